@@ -1,0 +1,75 @@
+# `make` builds build/offcpu and installs nothing. V=1 shows the commands.
+VERSION := 0.1.0
+BUILD ?= build
+
+ifeq ($(origin CC),default)
+CC := clang
+endif
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+
+LIBRARIES := libbpf libelf libdw libzstd zlib
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+ALL_CPPFLAGS = -D_GNU_SOURCE -DOFFCPU_VERSION='"$(VERSION)"' -Isrc -I. -isystem $(BUILD)/generated \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
+ALL_LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm $(LDLIBS)
+BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Wno-unused-parameter \
+	$(filter -Werror,$(CFLAGS)) -DOFFCPU_$(ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf)
+
+SOURCES := $(sort $(wildcard src/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/src/cli/main.o
+ARCHIVE := $(BUILD)/liboffcpu.a
+SKELETON := $(BUILD)/generated/tracer.skel.h
+
+ifeq ($(V),1)
+Q :=
+say = @:
+else
+Q := @
+say = @printf '  %-6s %s\n' $(1) $(2)
+endif
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+
+all: $(BUILD)/offcpu
+
+$(BUILD)/offcpu: $(MAIN) $(ARCHIVE)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
+
+$(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/bpf/tracer.bpf.o: bpf/tracer.bpf.c
+	$(call say,BPF,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
+	$(Q)$(BPFTOOL) gen object $@ $@.full
+
+$(SKELETON): $(BUILD)/bpf/tracer.bpf.o
+	$(call say,SKEL,$@)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< name tracer_bpf > $@
+
+$(BUILD)/src/capture/tracer.o: $(SKELETON)
+
+# The assembler embeds these, so the compiler's dependency lists do not have them.
+$(BUILD)/src/export/assets.o: $(wildcard src/export/assets/*)
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d) $(BUILD)/bpf/tracer.bpf.d

@@ -1,0 +1,25 @@
+/* Makes untrusted bytes safe to show. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/common.h"
+
+/*
+ * A copy that is valid UTF-8 on one line. Malformed bytes, control characters, characters that XML
+ * forbids and those that reorder text each become U+FFFD. The caller frees it.
+ */
+char *text_clean(const char *text, size_t bytes);
+
+/* Writes clean text as a JSON string, with quotes. It is also safe inside an HTML script. */
+void text_write_json(FILE *out, const char *text);
+/* Writes clean text as XML or HTML content, or as an attribute's value. */
+void text_write_xml(FILE *out, const char *text);
+
+/* Terminal columns that clean text takes. */
+size_t text_columns(const char *text);
+/* Bytes in the longest start of clean text that fits in `columns`. */
+size_t text_fit(const char *text, size_t columns);
+
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);

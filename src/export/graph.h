@@ -1,0 +1,17 @@
+/* Flame graphs, each in one file that needs no network. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/flame.h"
+
+/* All of it is clean text. */
+struct caption {
+	const char *title;	  /* what was profiled */
+	const char *subtitle;	  /* for how long, where and how */
+	const char *const *notes; /* what was lost, left out or could not be named */
+	size_t note_count;
+};
+
+void svg_write(FILE *out, const struct flame *flame, const struct caption *caption);
+void page_write(FILE *out, const struct flame *flame, const struct caption *caption);
