@@ -1,0 +1,85 @@
+"""The layouts of events and rings all give the same profile."""
+
+import os
+import re
+
+import pytest
+
+from support import LAYOUTS, OUTPUTS, about, require_commands
+
+
+def says_it_moved(profile):
+    return re.search(r"sampler.*\bcpu\b|per[- ]cpu", profile.stderr, re.IGNORECASE)
+
+
+@pytest.mark.parametrize("how", ["attach", "launch"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_old_and_new_threads_are_sampled(lab, layout, how):
+    lab.start("states spin").release()
+    profile = getattr(lab, how)("threads crew", layout)
+    names = sorted(thread["comm"] for thread in profile.threads)
+    assert names == ["recruit", "threads", "veteran-a", "veteran-b"]
+    for name in ("early_wait", "late_wait"):
+        assert profile.weight(name) == about(lab.measured(name)), name
+    for name in ("early_work", "late_work"):
+        assert profile.weight(name, "burn_ms", "[running]") >= 0.7 * 200_000, name
+    assert profile.weight("spin") == 0
+    assert (profile.summary["sampler"] == "cpu") == (layout == "--sampler=cpu")
+    profile.assert_adds_up()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_second_event_is_counted_by_stack(lab, layout):
+    events = ("-e", "cpu-clock,page-faults/period=200/", "--weight", "page-faults")
+    profile = lab.attach("faults uneven 10000", layout, *events, "--stack-size", "4K")
+    assert profile.summary["cpu_event"] == "cpu-clock"
+    for name in ("fault_often", "fault_seldom"):
+        assert profile.weight("main", name) == about(lab.measured(name), 0.1, slack=1000), name
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_one_system_wide_output_event_and_shared_rings(lab, layout):
+    require_commands("strace")
+    # LeakSanitizer cannot work in a traced process.
+    lab.env["LSAN_OPTIONS"] = "detect_leaks=0"
+    target = lab.start("threads throng 5")
+    strace = ("strace", "-ff", "-o", "trace", "-e", "trace=perf_event_open,ioctl")
+    events = ("-e", "cpu-clock,page-faults")
+    lab.offcpu(*OUTPUTS, "-p", target.pid, "-d", "50ms", layout, *events, via=strace)
+    trace = "".join(path.read_text() for path in lab.folder.glob("trace.*"))
+    outputs = re.findall(r"SW_BPF_OUTPUT.*\}, (-?\d+), (-?\d+), .*\) += \d", trace)
+    cpus = os.sysconf("SC_NPROCESSORS_ONLN")
+    assert [pid for pid, _ in outputs] == ["-1"] * cpus
+    assert len({cpu for _, cpu in outputs}) == cpus
+    sharers = {"--sampler=thread": 2 * 6 * cpus, "--per-thread": 6, "--sampler=cpu": 2 * cpus}
+    assert len(re.findall(r"IOC_SET_OUTPUT.*= 0$", trace, re.MULTILINE)) >= sharers[layout]
+    assert "FD_OUTPUT" not in trace
+
+
+def test_auto_stays_with_threads_for_a_calm_target(lab):
+    summary = lab.attach("states shift 3").summary
+    assert summary["sampler"] == "thread"
+    assert summary["cpu_event"] in ("cycles", "cpu-clock")
+
+
+@pytest.mark.parametrize("how", ["attach", "launch"])
+def test_auto_moves_to_cpus_under_a_ping_pong(lab, how):
+    profile = getattr(lab, how)("waits rally 1000")
+    assert profile.summary["sampler"] == "cpu"
+    assert says_it_moved(profile)
+    assert profile.weight("rally", "serve_ball") == about(lab.measured("serve_ball"), 0.25)
+    assert sum(thread["waits"] for thread in profile.threads) >= lab.measured("returns")
+    profile.assert_adds_up()
+
+
+def test_chosen_sampler_is_kept_under_a_ping_pong(lab):
+    assert lab.attach("waits rally 600", "--sampler=thread").summary["sampler"] == "thread"
+
+
+def test_auto_moves_to_cpus_when_descriptors_would_run_out(lab):
+    limit = 120 + 8 * os.cpu_count()
+    profile = lab.attach(f"threads throng {limit}", via=("prlimit", f"--nofile={limit}"))
+    assert profile.summary["sampler"] == "cpu"
+    assert says_it_moved(profile)
+    assert len(profile.threads) == limit + 1
+    assert profile.weight("extra", "early_wait") == about(lab.measured("early_wait"))
