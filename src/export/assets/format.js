@@ -1,0 +1,26 @@
+// Numbers as src/base/units.c prints them.
+
+/** @param {number} ns */
+function formatDuration(ns) {
+  const units = ["ns", "us", "ms", "s"];
+  let unit = 0;
+  for (; ns >= 999.5 && unit < units.length - 1; unit++) ns /= 1000;
+  return `${ns.toFixed(!unit || ns >= 99.95 ? 0 : ns >= 9.995 ? 1 : 2)} ${units[unit]}`;
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+  return count.toLocaleString("en-US");
+}
+
+/** @param {number} weight @param {string | null} counted What is counted, or null for time. */
+export function formatWeight(weight, counted) {
+  return counted === null ? formatDuration(weight) : `${formatCount(weight)} ${counted}`;
+}
+
+/** @param {number} part @param {number} whole */
+export function formatShare(part, whole) {
+  const percent = whole > 0 ? (100 * part) / whole : 0;
+  const fine = (percent > 0 && percent < 9.95) || (percent > 99 && percent < 99.95);
+  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(fine ? 1 : 0)}%`;
+}

@@ -1,0 +1,64 @@
+// The details of the frame under the pointer or the keyboard's cursor.
+import { byId, make, makeSwatch } from "./dom.js";
+import { formatShare, formatWeight } from "./format.js";
+
+/** @import {Span, Tree} from "./tree.js" */
+
+const OFFSET_PX = 14;
+const EDGE_PX = 8;
+
+/** @param {Tree} tree @param {Span} span @param {Span} focus */
+function describe(tree, span, focus) {
+  const { counted, states } = tree.about;
+  const weight = tree.weight(span);
+  const self = tree.isRun(span) ? 0 : tree.weightBetween(span.first, span.first + 1);
+  const facts = [`${formatShare(weight, tree.total)} of all`];
+  if (focus.first && span.first >= focus.first)
+    facts.push(`${formatShare(weight, tree.weight(focus))} of this view`);
+  if (self && self < weight) facts.push(`${formatWeight(self, counted)} self`);
+
+  const rows = tree.byState(span).flatMap((part, state) => {
+    const cells = [
+      make("td", "", makeSwatch(states[state]), states[state]),
+      make("td", "", formatWeight(part, counted)),
+      make("td", "muted", formatShare(part, weight)),
+    ];
+    return part ? [make("tr", "", ...cells)] : [];
+  });
+  const kind = tree.isRun(span) ? "zoom in to see them" : tree.kind(span.first).name;
+  return [
+    make("div", "name", tree.name(span)),
+    make("div", "kind muted", kind),
+    make("p", "", make("b", "", formatWeight(weight, counted)), ` · ${facts.join(" · ")}`),
+    make("table", "", ...rows),
+  ];
+}
+
+/**
+ * Shows it beside a point of the window, on whichever side has room.
+ * @param {Tree} tree @param {Span} span @param {Span} focus @param {number} x @param {number} y
+ */
+export function showTooltip(tree, span, focus, x, y) {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(...describe(tree, span, focus));
+  tooltip.hidden = false;
+  const { width, height } = tooltip.getBoundingClientRect();
+  const left = Math.min(x + OFFSET_PX, innerWidth - width - EDGE_PX);
+  const fitsBelow = y + OFFSET_PX + height + EDGE_PX <= innerHeight;
+  const top = fitsBelow ? y + OFFSET_PX : y - OFFSET_PX - height;
+  tooltip.style.translate = `${Math.max(left, EDGE_PX)}px ${Math.max(top, EDGE_PX)}px`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+/** Says the same to a screen reader. @param {Tree} tree @param {Span} span */
+export function announce(tree, span) {
+  const weight = tree.weight(span);
+  const { counted, states } = tree.about;
+  const split = tree
+    .byState(span)
+    .flatMap((part, state) => (part ? [`${states[state]} ${formatShare(part, weight)}`] : []));
+  byId("spoken").textContent = [tree.name(span), formatWeight(weight, counted), ...split].join(", ");
+}

@@ -1,0 +1,99 @@
+// The tree on display, built from a list of weighted stacks.
+
+/** @import {About, Frames, Stacks} from "./profile.js" */
+
+/**
+ * One frame, or a run of siblings, with all that they call: the frames from `first` up to `stop`.
+ * @typedef {{first: number, stop: number}} Span
+ */
+
+/**
+ * Frames are in depth-first order, so the stacks through a span are neighbours once sorted by leaf.
+ * Running sums over the stacks then give any weight by one subtraction, with none kept per frame.
+ */
+export class Tree {
+  /** @param {About} about @param {Frames} frames @param {Stacks} stacks */
+  constructor(about, { label, parent }, stacks) {
+    const count = label.length;
+    this.about = about;
+    this.label = label;
+    this.parent = parent;
+    this.depth = new Uint32Array(count);
+    /** The first frame after each one's subtree. */
+    this.end = new Uint32Array(count);
+    this.rows = 1;
+    for (let frame = 1; frame < count; frame++) {
+      this.depth[frame] = this.depth[parent[frame]] + 1;
+      this.rows = Math.max(this.rows, this.depth[frame] + 1);
+    }
+    for (let frame = count - 1; frame >= 0; frame--) {
+      this.end[frame] ||= frame + 1;
+      this.end[parent[frame]] ||= this.end[frame];
+    }
+
+    /** How many distinct leaves come before each frame: its place in the running sums. */
+    this.place = new Uint32Array(count + 1);
+    for (const leaf of stacks.leaf) this.place[leaf + 1] = 1;
+    for (let frame = 0; frame < count; frame++) this.place[frame + 1] += this.place[frame];
+    this.sums = this.runningSums(stacks, () => true);
+    this.stateSums = about.states.map((_, state) =>
+      this.runningSums(stacks, (stack) => stacks.state[stack] === state),
+    );
+    this.root = this.span(0);
+    this.total = this.weight(this.root);
+  }
+
+  /** @param {Stacks} stacks @param {(stack: number) => boolean} counts */
+  runningSums({ leaf, weight }, counts) {
+    const sums = new Float64Array(this.place[this.label.length] + 1);
+    for (let stack = 0; stack < leaf.length; stack++)
+      if (counts(stack)) sums[this.place[leaf[stack]] + 1] += weight[stack];
+    for (let at = 1; at < sums.length; at++) sums[at] += sums[at - 1];
+    return sums;
+  }
+
+  /** @param {number} frame @returns {Span} */
+  span(frame) {
+    return { first: frame, stop: this.end[frame] };
+  }
+
+  /** @param {number} first @param {number} stop */
+  weightBetween(first, stop, sums = this.sums) {
+    return sums[this.place[stop]] - sums[this.place[first]];
+  }
+
+  /** @param {Span} span */
+  weight({ first, stop }) {
+    return this.weightBetween(first, stop);
+  }
+
+  /** @param {Span} span */
+  byState({ first, stop }) {
+    return this.stateSums.map((sums) => this.weightBetween(first, stop, sums));
+  }
+
+  /** @param {Span} span */
+  isRun({ first, stop }) {
+    return stop !== this.end[first];
+  }
+
+  /** @param {Span} span */
+  name(span) {
+    if (!this.isRun(span)) return this.about.labelNames[this.label[span.first]];
+    let count = 0;
+    for (let frame = span.first; frame < span.stop; frame = this.end[frame]) count++;
+    return `${count} narrow frames`;
+  }
+
+  /** @param {number} frame */
+  kind(frame) {
+    return this.about.kinds[this.about.labelKinds[this.label[frame]]];
+  }
+
+  /** The spans from the root to this one. @param {Span} span */
+  path(span) {
+    const path = [span];
+    for (let frame = span.first; frame; ) path.push(this.span((frame = this.parent[frame])));
+    return path.reverse();
+  }
+}

@@ -1,0 +1,69 @@
+#include "export/palette.h"
+
+const struct theme *palette_theme(enum theme_id id)
+{
+	static const struct theme themes[THEME_COUNT] = {
+		[THEME_LIGHT] = {
+			.paper = 0xffffff,
+			.panel = 0xf4f5f7,
+			.line = 0xd8dce2,
+			.ink = 0x14181f,
+			.muted = 0x586170,
+			.accent = 0x0b62c4,
+			.alert = 0xb3380c,
+			.solid_ink = 0x0a0c10,
+			.strength = { 0.18, 0.42, 0.76, 1 },
+		},
+		[THEME_DARK] = {
+			.paper = 0x12151a,
+			.panel = 0x1c2027,
+			.line = 0x333a45,
+			.ink = 0xf4f6f9,
+			.muted = 0x9ca6b5,
+			.accent = 0x7ab8ff,
+			.alert = 0xffa07a,
+			.solid_ink = 0x0a0c10,
+			.strength = { 0.16, 0.33, 0.54, 1 },
+		},
+	};
+
+	return &themes[id];
+}
+
+const struct kind_look *palette_kind(enum flame_kind kind)
+{
+	static const struct kind_look looks[FLAME_KIND_COUNT] = {
+		[FLAME_ROOT] = { "total", TONE_SOFT, "plain", "bold", false },
+		[FLAME_THREAD] = { "thread", TONE_SOFT, "plain", "bold", true },
+		[FLAME_USER] = { "user", TONE_SOFT, "plain", "normal", true },
+		[FLAME_INLINED] = { "inlined", TONE_FAINT, "plain", "italic", true },
+		[FLAME_JIT] = { "JIT", TONE_SOFT, "dots", "normal", true },
+		[FLAME_KERNEL] = { "kernel", TONE_DEEP, "plain", "normal", true },
+		[FLAME_MARKER] = { "marker", TONE_FAINT, "stripes", "italic", true },
+		[FLAME_STATE] = { "state", TONE_SOLID, "plain", "bold", false },
+	};
+
+	return &looks[kind];
+}
+
+const char *palette_hue_name(int hue)
+{
+	return hue == PALETTE_NEUTRAL ? "neutral" : state_name(hue);
+}
+
+uint32_t palette_fill(const struct theme *theme, int hue, enum tone tone)
+{
+	/* In the order of the states, spread over the blue-yellow axis and over lightness. */
+	static const uint32_t hues[STATE_COUNT + 1] = {
+		0xee6f1e, 0xe6cf3c, 0x55b8f5, 0x9668f0, 0x4aa58c, 0x8b95a5,
+	};
+	double strength = theme->strength[tone];
+	uint32_t mixed = 0;
+
+	for (int shift = 0; shift < 24; shift += 8) {
+		double over = hues[hue] >> shift & 0xff, under = theme->paper >> shift & 0xff;
+
+		mixed |= (uint32_t)(under + (over - under) * strength + 0.5) << shift;
+	}
+	return mixed;
+}

@@ -1,0 +1,51 @@
+/*
+ * The look that the SVG and the page share. Hue says what state a frame's time is in; tone, texture
+ * and type say what kind of frame it is, so that neither depends on telling red from green.
+ */
+#pragma once
+
+#include "profile/flame.h"
+
+enum tone {
+	TONE_FAINT,
+	TONE_SOFT,
+	TONE_DEEP,
+	TONE_SOLID,
+	TONE_COUNT,
+};
+
+enum theme_id {
+	THEME_LIGHT,
+	THEME_DARK,
+	THEME_COUNT,
+};
+
+/* Colours are 0xRRGGBB. */
+struct theme {
+	uint32_t paper;
+	uint32_t panel;
+	uint32_t line;
+	uint32_t ink;
+	uint32_t muted;
+	uint32_t accent;
+	uint32_t alert;
+	uint32_t solid_ink; /* for text on TONE_SOLID; `ink` is readable on the other tones */
+	double strength[TONE_COUNT];
+};
+
+struct kind_look {
+	const char *name;
+	enum tone tone;
+	const char *texture; /* "plain", "dots" or "stripes" */
+	const char *type;    /* "normal", "bold" or "italic" */
+	bool in_legend;
+};
+
+/* Stands for a state where a sample shows only the kind. */
+#define PALETTE_NEUTRAL STATE_COUNT
+
+const struct theme *palette_theme(enum theme_id id);
+const struct kind_look *palette_kind(enum flame_kind kind);
+/* These two take a state or PALETTE_NEUTRAL. */
+const char *palette_hue_name(int hue);
+uint32_t palette_fill(const struct theme *theme, int hue, enum tone tone);

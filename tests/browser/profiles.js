@@ -1,0 +1,38 @@
+// Folded stacks for the tests.
+
+/** One second. Left to right: flusher 20%, then worker's parse 30% and read 50%. */
+export const SMALL = `\
+flusher;main;fsync;io_schedule_[k];[uninterruptible] 200000
+worker;serve;parse;parse;hash_[i];[running] 200000
+worker;serve;parse;script_[j];[runnable] 100000
+worker;serve;read;pipe_read_[k];[sleeping] 500000
+`;
+
+export const HOSTILE_NAMES = [
+  "</script><script>alert(1)</script>",
+  "<!--<script>",
+  "<img src=x onerror=alert(1)>",
+  "]]></title></svg>&amp",
+  "\"'\\u0041${alert(1)}`",
+  "{{script}}%s%n",
+  "__proto__",
+  "日本語😀",
+];
+
+/** Each hostile name is a thread, and all are equally wide. */
+export const HOSTILE = HOSTILE_NAMES.map((name) => `${name};[running] 1000\n`).join("");
+
+export const MALFORMED = Buffer.from("a\xff\xc0\x01b;[running] 1000\n", "latin1");
+
+/** One stack, from the thread `deep` down to `f<depth - 1>`. */
+export function deepStack(depth, thread = "deep") {
+  const frames = Array.from({ length: depth }, (_, level) => `f${level}`);
+  return `${thread};${frames.join(";")};[sleeping] 1000\n`;
+}
+
+/** 100,000 stacks of 1 ms that part early, which makes over two million frames. */
+export function manyStacks() {
+  const tail = Array.from({ length: 19 }, (_, level) => `step${level}`).join(";");
+  const line = (_, i) => `pool;job${i % 10};task${i};${tail};[${i % 4 ? "sleeping" : "running"}] 1000\n`;
+  return Array.from({ length: 100_000 }, line).join("");
+}

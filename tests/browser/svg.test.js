@@ -1,0 +1,74 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { render, useBrowser } from "./harness.js";
+import { deepStack, HOSTILE, HOSTILE_NAMES, MALFORMED, manyStacks, SMALL } from "./profiles.js";
+
+const GRAPH_PX = 1168;
+const open = useBrowser();
+
+/** The outermost frame of this name. */
+function frame(page, name) {
+  const title = page.locator("title", { hasText: new RegExp(`^${name}\\n`) });
+  return page.locator("#frames > svg", { has: title }).first();
+}
+
+async function shareOfWidth(page, name) {
+  return Math.round((100 * (await frame(page, name).getAttribute("width"))) / GRAPH_PX);
+}
+
+async function search(page, text) {
+  await page.fill("input", text);
+  return page.textContent("output");
+}
+
+test("frames have their widths, labels and tooltips before any script runs", () => {
+  const svg = render("svg", SMALL).toString();
+  assert.match(svg, /<svg x="584.00" y="\d+" width="583.00"[^>]*><title>read\n.*?>read<\/text>/s);
+  assert.ok(svg.includes("<title>parse\nuser: 300 ms, 30%\nrunning 200 ms\nrunnable 100 ms</title>"));
+});
+
+test("a click zooms, and reset goes back", async (t) => {
+  const page = await open(t, "svg", SMALL);
+  await frame(page, "parse").locator("text").click();
+  assert.equal(await shareOfWidth(page, "parse"), 100);
+  assert.equal(await shareOfWidth(page, "script"), 33);
+  assert.ok(await frame(page, "read").isHidden());
+  await page.click("button");
+  assert.equal(await shareOfWidth(page, "parse"), 30);
+  assert.ok(await frame(page, "read").isVisible());
+});
+
+test("search counts recursion once, and says when a pattern is bad", async (t) => {
+  const page = await open(t, "svg", SMALL);
+  await page.keyboard.press("/");
+  await page.keyboard.type("parse");
+  assert.equal(await page.textContent("output"), "30% matched");
+  assert.equal(await page.locator(".match").count(), 2);
+  assert.equal(await search(page, "nothing"), "No match");
+  assert.equal(await search(page, "("), "Invalid regex");
+});
+
+test("hostile names stay text, in valid XML", async (t) => {
+  const joined = HOSTILE_NAMES.join(" ");
+  const folded = Buffer.concat([Buffer.from(HOSTILE), MALFORMED]);
+  const page = await open(t, "svg", folded, { counted: joined, caption: [joined, joined, joined] });
+  const names = (await page.locator("#frames title").allTextContents()).map((tip) => tip.split("\n")[0]);
+  for (const name of [...HOSTILE_NAMES, "a\ufffd\ufffd\ufffdb"]) assert.ok(names.includes(name), name);
+  assert.equal(await page.locator("parsererror, img").count(), 0);
+  assert.equal(await page.locator("script").count(), 1);
+});
+
+test("an empty profile says so", async (t) => {
+  const page = await open(t, "svg", "");
+  assert.ok(await page.getByText("This profile is empty").isVisible());
+});
+
+test("size stays bounded, and what is left out is stated", () => {
+  const deep = Array.from({ length: 50 }, (_, i) => deepStack(1000, `t${i}`)).join("");
+  for (const folded of [manyStacks(), deep]) {
+    const svg = render("svg", folded).toString();
+    assert.ok(svg.length < 8e6);
+    assert.match(svg, /are left out/);
+    assert.match(svg, /<title>(job0|f100)\n/);
+  }
+});
