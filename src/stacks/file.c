@@ -1,0 +1,345 @@
+#include "stacks/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/io.h"
+
+#define PROC_PATH_BYTES 80
+
+struct root {
+	int fd;
+	uint64_t mount_id;
+	uint64_t inode;
+	size_t users;
+	struct root *prev, *next;
+};
+
+struct file {
+	struct file_pool *pool;
+	size_t users;
+	struct file_view view;
+	struct mapping_info mapping; /* owns its path, which is NULL for a file made from memory */
+	struct stat status;
+	int fd;			  /* under the pool's lock; -1 while closed */
+	struct file *prev, *next; /* likewise */
+};
+
+struct file_pool {
+	pthread_mutex_t lock;
+	size_t budget;
+	size_t held;	   /* descriptors of files and roots */
+	struct file *open; /* those that can be opened again, least recently used first */
+	struct root *roots;
+	size_t root_count;
+};
+
+struct file_pool *file_pool_new(size_t descriptors)
+{
+	struct file_pool *pool = xcalloc(1, sizeof(*pool));
+
+	pthread_mutex_init(&pool->lock, NULL);
+	pool->budget = descriptors;
+	return pool;
+}
+
+void file_pool_free(struct file_pool *pool)
+{
+	pthread_mutex_destroy(&pool->lock);
+	free(pool);
+}
+
+static void close_locked(struct file *file)
+{
+	if (file->fd < 0)
+		return;
+	if (file->mapping.path)
+		DL_DELETE(file->pool->open, file);
+	cleanup_close(&file->fd);
+	file->pool->held--;
+}
+
+static void count_locked(struct file_pool *pool, int change)
+{
+	pool->held += change;
+	while (pool->held > pool->budget && pool->open)
+		close_locked(pool->open);
+}
+
+static void count(struct file_pool *pool, int change)
+{
+	pthread_mutex_lock(&pool->lock);
+	count_locked(pool, change);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+/* Takes over the descriptor. */
+static void hold(struct file *file, int fd)
+{
+	pthread_mutex_lock(&file->pool->lock);
+	close_locked(file);
+	file->fd = fd;
+	if (file->mapping.path)
+		DL_APPEND(file->pool->open, file);
+	count_locked(file->pool, 1);
+	pthread_mutex_unlock(&file->pool->lock);
+}
+
+struct file_view file_view_copy(const struct file_view *view)
+{
+	if (view->root)
+		view->root->users++;
+	return *view;
+}
+
+void file_view_release(struct file_pool *pool, struct file_view *view)
+{
+	struct root *root = take(view->root);
+
+	if (!root || --root->users)
+		return;
+	DL_DELETE(pool->roots, root);
+	pool->root_count--;
+	close(root->fd);
+	free(root);
+	count(pool, -1);
+}
+
+void file_view_refresh(struct file_pool *pool, struct file_view *view)
+{
+	autofree char *path = xasprintf("/proc/%d/root", view->tid);
+	autoclose int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct root *root = pool->roots;
+	struct statx status;
+
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status))
+		return;
+	while (root && (root->mount_id != status.stx_mnt_id || root->inode != status.stx_ino))
+		root = root->next;
+	/* A root cannot be opened again later, so roots must leave room for files. */
+	if (!root && pool->root_count < pool->budget / 2) {
+		root = xcalloc(1, sizeof(*root));
+		root->fd = take_fd(&fd);
+		root->mount_id = status.stx_mnt_id;
+		root->inode = status.stx_ino;
+		DL_APPEND(pool->roots, root);
+		pool->root_count++;
+		count(pool, 1);
+	}
+	if (root)
+		root->users++;
+	file_view_release(pool, view);
+	view->root = root;
+}
+
+enum route {
+	ROUTE_MAP_FILES, /* reaches deleted files, but needs the process and CAP_SYS_ADMIN */
+	ROUTE_THEIR_ROOT,
+	ROUTE_OUR_ROOT, /* /proc gives the paths of a chroot as its reader sees them */
+	ROUTE_COUNT
+};
+
+/* An O_PATH descriptor, which is harmless to get even for a device or a FIFO. */
+static int locate(enum route route, const struct file_view *view,
+		  const struct mapping_info *mapping)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	char path[PROC_PATH_BYTES];
+
+	if (route == ROUTE_OUR_ROOT)
+		return open(mapping->path, O_PATH | O_CLOEXEC);
+	if (route == ROUTE_THEIR_ROOT) {
+		if (!view->root)
+			return -1;
+		return (int)syscall(SYS_openat2, view->root->fd, mapping->path, &how, sizeof(how));
+	}
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, view->tid,
+		 mapping->start, mapping->end);
+	return open(path, O_PATH | O_CLOEXEC);
+}
+
+static bool link_is(const char *link, const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(link, target, sizeof(target));
+
+	return length == (ssize_t)strlen(path) && !memcmp(target, path, length);
+}
+
+/*
+ * btrfs gives stat a device per subvolume. On overlayfs a mapping may have the numbers of the
+ * layer below, while stat has a layer number in the inode's high bits, or the inode from before a
+ * copy-up.
+ */
+static bool is_mapped_file(int fd, const char *link, const struct stat *status, enum route route,
+			   const struct mapping_info *mapping)
+{
+	struct statfs system;
+
+	if (status->st_dev == mapping->device && status->st_ino == mapping->inode)
+		return true;
+	if (fstatfs(fd, &system))
+		return false;
+	if (system.f_type == BTRFS_SUPER_MAGIC)
+		return status->st_ino == mapping->inode;
+	if (system.f_type != OVERLAYFS_SUPER_MAGIC)
+		return false;
+	return (uint32_t)status->st_ino == (uint32_t)mapping->inode ||
+	       (route == ROUTE_MAP_FILES && link_is(link, mapping->path));
+}
+
+static int open_mapped(const struct file_view *view, const struct mapping_info *mapping,
+		       struct stat *status)
+{
+	for (enum route route = 0; route < ROUTE_COUNT; route++) {
+		autoclose int handle = locate(route, view, mapping);
+		char link[PROC_PATH_BYTES];
+		int fd;
+
+		if (handle < 0 || fstat(handle, status) || !S_ISREG(status->st_mode))
+			continue;
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+		if (!is_mapped_file(handle, link, status, route, mapping))
+			continue;
+		/* Without O_NONBLOCK, a lease on the file would hold up the open. */
+		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd >= 0)
+			return fd;
+	}
+	return -1;
+}
+
+/* The change time is left out because unlinking moves it. */
+static bool is_unchanged(const struct stat *then, const struct stat *now)
+{
+	return then->st_dev == now->st_dev && then->st_ino == now->st_ino &&
+	       then->st_size == now->st_size && then->st_mtim.tv_sec == now->st_mtim.tv_sec &&
+	       then->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
+}
+
+struct file *file_open(struct file_pool *pool, struct file_view *view,
+		       const struct mapping_info *mapping)
+{
+	struct stat status;
+	struct file *file;
+	int fd;
+
+	/* No record tells of a chroot or a change of mount namespace. */
+	file_view_refresh(pool, view);
+	fd = open_mapped(view, mapping, &status);
+	if (fd < 0)
+		return NULL;
+	file = xmalloc(sizeof(*file));
+	*file = (struct file){ .pool = pool,
+			       .users = 1,
+			       .view = file_view_copy(view),
+			       .mapping = *mapping,
+			       .status = status,
+			       .fd = -1 };
+	file->mapping.path = xstrdup(mapping->path);
+	hold(file, fd);
+	return file;
+}
+
+struct file *file_from_memory(struct file_pool *pool, const void *data, size_t bytes)
+{
+	autoclose int fd = memfd_create("offcpu", MFD_CLOEXEC);
+	struct stat status;
+	struct file *file;
+
+	if (fd < 0 || !io_write_at(fd, data, bytes, 0) || fstat(fd, &status))
+		return NULL;
+	file = xmalloc(sizeof(*file));
+	*file = (struct file){ .pool = pool, .users = 1, .status = status, .fd = -1 };
+	hold(file, take_fd(&fd));
+	return file;
+}
+
+struct file *file_share(struct file *file)
+{
+	file->users++;
+	return file;
+}
+
+void file_release(struct file *file)
+{
+	if (!file || --file->users)
+		return;
+	pthread_mutex_lock(&file->pool->lock);
+	close_locked(file);
+	pthread_mutex_unlock(&file->pool->lock);
+	file_view_release(file->pool, &file->view);
+	free((char *)file->mapping.path);
+	free(file);
+}
+
+uint64_t file_bytes(const struct file *file)
+{
+	return (uint64_t)file->status.st_size;
+}
+
+bool file_backs(struct file *file, struct file_view *view, const struct mapping_info *mapping)
+{
+	autoclose int fd = -1;
+	struct stat status;
+	bool pinned;
+
+	/* An inode number is not reused while the file is open, but btrfs subvolumes share them. */
+	pthread_mutex_lock(&file->pool->lock);
+	pinned = file->fd >= 0 && file->status.st_dev == mapping->device &&
+		 !fstat(file->fd, &status);
+	pthread_mutex_unlock(&file->pool->lock);
+	if (pinned)
+		return is_unchanged(&file->status, &status);
+
+	fd = open_mapped(view, mapping, &status);
+	if (fd < 0 || !is_unchanged(&file->status, &status))
+		return false;
+	hold(file, take_fd(&fd));
+	return true;
+}
+
+static int duplicate(int fd)
+{
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+int file_borrow(struct file *file)
+{
+	autoclose int fd = -1;
+	struct stat status;
+	int kept;
+
+	pthread_mutex_lock(&file->pool->lock);
+	if (file->fd >= 0) {
+		fd = duplicate(file->fd);
+		if (file->mapping.path) {
+			DL_DELETE(file->pool->open, file);
+			DL_APPEND(file->pool->open, file);
+		}
+	}
+	pthread_mutex_unlock(&file->pool->lock);
+	if (fd >= 0)
+		return !fstat(fd, &status) && is_unchanged(&file->status, &status) ? take_fd(&fd)
+										   : -1;
+
+	if (file->mapping.path)
+		fd = open_mapped(&file->view, &file->mapping, &status);
+	if (fd < 0 || !is_unchanged(&file->status, &status))
+		return -1;
+	kept = duplicate(fd);
+	if (kept >= 0)
+		hold(file, kept);
+	return take_fd(&fd);
+}

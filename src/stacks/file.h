@@ -1,0 +1,42 @@
+/*
+ * The files that targets map, held open within a budget of descriptors. Targets control them, so
+ * only regular files are opened, and one that has changed since it was mapped cannot be read.
+ */
+#pragma once
+
+#include "stacks/spaces.h"
+
+struct file_pool;
+struct file;
+/* A root directory, shared by the processes that have it. NULL is an unknown one. */
+struct root;
+
+/* Where to look for a process's files. */
+struct file_view {
+	pid_t tid; /* a thread that is thought to be alive */
+	struct root *root;
+};
+
+struct file_pool *file_pool_new(size_t descriptors);
+/* Every file and root must have been released. */
+void file_pool_free(struct file_pool *pool);
+
+/* Points the view at its thread's present root, if that can still be had. */
+void file_view_refresh(struct file_pool *pool, struct file_view *view);
+struct file_view file_view_copy(const struct file_view *view);
+void file_view_release(struct file_pool *pool, struct file_view *view);
+
+/* NULL unless the very file that was mapped is found. */
+struct file *file_open(struct file_pool *pool, struct file_view *view,
+		       const struct mapping_info *mapping);
+/* A file with a copy of these bytes, or NULL. */
+struct file *file_from_memory(struct file_pool *pool, const void *data, size_t bytes);
+struct file *file_share(struct file *file);
+void file_release(struct file *file);
+
+/* Whether a new mapping with this file's device and inode numbers has the same contents. */
+bool file_backs(struct file *file, struct file_view *view, const struct mapping_info *mapping);
+uint64_t file_bytes(const struct file *file);
+
+/* A descriptor for the caller to close, or -1. Any thread may call this. */
+int file_borrow(struct file *file);

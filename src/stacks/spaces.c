@@ -1,0 +1,201 @@
+#include "stacks/spaces.h"
+
+#include "stacks/maps.h"
+#include "stacks/modules.h"
+#include "stacks/walk.h"
+
+/* Junk addresses look like missed mappings, so each vain search doubles the pause. */
+#define MIN_SEARCH_PAUSE_NS (10 * NS_PER_MS)
+#define MAX_SEARCH_PAUSE_NS (5 * NS_PER_S)
+
+struct process {
+	pid_t pid;
+	struct file_view view;
+	struct mappings mappings;
+	struct module *generated; /* NULL until it has such code */
+	bool distrusted;
+	uint64_t next_search_ns;
+	uint64_t search_pause_ns;
+	UT_hash_handle hh;
+};
+
+struct spaces {
+	struct process *processes;
+	struct modules modules;
+};
+
+struct spaces *spaces_new(size_t descriptors)
+{
+	struct spaces *spaces = xcalloc(1, sizeof(*spaces));
+
+	modules_init(&spaces->modules, descriptors);
+	return spaces;
+}
+
+static struct process *find_process(struct spaces *spaces, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND_INT(spaces->processes, &pid, process);
+	return process;
+}
+
+static struct process *add_process(struct spaces *spaces, pid_t pid)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->pid = process->view.tid = pid;
+	HASH_ADD_INT(spaces->processes, pid, process);
+	return process;
+}
+
+void spaces_exit(struct spaces *spaces, pid_t pid)
+{
+	struct process *process = find_process(spaces, pid);
+
+	if (!process)
+		return;
+	HASH_DEL(spaces->processes, process);
+	file_view_release(spaces->modules.pool, &process->view);
+	vec_free(&process->mappings.all);
+	free(process);
+}
+
+void spaces_free(struct spaces *spaces)
+{
+	if (!spaces)
+		return;
+	hash_each(process, spaces->processes)
+		spaces_exit(spaces, process->pid);
+	modules_free(&spaces->modules);
+	free(spaces);
+}
+
+static void add_mapping(struct spaces *spaces, struct process *process,
+			const struct mapping_info *info)
+{
+	struct mapping mapping = modules_resolve(&spaces->modules, &process->view, info);
+
+	if (!mapping.module && !process->generated)
+		process->generated = modules_add_generated(&spaces->modules);
+	mappings_add(&process->mappings, &mapping);
+}
+
+/*
+ * What /proc no longer lists is kept: records come late, and those still to come can refer to a
+ * library that has been unloaded since.
+ */
+void spaces_load(struct spaces *spaces, pid_t pid)
+{
+	struct process *process = find_process(spaces, pid) ?: add_process(spaces, pid);
+	cleanup(maps_free) struct maps maps;
+
+	process->distrusted = false;
+	maps_read(&maps, pid);
+	if (!maps.all.count)
+		return;
+	process->view.tid = maps.tid;
+	file_view_refresh(spaces->modules.pool, &process->view);
+	vec_each(info, &maps.all)
+		add_mapping(spaces, process, info);
+}
+
+void spaces_fork(struct spaces *spaces, pid_t parent_pid, pid_t child_pid)
+{
+	struct process *parent, *child;
+
+	if (parent_pid == child_pid)
+		return;
+	spaces_exit(spaces, child_pid);
+	parent = find_process(spaces, parent_pid);
+	child = add_process(spaces, child_pid);
+	child->distrusted = !parent || parent->distrusted;
+	if (!parent)
+		return;
+	child->view.root = file_view_copy(&parent->view).root;
+	mappings_copy(&child->mappings, &parent->mappings);
+	if (parent->generated)
+		child->generated = modules_add_generated(&spaces->modules);
+}
+
+void spaces_exec(struct spaces *spaces, pid_t pid)
+{
+	struct process *process = find_process(spaces, pid);
+
+	if (!process)
+		return;
+	process->view.tid = pid;
+	process->mappings.all.count = 0;
+	process->generated = NULL;
+	process->next_search_ns = process->search_pause_ns = 0;
+}
+
+void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping_info *mapping)
+{
+	struct process *process = find_process(spaces, pid);
+
+	if (process)
+		add_mapping(spaces, process, mapping);
+}
+
+void spaces_distrust(struct spaces *spaces)
+{
+	hash_each(process, spaces->processes)
+		process->distrusted = true;
+}
+
+/* /proc is ahead of the records, perhaps by an exec, so only the missing mapping is taken. */
+static bool search_for(struct spaces *spaces, struct process *process, uint64_t address,
+		       uint64_t time_ns)
+{
+	cleanup(maps_free) struct maps maps = { 0 };
+
+	if (time_ns < process->next_search_ns)
+		return false;
+	maps_read(&maps, process->pid);
+	vec_each(info, &maps.all) {
+		if (address < info->start || address >= info->end ||
+		    mappings_find(&process->mappings, address))
+			continue;
+		process->view.tid = maps.tid;
+		add_mapping(spaces, process, info);
+		return true;
+	}
+	process->search_pause_ns =
+		MIN(MAX(2 * process->search_pause_ns, MIN_SEARCH_PAUSE_NS), MAX_SEARCH_PAUSE_NS);
+	process->next_search_ns = time_ns + process->search_pause_ns;
+	return false;
+}
+
+void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
+		   struct call_chain *chain)
+{
+	struct process *process = find_process(spaces, pid);
+	const struct user_regs *regs = snapshot->regs;
+	uint64_t missing;
+
+	chain->frames.count = 0;
+	chain->reached_root = false;
+	if (!regs || regs->abi == USER_ABI_NONE || !(regs->known & REG_BIT(USER_REG_PC)))
+		return;
+	if (!process || process->distrusted) {
+		spaces_load(spaces, pid);
+		process = find_process(spaces, pid);
+	}
+	do
+		missing = walk_stack(&process->mappings, process->generated, snapshot, chain);
+	while (missing && search_for(spaces, process, missing, snapshot->time_ns));
+}
+
+void spaces_trim(struct spaces *spaces)
+{
+	hash_each(process, spaces->processes) {
+		if (process->generated)
+			process->generated->in_use = true;
+		vec_each(mapping, &process->mappings.all) {
+			if (mapping->module)
+				mapping->module->in_use = true;
+		}
+	}
+	modules_sweep(&spaces->modules);
+}
