@@ -53,9 +53,12 @@ const char *palette_hue_name(int hue)
 
 uint32_t palette_fill(const struct theme *theme, int hue, enum tone tone)
 {
-	/* In the order of the states, spread over the blue-yellow axis and over lightness. */
+	/*
+	 * In the order of the states. Without red-green vision they read as dark yellow, light
+	 * yellow, light blue, grey and dark blue.
+	 */
 	static const uint32_t hues[STATE_COUNT + 1] = {
-		0xee6f1e, 0xe6cf3c, 0x55b8f5, 0x9668f0, 0x4aa58c, 0x8b95a5,
+		0xee7a14, 0xe6d23c, 0x55b8f5, 0xd4558a, 0x7a6cf5, 0x8b95a5,
 	};
 	double strength = theme->strength[tone];
 	uint32_t mixed = 0;

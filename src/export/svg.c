@@ -21,6 +21,7 @@
 #define TITLE_COLUMNS 72
 #define NOTE_COLUMNS 170
 #define NARROWEST_PX 0.2
+#define UNREADABLE_PX 3
 #define MOST_FRAMES 20000
 
 struct box {
@@ -35,6 +36,7 @@ struct picture {
 	uint64_t total;
 	VEC(struct box) boxes; /* row by row from the root */
 	double narrowest_px;
+	uint32_t cut_depth; /* the first row that did not fit, or 0 */
 	bool partial;
 };
 
@@ -66,14 +68,23 @@ static void lay_out_once(struct picture *picture)
 	}
 }
 
-/* A least width bounds a row, but not the number of rows, so it grows until the frames fit. */
+/*
+ * A least width bounds a row, but not the number of rows. To fit, first give up frames too narrow
+ * to read, and then the deepest rows.
+ */
 static void lay_out(struct picture *picture)
 {
 	for (picture->narrowest_px = NARROWEST_PX;; picture->narrowest_px *= 2) {
 		lay_out_once(picture);
 		if (picture->boxes.count <= MOST_FRAMES)
 			return;
+		if (picture->narrowest_px >= UNREADABLE_PX)
+			break;
 	}
+	picture->partial = true;
+	picture->cut_depth = picture->boxes.items[MOST_FRAMES].depth;
+	while (picture->boxes.items[picture->boxes.count - 1].depth >= picture->cut_depth)
+		picture->boxes.count--;
 }
 
 /* Plain colours, because many programs that show SVG files know nothing of CSS variables. */
@@ -320,11 +331,14 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 		MARGIN_PX, GRAPH_PX, picture->partial);
 	for (size_t i = 0; i < picture->boxes.count; i++)
 		write_frame(picture, &picture->boxes.items[i], bottom);
-	fprintf(out, "</g>\n<text class=\"muted\" x=\"%d\" y=\"%d\">Width is ", MARGIN_PX,
+	fprintf(out, "</g>\n<text class=\"muted\" x=\"%d\" y=\"%d\">The full width is ", MARGIN_PX,
 		bottom + LINE_PX);
 	write_weight(picture, picture->total);
-	fputs(" in all. Colour is a frame's main state; a band below shows the split.", out);
-	if (picture->partial)
+	fputs(". Colour is a frame's main state; a band below shows the split.", out);
+	if (picture->cut_depth)
+		fprintf(out, " Frames under %g px or over %u deep are left out.",
+			picture->narrowest_px, picture->cut_depth - 1);
+	else if (picture->partial)
 		fprintf(out, " Frames under %g px are left out.", picture->narrowest_px);
 	fputs("</text>\n<script><![CDATA[\n", out);
 	assets_write_svg_script(out);

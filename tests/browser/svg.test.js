@@ -68,7 +68,7 @@ test("size stays bounded, and what is left out is stated", () => {
   for (const folded of [manyStacks(), deep]) {
     const svg = render("svg", folded).toString();
     assert.ok(svg.length < 8e6);
-    assert.match(svg, /are left out/);
-    assert.match(svg, /<title>(job0|f100)\n/);
+    assert.ok(svg.includes("are left out"));
+    assert.ok(/<title>(job0|f100)\n/.test(svg));
   }
 });
