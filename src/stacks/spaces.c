@@ -172,6 +172,7 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 {
 	struct process *process = find_process(spaces, pid);
 	const struct user_regs *regs = snapshot->regs;
+	bool followed = process;
 	uint64_t missing;
 
 	chain->frames.count = 0;
@@ -185,6 +186,9 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	do
 		missing = walk_stack(&process->mappings, process->generated, snapshot, chain);
 	while (missing && search_for(spaces, process, missing, snapshot->time_ns));
+	/* No record will announce the exit of a process that was already gone. */
+	if (!followed && !process->mappings.all.count)
+		spaces_exit(spaces, pid);
 }
 
 void spaces_trim(struct spaces *spaces)

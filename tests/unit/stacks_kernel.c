@@ -1,0 +1,65 @@
+#include "stacks_support.h"
+
+#include "stacks/kallsyms.h"
+
+static void expect(struct kernel_symbols *symbols, uint64_t address, const char *function,
+		   const char *module)
+{
+	struct kernel_name name = kernel_symbols_find(symbols, address);
+
+	assert_string_equal(name.function ?: "", function);
+	assert_string_equal(name.module ?: "", module);
+}
+
+static void test_names_and_bounds(void **state)
+{
+	char kallsyms[] = "1000 T _stext\n1000 T startup_64\n"
+			  "1100 t __pfx_read\n"
+			  "1110 t __do_sys_read\n1110 T __ia32_sys_read\n1110 T __x64_sys_read\n"
+			  "1200 T __sched_text_start\n1200 t __schedule\n"
+			  "1300 t pipe_wait.isra.0.cold\n"
+			  "2000 T _etext\n3000 D jiffies\n4000 T start_kernel\n"
+			  "90000 t bpf_prog_ab_on_switch\t[bpf]\n"
+			  "8040 t ext4_sync_file\t[ext4]\n"
+			  "broken\n5";
+	char modules[] = "ext4 4096 1 - Live 0x8000\nbroken";
+	struct kernel_symbols *symbols = kernel_symbols_parse(kallsyms, modules);
+
+	(void)state;
+	assert_false(kernel_symbols_hidden(symbols));
+	expect(symbols, 0xfff, "", "");
+	expect(symbols, 0x1108, "startup_64", "");
+	expect(symbols, 0x1110, "__x64_sys_read", "");
+	expect(symbols, 0x1234, "__schedule", "");
+	expect(symbols, 0x1fff, "pipe_wait", "");
+	expect(symbols, 0x2000, "", "");
+	expect(symbols, 0x4010, "", "");
+	expect(symbols, 0x8fff, "ext4_sync_file", "ext4");
+	expect(symbols, 0x9000, "", "");
+	expect(symbols, 0x90010, "bpf_prog_ab_on_switch", "bpf");
+	expect(symbols, 0x190000, "", "");
+	assert_int_equal(kernel_symbols_find(symbols, 0x1234).offset, 0x234);
+	assert_int_equal(kernel_symbols_find(symbols, 0x8050).offset, 0x50);
+	kernel_symbols_free(symbols);
+}
+
+static void test_hidden_addresses(void **state)
+{
+	char kallsyms[] = "0000000000000000 T _stext\n0000000000000000 T schedule\n";
+	struct kernel_symbols *symbols = kernel_symbols_parse(kallsyms, NULL);
+
+	(void)state;
+	assert_true(kernel_symbols_hidden(symbols));
+	expect(symbols, 0x1000, "", "");
+	kernel_symbols_free(symbols);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_names_and_bounds),
+		cmocka_unit_test(test_hidden_addresses),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
