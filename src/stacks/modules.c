@@ -67,7 +67,7 @@ static struct module *share(struct modules *modules, struct module *module, cons
 
 static void unshare_module(struct modules *modules, struct module *module)
 {
-	if (module->key)
+	if (module->key && modules->shared)
 		HASH_DEL(modules->shared, module);
 	free(take(module->key));
 }
@@ -141,11 +141,14 @@ static void forget_file(struct modules *modules, struct known_file *known)
 static struct module *file_module(struct modules *modules, struct file_view *view,
 				  const struct mapping_info *info)
 {
-	struct file_numbers numbers = { info->device, info->inode };
+	struct file_numbers numbers;
 	struct known_file *known;
 	struct module *module;
 	struct file *file;
 
+	memset(&numbers, 0, sizeof(numbers));
+	numbers.device = info->device;
+	numbers.inode = info->inode;
 	HASH_FIND(hh, modules->known, &numbers, sizeof(numbers), known);
 	if (known && file_backs(known->file, view, info))
 		return known->module;

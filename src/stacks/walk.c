@@ -111,10 +111,12 @@ static bool step_by_table(struct walk *walk, const struct rule *rule,
 
 	if (!find_cfa(frame, rule, expressions, &cfa))
 		return false;
+#ifdef OFFCPU_ARM64
 	/* A function that has made no call can still have its return address in the link register.
 	 */
-	if (REG_RETURN != USER_REG_PC && !walk->is_caller)
+	if (!walk->is_caller)
 		known |= frame->known & REG_BIT(REG_RETURN);
+#endif
 	known |= REG_BIT(USER_REG_SP);
 	for (size_t i = 0; i < rule->count; i++) {
 		values[i] = 0;

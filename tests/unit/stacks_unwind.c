@@ -173,7 +173,7 @@ own_frame static void handle_signal(int number)
 own_frame static void test_through_signal(void **state)
 {
 	(void)state;
-	signal(SIGUSR1, handle_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle_signal }, NULL);
 	raise(SIGUSR1);
 	expect("capture;handle_signal;", true);
 	expect(";test_through_signal;", true);
