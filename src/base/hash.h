@@ -7,6 +7,6 @@
 #include <uthash.h>
 
 /* Declares `item` as each entry in turn. The body may delete and free it. */
-#define hash_each(item, head)                                                                 \
-	for (__typeof__(head) item = (head), item##_next = item ? item->hh.next : NULL; item; \
+#define hash_each(item, head)                                                                     \
+	for (__typeof__(&*(head)) item = (head), item##_next = item ? item->hh.next : NULL; item; \
 	     item = item##_next, item##_next = item ? item->hh.next : NULL)

@@ -49,8 +49,8 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t wanted, size
 	})
 
 /* Declares `item` as a pointer to each item in turn. */
-#define vec_each(item, vec)                                \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_each(item, vec)                                  \
+	for (__typeof__(&*(vec)->items) item = (vec)->items; \
 	     (vec)->count && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, compare)                                                             \

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* How user space sets up and steers the BPF programs, and the counters that it reads back. */
+#pragma once
+
+#include "bpf/records.h"
+
+enum selection {
+	SELECT_PROCESSES,
+	SELECT_THREADS,
+	SELECT_COMMAND,
+	SELECT_CGROUP,
+	SELECT_ALL,
+};
+
+/* Fixed before loading, so the verifier removes the branches that are not taken. */
+struct tracer_config {
+	__u64 threshold_ns; /* the lowest T */
+	__u64 seed;
+	__u64 cgroup_id;
+	/* x86: where these per-CPU variables lie, from the CPU's run queue. 0 if unknown. */
+	__s64 preempt_count_offset;
+	__s64 current_task_offset;
+	__u32 hardirq_mask;
+	__u32 stack_bytes;
+	__u8 selection;
+	__u8 adaptive;
+	__u8 take_descendants;
+	__u8 follow_children;
+	__u8 has_prev_state;
+	__u8 stacks_at_switch_out;
+	__u8 unused[2];
+};
+
+struct tracer_control {
+	/*
+	 * A cut is one instant at which every thread's account is read. A thread that switches
+	 * after it saves a copy first, so the iterator may take its time.
+	 */
+	__u64 cut_ns;
+	__u64 keep_before_ns;	/* every wait that began earlier is kept */
+	__u64 stacks_before_ns; /* the iterator gives the stacks of waits that began earlier */
+	__u32 repeat_stacks;	/* even those that it has given before */
+	__u32 adopting;		/* the iterator takes on the tasks in `wanted` */
+	__u32 count_switches;
+
+	/* Set by the iterator, which runs as offcpu. */
+	__u32 own_tgid;
+	__u64 pid_namespace;
+	__u64 pid_level;
+} __attribute__((aligned(64)));
+
+struct tracer_counters {
+	__u64 adopted;
+	__u64 named_alive; /* threads of the targets that the user named */
+	__u64 untracked;   /* targets for which the kernel had no memory */
+	__u64 cgroup_moves;
+	__u64 ring_full;    /* records dropped, which the ring counts as lost too */
+	__u64 ring_missing; /* records dropped, of which no ring knows */
+	__u64 ringless_cpu; /* one more than the CPU where that last happened */
+	__u64 missed_switches;
+	/* Threads whose last account fitted neither in the ring nor in the spill queue. */
+	__u64 overflow_threads;
+	__u64 overflow_ns[STATE_COUNT];
+} __attribute__((aligned(64)));
+
+struct cpu_state {
+	__u64 switches; /* of targets, estimated */
+	__u64 waits_due_ns;
+	__u64 wakers_due_ns;
+	__u64 preempt_count_address;
+	__u64 resuming_start_ns; /* of the kept wait whose stacks the resume hook should write */
+};
+
+/* Each CPU has a buffer for each hook, since a wake-up can interrupt the resume hook. */
+enum {
+	SCRATCH_RESUME,
+	SCRATCH_WAKING,
+	SCRATCH_PER_CPU
+};

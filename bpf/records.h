@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF programs tell user space. Times are the kernel's CLOCK_MONOTONIC. */
+#pragma once
+
+#include "bpf/regs.h"
+#include "bpf/state.h"
+
+#define COMM_BYTES 16
+#define KERNEL_STACK_MAX_FRAMES 127
+/* A perf record holds less than 64 KiB in all. */
+#define USER_STACK_MAX_BYTES (60 * 1024)
+
+enum record_type {
+	RECORD_BIRTH = 1,
+	RECORD_WAIT,
+	RECORD_STACKS,
+	RECORD_WAKER,
+	RECORD_EXIT,
+	RECORD_STATUS,
+};
+
+/*
+ * A thread, from its birth or exec to its exit or next exec. The key is never used again, and the
+ * pids are those of offcpu's namespace.
+ */
+struct thread_id {
+	__u64 key;
+	__u32 pid;
+	__u32 tid;
+	char comm[COMM_BYTES];
+};
+
+/* Starts every record, and is enough to make sense of it when all before it were lost. */
+struct record_head {
+	__u32 type;
+	__u32 flags;
+	__u64 born_ns;
+	__u64 origin; /* the key that the thread had before its first exec */
+	struct thread_id thread;
+};
+
+/* BIRTH and EXIT flags. */
+#define LIFE_EXEC 0x1
+#define LIFE_ADOPTED 0x2 /* it existed before it became a target */
+
+struct birth_record {
+	struct record_head head;
+	__u32 parent_pid;
+	__u32 unused;
+};
+
+/* WAIT flags. */
+#define WAIT_IO 0x1	       /* in_iowait */
+#define WAIT_DRAWN_BLOCKED 0x2 /* the blocked part alone won the draw */
+#define WAIT_WAKER_IRQ 0x4     /* the waker is only the thread that was interrupted */
+#define WAIT_WAKER_UNSURE 0x8  /* this kernel does not tell whether it was an interrupt */
+#define WAIT_PREEMPTED 0x10
+
+/* Blocked from start to woken, then runnable until end. */
+struct wait_record {
+	struct record_head head;
+	__u64 start_ns;
+	__u64 woken_ns;
+	__u64 end_ns;
+	__u64 threshold_ns;
+	__u64 throttled_ns;
+	__u32 state;
+	__u32 has_waker;
+	struct thread_id waker; /* without a key; its pids are 0 outside the namespace */
+};
+
+/*
+ * STACKS gives those of head.thread's wait that began at wait_start_ns, and WAKER those of the
+ * thread that ended it. The kernel's addresses follow, leaf first, then the user stack's bytes.
+ */
+struct stacks_record {
+	struct record_head head;
+	__u64 wait_start_ns;
+	__u32 kernel_frames;
+	__u32 user_bytes;
+	struct thread_id owner;
+	struct user_regs regs;
+};
+
+/* A thread's exact totals up to since_ns, and what it has been doing since. */
+struct account {
+	__u64 since_ns;
+	__u64 woken_ns;
+	__u32 state;
+	__u32 flags; /* WAIT_IO, WAIT_PREEMPTED */
+	__u64 waits; /* counted when they begin */
+	__u64 ns[STATE_COUNT];
+	__u64 lost_ns[STATE_COUNT]; /* the weight of kept waits that did not fit in the ring */
+};
+
+struct exit_record {
+	struct record_head head;
+	struct account last; /* since_ns is the time of the exit */
+	__u64 cut_ns;	     /* the last cut that it lived to see */
+	struct account at_cut;
+};
+
+/* STATUS flags. */
+#define STATUS_STACKS 0x1 /* a stacks_record without user bytes follows */
+#define STATUS_LEFT 0x2	  /* it is no longer a target */
+
+/* From the task iterator: the account as it stood at the cut. */
+struct status_record {
+	struct record_head head;
+	struct account account;
+};
+
+_Static_assert(sizeof(struct record_head) == 56, "no padding");
+_Static_assert(sizeof(struct birth_record) == 64, "no padding");
+_Static_assert(sizeof(struct wait_record) == 136, "no padding");
+_Static_assert(sizeof(struct stacks_record) == 104 + sizeof(struct user_regs), "no padding");
+_Static_assert(sizeof(struct account) == 112, "no padding");
+_Static_assert(sizeof(struct exit_record) == 288, "no padding");
+_Static_assert(sizeof(struct status_record) == 168, "no padding");

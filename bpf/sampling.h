@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Decides which waits are kept. */
+#pragma once
+
+#include "bpf/maps.h"
+
+/*
+ * Each kept wait puts its CPU in debt by COST_NS, and time pays the debt off. Past the allowance,
+ * T doubles with every DOUBLING_NS of debt, so it settles where 2,000 are kept a second.
+ */
+#define COST_NS 500000ULL
+#define ALLOWANCE_NS (192 * COST_NS)
+#define DOUBLING_NS (32 * COST_NS)
+#define MAX_DOUBLINGS 10
+#define MAX_DEBT_NS (ALLOWANCE_NS + 2 * MAX_DOUBLINGS * DOUBLING_NS)
+/* A deep stack costs more to copy and to unwind: this many bytes count as one more wait. */
+#define BYTES_PER_COST 8192
+
+#define DRAW_BITS 24
+
+/* One draw for each wait. It comes from the wait's start, so the waker makes the same one. */
+static __always_inline __u64 draw_for(__u64 start_ns)
+{
+	__u64 mixed = (start_ns ^ config.seed) * 0x9e3779b97f4a7c15ULL;
+
+	return ((mixed ^ (mixed >> 32)) * 0xd6e8feb86659fd93ULL) >> (64 - DRAW_BITS);
+}
+
+static __always_inline bool draw_won(__u64 draw, __u64 length_ns, __u64 threshold_ns)
+{
+	return length_ns >= (threshold_ns * draw) >> DRAW_BITS;
+}
+
+/* False for nearly all short waits, which then need no look at the CPU's debt. */
+static __always_inline bool may_be_kept(__u64 start_ns, __u64 draw, __u64 length_ns)
+{
+	return draw_won(draw, length_ns, config.threshold_ns) || start_ns < control.keep_before_ns;
+}
+
+static __always_inline __u64 threshold_now(__u64 due_ns, __u64 now_ns)
+{
+	if (!config.adaptive || due_ns <= now_ns + ALLOWANCE_NS)
+		return config.threshold_ns;
+
+	__u64 doublings = (due_ns - now_ns - ALLOWANCE_NS) / DOUBLING_NS + 1;
+
+	return config.threshold_ns << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
+}
+
+static __always_inline void charge(__u64 *due_ns, __u64 now_ns, __u64 cost_ns)
+{
+	__u64 due = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
+
+	*due_ns = due < now_ns + MAX_DEBT_NS ? due : now_ns + MAX_DEBT_NS;
+}
+
+static __always_inline __u64 cost_of_bytes(__u64 bytes)
+{
+	return bytes * COST_NS / BYTES_PER_COST;
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Writes the current task's stacks. */
+#pragma once
+
+#include "bpf/kernel.h"
+
+#define KERNEL_STACK_BYTES (KERNEL_STACK_MAX_FRAMES * 8)
+
+/* A thread's stack ends below its TLS block, and the main thread's where the kernel began it. */
+static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp)
+{
+	__u64 to_tls = task_thread_pointer(task) - sp;
+	__u64 to_start = task->mm->start_stack + 64 - sp;
+	__u64 room = config.stack_bytes;
+
+	if (to_tls < room)
+		room = to_tls;
+	return to_start < room ? to_start : room;
+}
+
+/*
+ * One missing page fails a whole read, so each page is read alone. A frame may span pages that it
+ * never touched: those stay zeros, and the copy goes on past them.
+ */
+static __always_inline __u64 copy_user_stack(__u8 *data, __u64 offset, __u64 sp, __u64 room)
+{
+	__u64 done = 0, readable = 0;
+
+	for (int page = 0; page <= USER_STACK_MAX_BYTES / PAGE_BYTES && done < room; page++) {
+		__u64 bytes = PAGE_BYTES - ((sp + done) & (PAGE_BYTES - 1));
+		__u64 at = offset + done;
+
+		if (bytes > room - done)
+			bytes = room - done;
+		barrier_var(bytes);
+		barrier_var(at);
+		if (bytes > PAGE_BYTES || at > KERNEL_STACK_BYTES + USER_STACK_MAX_BYTES)
+			break;
+		if (!bpf_probe_read_user(data + at, bytes, (void *)(sp + done)))
+			readable = done + bytes;
+		done += bytes;
+	}
+	return readable;
+}
+
+static __always_inline void identify(struct thread_id *id, struct task_struct *task)
+{
+	id->pid = process_number(task);
+	id->tid = task_number(task);
+	BPF_CORE_READ_INTO(&id->comm, task, comm);
+}
+
+/*
+ * Writes a record about `subject`'s wait with the stacks of the current task, whose own state is
+ * `owner`. Without an owner the user side is left out. Returns the record's size.
+ */
+static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struct thread *subject,
+					 __u64 wait_start_ns, struct thread *owner)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 slot = bpf_get_smp_processor_id() * SCRATCH_PER_CPU +
+		     (type == RECORD_WAKER ? SCRATCH_WAKING : SCRATCH_RESUME);
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+
+	if (!scratch)
+		return 0;
+
+	struct stacks_record *record = &scratch->record;
+	long got = bpf_get_stack(ctx, scratch->data, KERNEL_STACK_BYTES, 0);
+
+	record->head = subject->head;
+	record->head.type = type;
+	record->wait_start_ns = wait_start_ns;
+	record->kernel_frames = got > 0 ? (__u64)got / 8 : 0;
+	record->user_bytes = 0;
+	record->regs.abi = USER_ABI_NONE;
+	if (owner) {
+		record->owner = owner->head.thread;
+		task_user_regs(&record->regs, task);
+	} else {
+		record->owner.key = 0;
+		identify(&record->owner, task);
+	}
+	/* Reading these back makes the verifier's paths so far meet again before the loop. */
+	if (ONCE(record->regs.abi) == USER_ABI_64) {
+		__u64 sp = record->regs.value[USER_REG_SP];
+
+		record->user_bytes = user_stack_room(task, sp);
+		record->user_bytes = copy_user_stack(scratch->data, ONCE(record->kernel_frames) * 8,
+						     sp, ONCE(record->user_bytes));
+	}
+
+	__u64 bytes =
+		sizeof(*record) + ONCE(record->kernel_frames) * 8ULL + ONCE(record->user_bytes);
+
+	barrier_var(bytes);
+	if (bytes <= sizeof(*scratch))
+		emit(ctx, scratch, bytes);
+	return bytes;
+}

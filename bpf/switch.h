@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The hooks that run at every context switch. They take stacks only for waits that are kept. */
+#pragma once
+
+#include "bpf/account.h"
+#include "bpf/sampling.h"
+#include "bpf/weight.h"
+
+/* One wait in this many updates the CPU's count of switches. */
+#define SWITCH_COUNT_STEP 8
+
+static __always_inline void describe_waker(struct wait_record *record, struct thread *thread)
+{
+	struct task_struct *waker = (void *)thread->waker_task;
+
+	record->has_waker = true;
+	record->head.flags |= thread->waker_flags;
+	if ((__u32)BPF_CORE_READ(waker, pid) == thread->waker_tid)
+		identify(&record->waker, waker);
+	__builtin_memcpy(record->waker.comm, thread->waker_comm, COMM_BYTES);
+}
+
+/* The slow half of a switch-in, for a wait that has won its draw at the lowest threshold. */
+static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_struct *task,
+				 __u64 woken_ns, __u64 now_ns)
+{
+	struct cpu_state *cpu = this_cpu();
+	__u64 start_ns = thread->account.since_ns, draw = draw_for(start_ns);
+	__u32 state = thread_state(thread);
+	bool has_waker = state != STATE_RUNNABLE && thread->waker_task && woken_ns != now_ns;
+
+	if (!cpu)
+		return;
+
+	/* No lower than the waker's, or its stack would be missing from waits that are kept. */
+	__u64 threshold_ns = threshold_now(cpu->waits_due_ns, now_ns);
+
+	if (has_waker && thread->waker_threshold_ns > threshold_ns)
+		threshold_ns = thread->waker_threshold_ns;
+	if (start_ns < control.keep_before_ns)
+		threshold_ns = 0;
+	if (!draw_won(draw, now_ns - start_ns, threshold_ns))
+		return;
+
+	bool drawn_blocked =
+		woken_ns > start_ns && draw_won(draw, woken_ns - start_ns, threshold_ns);
+	struct wait_record record = {
+		.start_ns = start_ns,
+		.woken_ns = woken_ns,
+		.end_ns = now_ns,
+		.threshold_ns = threshold_ns,
+		.throttled_ns = queue_throttled_ns(thread, now_ns - woken_ns),
+		.state = state,
+	};
+
+	BPF_CORE_READ_INTO(&thread->head.thread.comm, task, comm);
+	record.head = thread->head;
+	record.head.type = RECORD_WAIT;
+	record.head.flags = thread->account.flags | (drawn_blocked ? WAIT_DRAWN_BLOCKED : 0);
+	if (has_waker)
+		describe_waker(&record, thread);
+	charge(&cpu->waits_due_ns, now_ns, COST_NS);
+	if (emit(ctx, &record, sizeof(record))) {
+		cpu->resuming_start_ns = start_ns;
+		return;
+	}
+
+	struct wait_weight lost =
+		wait_weigh(woken_ns - start_ns, now_ns - woken_ns, threshold_ns, drawn_blocked);
+
+	account_add(thread->account.lost_ns, state, lost.blocked_ns);
+	thread->account.lost_ns[STATE_RUNNABLE] += lost.runnable_ns;
+}
+
+static __always_inline void switch_in(void *ctx, struct thread *thread, struct task_struct *task,
+				      __u64 now_ns)
+{
+	struct account *account = &thread->account;
+	__u32 state = thread_state(thread);
+	__u64 start_ns = account->since_ns;
+
+	/* Its switch-out came just before it became a target. */
+	if (state == STATE_RUNNING) {
+		count_up(missed_switches, account->state != STATE_INITIAL);
+		state = thread->initial = STATE_SLEEPING;
+		account->state = STATE_INITIAL;
+	}
+	if (now_ns < start_ns)
+		now_ns = start_ns;
+
+	__u64 woken_ns = woken_at(account, state, now_ns), draw = draw_for(start_ns);
+
+	account_open(thread, state, woken_ns, now_ns);
+	account_add(account->ns, state, woken_ns - start_ns);
+	account->ns[STATE_RUNNABLE] += now_ns - woken_ns;
+	if (may_be_kept(start_ns, draw, now_ns - start_ns))
+		keep_wait(ctx, thread, task, woken_ns, now_ns);
+	account->woken_ns = 0;
+	account_close(thread, STATE_RUNNING, now_ns);
+
+	if (control.count_switches && draw % SWITCH_COUNT_STEP == 0) {
+		struct cpu_state *cpu = this_cpu();
+
+		if (cpu)
+			cpu->switches += SWITCH_COUNT_STEP;
+	}
+}
+
+static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct task_struct *task,
+				       bool preempted, __u64 now_ns)
+{
+	__u32 bits = switch_prev_state(ctx, task);
+
+	if (thread->account.state != STATE_RUNNING && thread->account.state != STATE_INITIAL)
+		count_up(missed_switches, 1);
+	/* A pending signal cancels a sleep, and up to 6.15 only the task's own state shows it. */
+	if (preempted || !bits || !task->__state) {
+		account_leave_cpu(thread, STATE_RUNNABLE, WAIT_PREEMPTED, now_ns);
+		queue_enter(thread, task);
+	} else if (bits & TASK_DEAD) {
+		BPF_CORE_READ_INTO(&thread->head.thread.comm, task, comm);
+		thread_end(ctx, thread, 0, now_ns);
+		if (thread->named)
+			count_up(named_alive, -1);
+		return;
+	} else {
+		account_leave_cpu(thread, blocked_state(task, bits),
+				  task_in_iowait(task) ? WAIT_IO : 0, now_ns);
+	}
+	if (config.stacks_at_switch_out)
+		emit_stacks(ctx, RECORD_STACKS, thread, now_ns, thread);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next)
+{
+	struct thread *leaving = prev->pid ? live_thread(prev) : NULL;
+	struct thread *arriving = next->pid ? live_thread(next) : NULL;
+
+	if (!leaving && !arriving)
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (leaving)
+		switch_out(ctx, leaving, prev, preempted, now_ns);
+	if (arriving)
+		switch_in(ctx, arriving, next, now_ns);
+	return 0;
+}
+
+/*
+ * Runs as the waker. It also marks the change from blocked to runnable, which spares every
+ * wake-up on the machine a second hook on sched_wakeup.
+ */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *thread = live_thread(task);
+
+	if (!thread)
+		return 0;
+
+	struct task_struct *waker = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+	__u32 state = thread_state(thread);
+
+	if (!cpu || state == STATE_RUNNABLE)
+		return 0;
+
+	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 threshold_ns = threshold_now(cpu->wakers_due_ns, now_ns);
+
+	thread->account.woken_ns = now_ns;
+	thread->waker_task = (__u64)waker;
+	thread->waker_tid = waker->pid;
+	thread->waker_flags = waker_context(cpu, waker);
+	thread->waker_threshold_ns = threshold_ns;
+	thread->waker_comm[0] = *(__u64 *)&waker->comm[0];
+	thread->waker_comm[1] = *(__u64 *)&waker->comm[8];
+	queue_enter(thread, task);
+	return 0;
+}
+
+/* Runs on the stack and in the address space of the thread that was just switched in. */
+static __always_inline int resume(void *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !cpu->resuming_start_ns)
+		return 0;
+
+	struct thread *thread = live_thread(bpf_get_current_task_btf());
+	__u64 start_ns = cpu->resuming_start_ns;
+
+	cpu->resuming_start_ns = 0;
+	if (thread) {
+		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread);
+
+		charge(&cpu->waits_due_ns, thread->account.since_ns, cost_of_bytes(bytes));
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *ctx)
+{
+	return resume(ctx);
+}
+
+SEC("kprobe")
+int on_resume_kprobe(void *ctx)
+{
+	return resume(ctx);
+}
