@@ -1,0 +1,381 @@
+#include "capture/capture.h"
+
+#include <time.h>
+
+#include "base/intern.h"
+#include "base/log.h"
+#include "target/proc.h"
+
+#define TICK_NS (40 * NS_PER_MS)
+/* Under --per-thread, a new thread has no samples until the next tick. */
+#define PER_THREAD_TICK_NS (4 * NS_PER_MS)
+/* A record's time is taken before it is written. This is how long it may take to appear. */
+#define SETTLE_NS (2 * NS_PER_MS)
+/* Long enough for every CPU to see a cut before it comes. */
+#define CUT_NOTICE_NS (100 * NS_PER_US)
+#define LONG_WAIT_NS NS_PER_S
+#define ADOPTION_PASSES 64
+#define REVIEW_NS (100 * NS_PER_MS)
+/* Per-thread events add about 5 us to a switch, so at this rate they cost 1% of a CPU. */
+#define COSTLY_SWITCHES_PER_S 2000
+#define RECENT_TIDS 64
+
+struct capture {
+	const struct target *target;
+	struct tracer *tracer;
+	struct sampler sampler;
+	struct merge merge;
+	int64_t clock_offset_ns;
+	message_handler *handler;
+	void *context;
+
+	uint64_t reviewed_ns;
+	uint64_t reviewed_switches;
+	uint64_t cgroup_moves;
+	pid_t let_go[RECENT_TIDS]; /* the last threads that perf let go of */
+	size_t let_go_count;
+	bool events_removed; /* a setuid exec took a live thread's events */
+	bool warned;
+};
+
+uint64_t capture_now_ns(const struct capture *capture)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec - capture->clock_offset_ns;
+}
+
+static void sleep_until(const struct capture *capture, uint64_t when_ns)
+{
+	for (uint64_t left; (left = minus_or_zero(when_ns, capture_now_ns(capture)));)
+		nanosleep(&(struct timespec){ (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) },
+			  NULL);
+}
+
+static enum layout layout_of(const struct capture *capture)
+{
+	return capture->sampler.options.layout;
+}
+
+/* Lists the targets that are not yet in `known`, and adds them to it. */
+static struct error *list_new_threads(struct capture *capture, struct intern *known, pid_list *tids)
+{
+	cleanup(cut_free) struct cut scan = { 0 };
+
+	TRY(tracer_scan(capture->tracer, &scan.reports));
+	cut_index(&scan);
+	tids->count = 0;
+	vec_each(thread, &scan.threads) {
+		pid_t tid = (pid_t)thread->status->head.thread.tid;
+		uint32_t before = intern_count(known);
+
+		if (intern_add(known, &tid, sizeof(tid)) == before)
+			vec_push(tids, tid);
+	}
+	return NULL;
+}
+
+/* A thread born meanwhile inherits only if its parent's events were open, so it gets its own. */
+static struct error *sample_live_threads(struct capture *capture)
+{
+	cleanup(intern_free) struct intern known = { 0 };
+	autovec pid_list tids = { 0 };
+
+	for (int pass = 0; pass < 2; pass++) {
+		if (layout_of(capture) != LAYOUT_CPU)
+			TRY(list_new_threads(capture, &known, &tids));
+		TRY(sampler_add(&capture->sampler, &tids));
+		if (layout_of(capture) == LAYOUT_CPU)
+			break;
+	}
+	return NULL;
+}
+
+/* Scans until a pass finds nobody new: a target may fork before the iterator reaches it. */
+static struct error *adopt_targets(struct capture *capture)
+{
+	volatile struct tracer_counters *counters = tracer_counters(capture->tracer);
+	autovec struct buffer reports = { 0 };
+
+	tracer_control(capture->tracer)->adopting = true;
+	for (int pass = 0; pass < ADOPTION_PASSES; pass++) {
+		uint64_t before = counters->adopted;
+
+		TRY(tracer_scan(capture->tracer, &reports));
+		if (counters->adopted == before)
+			break;
+	}
+	tracer_control(capture->tracer)->adopting = false;
+	if (capture_targets_gone(capture) && !counters->adopted)
+		return error_new("the target exited before recording could start");
+	return NULL;
+}
+
+struct error *capture_open(const struct capture_options *options, const struct target *target,
+			   struct capture **result)
+{
+	struct capture *capture = *result = xcalloc(1, sizeof(*capture));
+	struct sampling *sampling = &capture->sampler.options.sampling;
+
+	capture->target = target;
+	capture->clock_offset_ns = proc_clock_offset_ns();
+	TRY(tracer_open(&options->tracer, target, &capture->tracer));
+	TRY(sampler_init(&capture->sampler, &options->sampler, capture->tracer));
+	TRY(adopt_targets(capture));
+
+	sampling->follow_children = target->follow_children;
+	sampling->from_exec = target->selection == SELECT_COMMAND;
+	TRY(sampling->from_exec ? sampler_add(&capture->sampler, &target->ids)
+				: sample_live_threads(capture));
+	sampling->from_exec = false;
+
+	tracer_control(capture->tracer)->count_switches =
+		options->sampler.automatic && layout_of(capture) == LAYOUT_THREAD;
+	capture->reviewed_ns = capture_now_ns(capture);
+	return NULL;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	if (capture->sampler.rings)
+		log_debug("%llu switches were not seen",
+			  tracer_counters(capture->tracer)->missed_switches);
+	sampler_free(&capture->sampler);
+	tracer_free(capture->tracer);
+	merge_free(&capture->merge);
+	free(capture);
+}
+
+const struct sampler_options *capture_sampler(const struct capture *capture)
+{
+	return &capture->sampler.options;
+}
+
+enum resume_hook capture_resume_hook(const struct capture *capture)
+{
+	return tracer_resume_hook(capture->tracer);
+}
+
+size_t capture_ring_bytes(const struct capture *capture)
+{
+	return capture->sampler.setup.cpu_ring_bytes;
+}
+
+/* A thread without events still has its exact totals, so this is no reason to stop. */
+static void give_own_events(struct capture *capture, pid_t tid)
+{
+	if (rings_have(capture->sampler.rings, (struct ring_key){ EVENT_ANY, tid }))
+		return;
+
+	struct error *error = sampler_add(&capture->sampler, &(pid_list){ &tid, 1, 1 });
+
+	if (error && !capture->warned)
+		log_warning("new threads get no on-CPU samples: %s", error->message);
+	capture->warned |= error != NULL;
+	error_free(error);
+}
+
+static bool was_let_go(const struct capture *capture, pid_t tid)
+{
+	for (size_t i = 0; i < RECENT_TIDS; i++)
+		if (capture->let_go[i] == tid)
+			return true;
+	return false;
+}
+
+static void follow_life(struct capture *capture, const struct record_head *head)
+{
+	pid_t tid = (pid_t)head->thread.tid;
+	bool born = head->type == RECORD_BIRTH, by_exec = head->flags & LIFE_EXEC;
+	bool removed = born && by_exec && was_let_go(capture, tid);
+
+	if (layout_of(capture) == LAYOUT_THREAD)
+		capture->events_removed |= removed;
+	if (layout_of(capture) != LAYOUT_PER_THREAD)
+		return;
+	if (removed || (head->type == RECORD_EXIT && !by_exec))
+		rings_close(capture->sampler.rings, (struct ring_key){ EVENT_ANY, tid });
+	if (born)
+		give_own_events(capture, tid);
+}
+
+static void pass_on(void *context, const struct message *message)
+{
+	struct capture *capture = context;
+
+	if (message->kind == MESSAGE_EVENTS_GONE) {
+		const struct task_message *task = message->body;
+
+		capture->let_go[capture->let_go_count++ % RECENT_TIDS] = task->tid;
+		return;
+	}
+	if (message->kind == MESSAGE_TRACER)
+		follow_life(capture, message->body);
+	capture->handler(capture->context, message);
+}
+
+static void gather(struct capture *capture)
+{
+	volatile struct tracer_counters *counters = tracer_counters(capture->tracer);
+	struct exit_record record;
+
+	rings_take(capture->sampler.rings, &capture->merge);
+	if (!counters->ring_full && !counters->ring_missing)
+		return;
+	while (tracer_pop_spilled(capture->tracer, &record))
+		memcpy(merge_add(&capture->merge, MESSAGE_TRACER, record.last.since_ns,
+				 sizeof(record)),
+		       &record, sizeof(record));
+}
+
+void capture_read_until(struct capture *capture, uint64_t until_ns, message_handler *handler,
+			void *context)
+{
+	sleep_until(capture, until_ns + SETTLE_NS);
+	gather(capture);
+	capture->handler = handler;
+	capture->context = context;
+	merge_deliver(&capture->merge, until_ns, pass_on, capture);
+}
+
+void capture_read(struct capture *capture, message_handler *handler, void *context)
+{
+	capture_read_until(capture, capture_now_ns(capture) - SETTLE_NS, handler, context);
+}
+
+void capture_peek(struct capture *capture, message_handler *handler, void *context)
+{
+	sleep_until(capture, capture_now_ns(capture) + SETTLE_NS);
+	gather(capture);
+	merge_peek(&capture->merge, handler, context);
+}
+
+/* Repairs what lost births and exits have left wrong. */
+static void match_events_to_threads(struct capture *capture, const struct cut *cut)
+{
+	cleanup(intern_free) struct intern live = { 0 };
+	autovec pid_list with_rings = { 0 };
+
+	vec_each(thread, &cut->threads)
+		intern_add(&live, &thread->status->head.thread.tid, sizeof(pid_t));
+	rings_list_threads(capture->sampler.rings, &with_rings);
+	vec_each(tid, &with_rings)
+		if (intern_find(&live, tid, sizeof(*tid)) == INTERN_NONE)
+			rings_close(capture->sampler.rings, (struct ring_key){ EVENT_ANY, *tid });
+	vec_each(thread, &cut->threads)
+		give_own_events(capture, (pid_t)thread->status->head.thread.tid);
+}
+
+struct error *capture_cut(struct capture *capture, enum cut_kind kind, uint64_t when_ns,
+			  struct cut *cut)
+{
+	volatile struct tracer_control *control = tracer_control(capture->tracer);
+	/* Without a resume hook, waits that are open at the start have no other stacks. */
+	bool all_stacks = kind == CUT_CLOSING ||
+			  (kind == CUT_OPENING && capture_resume_hook(capture) == RESUME_NONE);
+
+	cut->time_ns = MAX(when_ns, capture_now_ns(capture) + CUT_NOTICE_NS);
+	control->cut_ns = cut->time_ns;
+	if (kind == CUT_CLOSING)
+		control->keep_before_ns = cut->time_ns;
+	capture->cgroup_moves = tracer_counters(capture->tracer)->cgroup_moves;
+	sleep_until(capture, cut->time_ns);
+
+	control->repeat_stacks = all_stacks;
+	control->stacks_before_ns = all_stacks ? UINT64_MAX
+				    : kind == CUT_PASSING
+					    ? minus_or_zero(cut->time_ns, LONG_WAIT_NS)
+					    : 0;
+	struct error *error = tracer_scan(capture->tracer, &cut->reports);
+
+	control->stacks_before_ns = 0;
+	cut_index(cut);
+	if (!error && kind == CUT_PASSING && layout_of(capture) == LAYOUT_PER_THREAD)
+		match_events_to_threads(capture, cut);
+	return error;
+}
+
+void capture_resume(struct capture *capture)
+{
+	tracer_control(capture->tracer)->keep_before_ns = 0;
+}
+
+static struct error *review_cost(struct capture *capture, uint64_t elapsed_ns)
+{
+	volatile struct tracer_control *control = tracer_control(capture->tracer);
+	uint64_t before = capture->reviewed_switches;
+
+	control->count_switches &= layout_of(capture) == LAYOUT_THREAD;
+	if (!control->count_switches)
+		return NULL;
+	capture->reviewed_switches = tracer_switches(capture->tracer);
+	if (capture->events_removed)
+		return sampler_move_to_cpus(&capture->sampler,
+					    "a setuid program loses its per-thread events");
+	if ((capture->reviewed_switches - before) * NS_PER_S > COSTLY_SWITCHES_PER_S * elapsed_ns)
+		return sampler_move_to_cpus(&capture->sampler,
+					    "the target switches too often for per-thread events");
+	return NULL;
+}
+
+struct error *capture_tend(struct capture *capture)
+{
+	uint64_t now_ns = capture_now_ns(capture), elapsed_ns = now_ns - capture->reviewed_ns;
+	bool new_cpus;
+
+	if (elapsed_ns < REVIEW_NS && !tracer_counters(capture->tracer)->ringless_cpu)
+		return NULL;
+	capture->reviewed_ns = now_ns;
+	TRY(review_cost(capture, MAX(elapsed_ns, REVIEW_NS)));
+	TRY(sampler_follow_cpus(&capture->sampler, &new_cpus));
+	if (new_cpus)
+		merge_add(&capture->merge, MESSAGE_LOST, now_ns, 0);
+
+	bool stale = layout_of(capture) == LAYOUT_THREAD
+			     ? new_cpus || capture->events_removed
+			     : new_cpus && layout_of(capture) == LAYOUT_CPU;
+
+	capture->events_removed = false;
+	if (!stale)
+		return NULL;
+	sampler_clear(&capture->sampler);
+	return sample_live_threads(capture);
+}
+
+uint64_t capture_tick_ns(const struct capture *capture)
+{
+	return layout_of(capture) == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS : TICK_NS;
+}
+
+bool capture_wants_cut(struct capture *capture)
+{
+	return tracer_counters(capture->tracer)->cgroup_moves != capture->cgroup_moves;
+}
+
+bool capture_targets_gone(struct capture *capture)
+{
+	enum selection selection = capture->target->selection;
+
+	return (selection == SELECT_PROCESSES || selection == SELECT_THREADS) &&
+	       !tracer_counters(capture->tracer)->named_alive;
+}
+
+struct capture_losses capture_losses(struct capture *capture, bool thorough)
+{
+	struct tracer_counters counters = *tracer_counters(capture->tracer);
+	struct ring_losses rings = rings_losses(capture->sampler.rings, thorough);
+	struct capture_losses losses = {
+		.records = MAX(rings.lost, counters.ring_full) + counters.ring_missing,
+		.samples = minus_or_zero(rings.lost, counters.ring_full),
+		.throttles = rings.throttles,
+		.untracked_threads = counters.untracked,
+		.overflow_threads = counters.overflow_threads,
+	};
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		losses.overflow_ns[state] = counters.overflow_ns[state];
+	return losses;
+}

@@ -1,0 +1,62 @@
+/* Captures a target: the BPF tracer, the sampling events, and their records in time order. */
+#pragma once
+
+#include "capture/cut.h"
+#include "capture/sampler.h"
+
+struct capture_options {
+	struct tracer_options tracer;
+	struct sampler_options sampler;
+};
+
+enum cut_kind {
+	CUT_OPENING, /* before the first period */
+	CUT_PASSING, /* with the stacks of long waits, each given once */
+	CUT_CLOSING, /* with the stacks of all open waits, which are all kept until capture_resume
+		      */
+};
+
+/* Since the start. */
+struct capture_losses {
+	uint64_t records;
+	uint64_t samples; /* the part of `records` that the BPF programs did not write */
+	uint64_t throttles;
+	uint64_t untracked_threads;
+	uint64_t overflow_threads;
+	uint64_t overflow_ns[STATE_COUNT];
+};
+
+struct capture;
+
+/* On success, capture is live. Free it even after an error. */
+must_check struct error *capture_open(const struct capture_options *options,
+				      const struct target *target, struct capture **capture);
+void capture_free(struct capture *capture);
+
+/* The clock of every record. */
+uint64_t capture_now_ns(const struct capture *capture);
+const struct sampler_options *capture_sampler(const struct capture *capture);
+enum resume_hook capture_resume_hook(const struct capture *capture);
+size_t capture_ring_bytes(const struct capture *capture);
+
+/* Delivers, in time order, what has settled in every ring. */
+void capture_read(struct capture *capture, message_handler *handler, void *context);
+/* Delivers everything up to a time that has passed. */
+void capture_read_until(struct capture *capture, uint64_t until_ns, message_handler *handler,
+			void *context);
+/* Shows what has not been delivered yet, and keeps it. */
+void capture_peek(struct capture *capture, message_handler *handler, void *context);
+
+/* Cuts at `when_ns`, waiting for it, or else as soon as possible. */
+must_check struct error *capture_cut(struct capture *capture, enum cut_kind kind, uint64_t when_ns,
+				     struct cut *cut);
+void capture_resume(struct capture *capture);
+
+/* Adapts the events to what has changed. Call it at least every capture_tick_ns. */
+must_check struct error *capture_tend(struct capture *capture);
+uint64_t capture_tick_ns(const struct capture *capture);
+/* True when tasks have moved in or out of the cgroup, which only a cut can follow. */
+bool capture_wants_cut(struct capture *capture);
+/* True once every thread that the user named has exited. */
+bool capture_targets_gone(struct capture *capture);
+struct capture_losses capture_losses(struct capture *capture, bool thorough);

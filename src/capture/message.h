@@ -1,0 +1,77 @@
+/* What capture delivers: the records of all rings, checked, aligned and in one form. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/common.h"
+#include "bpf/records.h"
+
+enum message_kind {
+	MESSAGE_TRACER,	     /* one of bpf/records.h */
+	MESSAGE_SAMPLE,	     /* struct sample_message */
+	MESSAGE_MAP,	     /* struct map_message */
+	MESSAGE_EXEC,	     /* struct task_message: its address space starts afresh */
+	MESSAGE_EVENTS_GONE, /* struct task_message: perf has let go of the thread */
+	MESSAGE_LOST,	     /* nothing: records are missing before this point */
+};
+
+struct message {
+	enum message_kind kind;
+	uint64_t time_ns;
+	const void *body; /* aligned to 8, and valid during the delivery only */
+};
+
+typedef void message_handler(void *context, const struct message *message);
+
+/* The kernel's addresses follow, leaf first, then the user stack's bytes. */
+struct sample_message {
+	pid_t pid;
+	pid_t tid;
+	uint32_t selector;
+	/* A thread born while events are opened may have two sets, told apart by these. */
+	uint32_t generation;
+	pid_t opened_for;
+	uint32_t kernel_frames;
+	uint32_t user_bytes;
+	uint64_t period;
+	struct user_regs regs;
+};
+
+struct map_message {
+	pid_t pid;
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	dev_t device;
+	uint64_t inode;
+	char path[];
+};
+
+struct task_message {
+	pid_t pid;
+	pid_t tid;
+};
+
+/* A thread's stacks at one moment, wherever they came from. */
+struct raw_stacks {
+	const __u64 *kernel;
+	size_t kernel_frames;
+	const struct user_regs *regs;
+	const uint8_t *user;
+	size_t user_bytes;
+};
+
+/* For a pointer to a sample_message or a stacks_record. */
+#define RAW_STACKS_OF(record)                                                                  \
+	((struct raw_stacks){                                                                  \
+		.kernel = (const __u64 *)((record) + 1),                                       \
+		.kernel_frames = (record)->kernel_frames,                                      \
+		.regs = &(record)->regs,                                                       \
+		.user = (const uint8_t *)((record) + 1) + 8 * (size_t)(record)->kernel_frames, \
+		.user_bytes = (record)->user_bytes,                                            \
+	})
+
+static inline size_t stacks_record_bytes(const struct stacks_record *record)
+{
+	return sizeof(*record) + 8 * (size_t)record->kernel_frames + record->user_bytes;
+}

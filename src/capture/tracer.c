@@ -1,0 +1,210 @@
+#include "capture/tracer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "capture/perf.h"
+#include "target/proc.h"
+#include "tracer.skel.h"
+
+/* Headers before 5.8 lack these. */
+#define CAPABILITY_PERFMON 38
+#define CAPABILITY_BPF 39
+
+struct tracer {
+	struct tracer_bpf *bpf;
+	enum resume_hook resume_hook;
+	int possible_cpus;
+};
+
+printf_like(2, 0) static int print_libbpf(enum libbpf_print_level level, const char *format,
+					  va_list args)
+{
+	return log_is_verbose() && level != LIBBPF_DEBUG ? vfprintf(stderr, format, args) : 0;
+}
+
+static struct error *check_privileges(void)
+{
+	if (proc_has_capability(CAP_SYS_ADMIN) ||
+	    (proc_has_capability(CAPABILITY_BPF) && proc_has_capability(CAPABILITY_PERFMON)))
+		return NULL;
+	return perf_privilege_hint(error_new("no permission to use BPF and perf events"));
+}
+
+static struct error *explain(int code, const char *step)
+{
+	struct error *error = error_errno(code, "cannot %s the BPF programs", step);
+
+	if (code == EPERM)
+		return perf_privilege_hint(error);
+	if (code == EMFILE)
+		return error_hint(error, "Raise the limit on descriptors (ulimit -n).");
+	return error_hint(error,
+			  "offcpu needs Linux 5.15 or later, without lockdown=confidentiality. "
+			  "--verbose shows the kernel's reason.");
+}
+
+static void configure(struct tracer *tracer, const struct tracer_options *options,
+		      const struct target *target, const struct features *features)
+{
+	struct tracer_bpf *bpf = tracer->bpf;
+	struct tracer_config config = {
+		.threshold_ns = options->threshold_ns,
+		.cgroup_id = target->cgroup_id,
+		.preempt_count_offset = features->preempt_count_offset,
+		.current_task_offset = features->current_task_offset,
+		.hardirq_mask = features->hardirq_mask,
+		.stack_bytes = options->stack_bytes,
+		.selection = target->selection,
+		.adaptive = options->adaptive,
+		.take_descendants = target->take_descendants,
+		.follow_children = target->follow_children,
+		.has_prev_state = features->has_prev_state,
+		.stacks_at_switch_out = tracer->resume_hook == RESUME_NONE,
+	};
+
+	if (getrandom(&config.seed, sizeof(config.seed), GRND_NONBLOCK) < 0)
+		config.seed = (uint64_t)getpid();
+	bpf->rodata->config = config;
+
+	bpf_program__set_autoload(bpf->progs.on_resume, tracer->resume_hook == RESUME_TRACEPOINT);
+	bpf_program__set_autoload(bpf->progs.on_resume_kprobe,
+				  tracer->resume_hook == RESUME_KPROBE);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->selection == SELECT_CGROUP);
+	bpf_map__set_max_entries(bpf->maps.scratches, tracer->possible_cpus * SCRATCH_PER_CPU);
+	bpf_map__set_max_entries(bpf->maps.wanted, MAX(target->ids.count, 1));
+}
+
+static struct error *load(struct tracer *tracer, const struct tracer_options *options,
+			  const struct target *target, const struct features *features)
+{
+	tracer->bpf = tracer_bpf__open();
+	if (!tracer->bpf)
+		return explain(errno, "open");
+	configure(tracer, options, target, features);
+	if (tracer_bpf__load(tracer->bpf))
+		return explain(errno, "load");
+	vec_each(id, &target->ids)
+		if (bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.wanted), id, "", BPF_ANY))
+			return explain(errno, "set up");
+	return tracer_bpf__attach(tracer->bpf) ? explain(errno, "attach") : NULL;
+}
+
+static struct error *choose_hook(struct tracer *tracer, enum resume_hook asked,
+				 const struct features *features, char **symbol)
+{
+	bool any = asked == RESUME_AUTO;
+
+	if ((any || asked == RESUME_TRACEPOINT) && features->has_exit_tracepoint)
+		tracer->resume_hook = RESUME_TRACEPOINT;
+	else if ((any || asked == RESUME_KPROBE) && (*symbol = features_find_resume_symbol()))
+		tracer->resume_hook = RESUME_KPROBE;
+	else if (any || asked == RESUME_NONE)
+		tracer->resume_hook = RESUME_NONE;
+	else
+		return error_hint(error_new("--resume-hook: this kernel has no such %s",
+					    resume_hook_name(asked)),
+				  "Leave the option out to use what it has.");
+	return NULL;
+}
+
+struct error *tracer_open(const struct tracer_options *options, const struct target *target,
+			  struct tracer **result)
+{
+	struct tracer *tracer = *result = xcalloc(1, sizeof(*tracer));
+	autofree char *symbol = NULL;
+	struct features features;
+
+	libbpf_set_print(print_libbpf);
+	TRY(check_privileges());
+	TRY(features_probe(&features));
+	TRY(choose_hook(tracer, options->resume_hook, &features, &symbol));
+	tracer->possible_cpus = libbpf_num_possible_cpus();
+	if (tracer->possible_cpus <= 0)
+		return error_new("cannot read the list of CPUs from /sys/devices/system/cpu");
+	TRY(load(tracer, options, target, &features));
+	if (tracer->resume_hook != RESUME_KPROBE)
+		return NULL;
+
+	tracer->bpf->links.on_resume_kprobe =
+		bpf_program__attach_kprobe(tracer->bpf->progs.on_resume_kprobe, false, symbol);
+	if (tracer->bpf->links.on_resume_kprobe)
+		return NULL;
+	if (options->resume_hook == RESUME_KPROBE)
+		return explain(errno, "attach a kprobe for");
+	log_debug("cannot attach a kprobe to %s: %s", symbol, strerror(errno));
+	tracer_bpf__destroy(tracer->bpf);
+	tracer->resume_hook = RESUME_NONE;
+	return load(tracer, options, target, &features);
+}
+
+void tracer_free(struct tracer *tracer)
+{
+	if (tracer)
+		tracer_bpf__destroy(tracer->bpf);
+	free(tracer);
+}
+
+enum resume_hook tracer_resume_hook(const struct tracer *tracer)
+{
+	return tracer->resume_hook;
+}
+
+volatile struct tracer_control *tracer_control(struct tracer *tracer)
+{
+	return &tracer->bpf->bss->control;
+}
+
+volatile struct tracer_counters *tracer_counters(struct tracer *tracer)
+{
+	return &tracer->bpf->bss->counters;
+}
+
+int tracer_sample_filter(const struct tracer *tracer)
+{
+	return bpf_program__fd(tracer->bpf->progs.filter_sample);
+}
+
+struct error *tracer_set_output(struct tracer *tracer, int cpu, int fd)
+{
+	if (bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.output), &cpu, &fd, BPF_ANY))
+		return error_errno(errno, "cannot give the BPF programs the ring of CPU %d", cpu);
+	return NULL;
+}
+
+struct error *tracer_scan(struct tracer *tracer, struct buffer *reports)
+{
+	autoclose int fd = bpf_iter_create(bpf_link__fd(tracer->bpf->links.scan_tasks));
+	ssize_t got = 1;
+
+	reports->count = 0;
+	/* EAGAIN comes after a million tasks with nothing to report. */
+	while (fd >= 0 && (got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR)))) {
+		vec_reserve(reports, reports->count + 64 * KIB);
+		got = read(fd, reports->items + reports->count, reports->capacity - reports->count);
+		reports->count += (size_t)MAX(got, 0);
+	}
+	return got ? error_errno(errno, "cannot list the tasks") : NULL;
+}
+
+bool tracer_pop_spilled(struct tracer *tracer, struct exit_record *record)
+{
+	return !bpf_map_lookup_and_delete_elem(bpf_map__fd(tracer->bpf->maps.spill), NULL, record);
+}
+
+uint64_t tracer_switches(const struct tracer *tracer)
+{
+	autofree struct cpu_state *cpus = xcalloc(tracer->possible_cpus, sizeof(*cpus));
+	uint64_t switches = 0;
+	uint32_t zero = 0;
+
+	bpf_map_lookup_elem(bpf_map__fd(tracer->bpf->maps.cpus), &zero, cpus);
+	for (int cpu = 0; cpu < tracer->possible_cpus; cpu++)
+		switches += cpus[cpu].switches;
+	return switches;
+}

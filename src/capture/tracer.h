@@ -1,0 +1,34 @@
+/* Loads, attaches and steers the BPF programs. */
+#pragma once
+
+#include "base/buffer.h"
+#include "capture/features.h"
+#include "target/target.h"
+
+struct tracer_options {
+	uint64_t threshold_ns;
+	bool adaptive;
+	uint32_t stack_bytes;
+	enum resume_hook resume_hook;
+};
+
+struct tracer;
+
+/* No task is a target until the first scan. Free it even after an error. */
+must_check struct error *tracer_open(const struct tracer_options *options,
+				     const struct target *target, struct tracer **tracer);
+void tracer_free(struct tracer *tracer);
+
+enum resume_hook tracer_resume_hook(const struct tracer *tracer);
+/* Both are memory shared with the kernel. */
+volatile struct tracer_control *tracer_control(struct tracer *tracer);
+volatile struct tracer_counters *tracer_counters(struct tracer *tracer);
+int tracer_sample_filter(const struct tracer *tracer);
+
+must_check struct error *tracer_set_output(struct tracer *tracer, int cpu, int fd);
+/* Runs the task iterator, and replaces `reports` with its status and stacks records. */
+must_check struct error *tracer_scan(struct tracer *tracer, struct buffer *reports);
+/* Takes one of the exit records that did not fit in a ring. */
+bool tracer_pop_spilled(struct tracer *tracer, struct exit_record *record);
+/* Switches of the targets so far, while control.count_switches is set. */
+uint64_t tracer_switches(const struct tracer *tracer);

@@ -1,0 +1,89 @@
+#include "target/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNAL_BASE 128
+
+/* If offcpu dies first, the gate closes and the command never runs. */
+__attribute__((noreturn)) static void run_child(int gate, char **command)
+{
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+		_exit(EXIT_OWN_ERROR);
+	execvp(command[0], command);
+
+	int code = errno;
+
+	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
+	_exit(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+struct error *launch_hold(struct launch *launch, char **command)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_errno(errno, "cannot start %s", command[0]);
+
+	autoclose int ours = ends[0], theirs = ends[1];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return error_errno(errno, "cannot start %s", command[0]);
+	if (!pid) {
+		close(ours);
+		run_child(theirs, command);
+	}
+	/* Were SIGCHLD ignored, the kernel would discard the command's status. */
+	signal(SIGCHLD, SIG_DFL);
+	*launch = (struct launch){ .pid = pid, .gate = take_fd(&ours), .name = command[0] };
+	return NULL;
+}
+
+static bool reap(struct launch *launch, int flags)
+{
+	int status = 0;
+
+	if (launch->pid && TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, flags))) {
+		launch->pid = 0;
+		launch->status = WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status)
+						     : WEXITSTATUS(status);
+	}
+	return !launch->pid;
+}
+
+struct error *launch_release(struct launch *launch)
+{
+	autoclose int gate = take_fd(&launch->gate);
+	int code;
+
+	send(gate, "", 1, MSG_NOSIGNAL);
+	if (TEMP_FAILURE_RETRY(recv(gate, &code, sizeof(code), MSG_WAITALL)) != sizeof(code))
+		return NULL;
+	reap(launch, 0);
+	return error_hint(error_errno(code, "cannot run %s", launch->name),
+			  code == ENOENT ? "Check its name and PATH; sudo sets a PATH of its own."
+					 : "Check that it is a program, with execute permission.");
+}
+
+void launch_cancel(struct launch *launch)
+{
+	if (launch->pid && launch->gate >= 0) {
+		cleanup_close(&launch->gate);
+		reap(launch, 0);
+	}
+}
+
+bool launch_has_exited(struct launch *launch)
+{
+	return reap(launch, WNOHANG);
+}

@@ -1,0 +1,29 @@
+/* What to profile. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "bpf/control.h"
+
+typedef VEC(pid_t) pid_list;
+
+struct target {
+	enum selection selection;
+	pid_list ids; /* processes or threads; a command's pid once it is launched */
+	bool take_descendants;
+	bool follow_children;
+	const char *cgroup;
+	uint64_t cgroup_id;
+	char **command;
+};
+
+/* Adds a comma-separated list to the ids. */
+must_check struct error *target_add_ids(struct target *target, const char *option,
+					const char *list);
+/* Checks that the target exists and can be profiled. */
+must_check struct error *target_resolve(struct target *target);
+/* "redis-server (pid 412)", or the command line. The caller frees it. */
+char *target_describe(const struct target *target);
+void target_free(struct target *target);
