@@ -1,0 +1,51 @@
+/* The recording that is being written, as the parts of the collector share it. */
+#pragma once
+
+#include "collect/resolver.h"
+#include "collect/tracked.h"
+
+struct period {
+	struct resolver resolver; /* its recorder is NULL between periods */
+	struct tracked_table threads;
+	uint64_t start_ns;
+	bool first;
+	bool stacks_come_first; /* there is no resume hook */
+	uint64_t kept_waits;
+	uint64_t samples;
+};
+
+static inline struct recorder *period_recorder(const struct period *period)
+{
+	return period->resolver.recorder;
+}
+
+static inline int64_t period_time(const struct period *period, uint64_t time_ns)
+{
+	return (int64_t)(time_ns - period->start_ns);
+}
+
+/* totals.c: threads and their exact totals. */
+
+uint32_t period_thread_id(struct period *period, struct tracked *thread);
+uint32_t period_comm(struct period *period, const char comm[COMM_BYTES]);
+/* The flags of a wait that began at `start_ns`, from those of its record. */
+uint32_t period_wait_flags(const struct period *period, uint64_t start_ns, uint32_t record_flags);
+struct totals totals_at(const struct account *account, uint64_t at_ns);
+/* Takes in an account, which totals_write will use. */
+void totals_update(struct tracked *thread, const struct account *account);
+/* Records the thread's status at that time, unless the last one still holds. */
+void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns, bool ended);
+/* Makes its account at that time the zero of the next period. */
+void totals_restart(struct tracked *thread, uint64_t at_ns);
+
+/* samples.c: kept waits and on-CPU samples. */
+
+void samples_take_wait(struct period *period, const struct wait_record *wait);
+void samples_take_stacks(struct period *period, const struct stacks_record *stacks);
+void samples_take_event(struct period *period, const struct sample_message *sample,
+			uint64_t time_ns);
+/* Learns the stack of an open wait, whose user bytes have yet to be read from the thread. */
+void samples_take_open_stacks(struct period *period, struct tracked *thread,
+			      const struct stacks_record *stacks, size_t stack_bytes);
+/* Records a wait whose stacks never came, as lost. */
+void samples_give_up_waiting(struct period *period, struct tracked *thread);

@@ -1,0 +1,141 @@
+#include "collect/period.h"
+#include "target/proc.h"
+
+static void record_wait(struct period *period, struct tracked *thread, uint32_t stack)
+{
+	const struct wait_record *wait = &thread->wait;
+	struct sample sample = {
+		.kind = SAMPLE_WAIT,
+		.thread = period_thread_id(period, thread),
+		.stack = stack,
+		.start_ns = period_time(period, wait->start_ns),
+		.woken_ns = period_time(period, wait->woken_ns),
+		.end_ns = period_time(period, wait->end_ns),
+		.state = wait->state,
+		.flags = period_wait_flags(period, wait->start_ns, wait->head.flags),
+		.threshold_ns = wait->threshold_ns,
+		.throttled_ns = wait->throttled_ns,
+	};
+
+	recorder_sample(period_recorder(period), sample);
+	thread->awaiting_stacks = false;
+	thread->recorded_start_ns = wait->start_ns;
+	thread->unchanged = false;
+	period->kept_waits++;
+}
+
+static uint32_t resolve(struct period *period, const struct stacks_record *stacks, uint64_t time_ns)
+{
+	return resolver_stack(&period->resolver, (pid_t)stacks->owner.pid, time_ns,
+			      &RAW_STACKS_OF(stacks));
+}
+
+static const struct stacks_record *early_stacks(const struct tracked *thread, uint64_t start_ns)
+{
+	const struct stacks_record *stacks = (const void *)thread->early_stacks.items;
+
+	return thread->early_stacks.count && stacks->wait_start_ns == start_ns ? stacks : NULL;
+}
+
+void samples_give_up_waiting(struct period *period, struct tracked *thread)
+{
+	if (thread->awaiting_stacks)
+		record_wait(period, thread, resolver_marker_stack(&period->resolver, MARKER_LOST));
+}
+
+void samples_take_wait(struct period *period, const struct wait_record *wait)
+{
+	struct tracked *thread = tracked_get(&period->threads, &wait->head);
+
+	if (!period_recorder(period) || wait->end_ns <= period->start_ns ||
+	    wait->state == STATE_RUNNING || wait->state >= STATE_COUNT ||
+	    wait->start_ns == thread->recorded_start_ns)
+		return;
+	samples_give_up_waiting(period, thread);
+	thread->wait = *wait;
+	thread->awaiting_stacks = true;
+	if (!period->stacks_come_first)
+		return;
+
+	const struct stacks_record *stacks = early_stacks(thread, wait->start_ns);
+
+	/* A new thread waits for a CPU before it has ever switched out. */
+	if (stacks)
+		record_wait(period, thread, resolve(period, stacks, wait->end_ns));
+	else if (wait->start_ns == wait->head.born_ns)
+		record_wait(period, thread, EMPTY_STACK);
+	samples_give_up_waiting(period, thread);
+}
+
+void samples_take_stacks(struct period *period, const struct stacks_record *stacks)
+{
+	struct tracked *thread = tracked_by_key(&period->threads, stacks->head.thread.key)
+					 ?: tracked_get(&period->threads, &stacks->head);
+
+	if (period->stacks_come_first) {
+		thread->early_stacks.count = 0;
+		buffer_add(&thread->early_stacks, stacks, stacks_record_bytes(stacks));
+	} else if (thread->awaiting_stacks && thread->wait.start_ns == stacks->wait_start_ns) {
+		record_wait(period, thread, resolve(period, stacks, thread->wait.end_ns));
+	}
+}
+
+void samples_take_open_stacks(struct period *period, struct tracked *thread,
+			      const struct stacks_record *stacks, size_t stack_bytes)
+{
+	const struct stacks_record *whole = early_stacks(thread, stacks->wait_start_ns);
+	autovec struct buffer copy = { 0 };
+
+	if (!whole) {
+		buffer_add(&copy, stacks, stacks_record_bytes(stacks));
+		vec_reserve(&copy, copy.count + stack_bytes);
+
+		struct stacks_record *filled = (void *)copy.items;
+
+		if (stacks->regs.abi == USER_ABI_64)
+			filled->user_bytes = (uint32_t)proc_read_memory(
+				(pid_t)stacks->owner.tid, stacks->regs.value[USER_REG_SP],
+				copy.items + copy.count, stack_bytes);
+		whole = filled;
+		if (period->stacks_come_first)
+			samples_take_stacks(period, whole);
+	}
+	if (!period_recorder(period))
+		return;
+	thread->open = (struct wait_stack){ stacks->wait_start_ns,
+					    resolve(period, whole, stacks->wait_start_ns) };
+	thread->unchanged = false;
+}
+
+/* A thread that has two sets of events is heard from the first that speaks. */
+static bool is_duplicate(struct tracked *thread, const struct sample_message *sample)
+{
+	if (!thread->sample_owner || thread->sample_generation != sample->generation) {
+		thread->sample_owner = sample->opened_for;
+		thread->sample_generation = sample->generation;
+	}
+	return thread->sample_owner != sample->opened_for;
+}
+
+void samples_take_event(struct period *period, const struct sample_message *sample,
+			uint64_t time_ns)
+{
+	struct tracked *thread = tracked_by_tid(&period->threads, sample->tid);
+
+	if (!thread || thread->ended || !period_recorder(period) || time_ns < period->start_ns ||
+	    is_duplicate(thread, sample))
+		return;
+
+	struct sample event = {
+		.kind = SAMPLE_EVENT,
+		.thread = period_thread_id(period, thread),
+		.start_ns = period_time(period, time_ns),
+		.event = sample->selector,
+		.amount = sample->period,
+	};
+
+	event.stack =
+		resolver_stack(&period->resolver, sample->pid, time_ns, &RAW_STACKS_OF(sample));
+	recorder_sample(period_recorder(period), event);
+	period->samples++;
+}

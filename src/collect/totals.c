@@ -1,0 +1,132 @@
+#include "collect/period.h"
+
+uint32_t period_thread_id(struct period *period, struct tracked *thread)
+{
+	if (thread->id == NO_THREAD)
+		thread->id = recorder_thread(
+			period_recorder(period),
+			(struct thread){
+				.pid = thread->head.thread.pid,
+				.tid = thread->head.thread.tid,
+				.identity = thread->head.origin,
+				.start_ns = MAX(period_time(period, thread->head.born_ns), 0),
+			});
+	return thread->id;
+}
+
+uint32_t period_comm(struct period *period, const char comm[COMM_BYTES])
+{
+	char name[COMM_BYTES + 1] = { 0 };
+
+	memcpy(name, comm, COMM_BYTES);
+	return recorder_string(period_recorder(period), name);
+}
+
+uint32_t period_wait_flags(const struct period *period, uint64_t start_ns, uint32_t record_flags)
+{
+	return (record_flags & WAIT_IO ? WAITED_FOR_IO : 0) |
+	       (record_flags & WAIT_DRAWN_BLOCKED ? WAITED_DRAWN_BLOCKED : 0) |
+	       (record_flags & WAIT_PREEMPTED ? WAITED_PREEMPTED : 0) |
+	       (start_ns < period->start_ns && !period->first ? WAITED_EARLIER : 0);
+}
+
+/* When the open wait stopped being blocked, or `at_ns` if it had not by then. */
+static uint64_t woken_by(const struct account *account, uint64_t at_ns)
+{
+	if (account->state == STATE_RUNNABLE)
+		return account->since_ns;
+	if (account->state == STATE_RUNNING || !account->woken_ns)
+		return at_ns;
+	return MIN(MAX(account->woken_ns, account->since_ns), at_ns);
+}
+
+struct totals totals_at(const struct account *account, uint64_t at_ns)
+{
+	struct totals totals = { .at_ns = MAX(at_ns, account->since_ns), .waits = account->waits };
+	uint64_t woken_ns = woken_by(account, totals.at_ns);
+
+	for (int state = 0; state < STATE_COUNT; state++) {
+		totals.ns[state] = account->ns[state];
+		totals.lost_ns[state] = account->lost_ns[state];
+	}
+	totals.ns[account->state] += woken_ns - account->since_ns;
+	totals.ns[STATE_RUNNABLE] += totals.at_ns - woken_ns;
+	return totals;
+}
+
+void totals_update(struct tracked *thread, const struct account *account)
+{
+	/* A wake-up may lie just after the cut, so only a thread that still sleeps is unchanged. */
+	if (memcmp(&thread->account, account, sizeof(*account)) != 0 || account->woken_ns)
+		thread->unchanged = false;
+	thread->account = *account;
+	if (account->state >= STATE_COUNT)
+		thread->account.state = STATE_RUNNING;
+}
+
+static void write_lost(struct period *period, struct tracked *thread, const struct totals *now)
+{
+	for (uint32_t state = 0; state < STATE_COUNT; state++) {
+		struct sample lost = {
+			.kind = SAMPLE_LOST,
+			.thread = thread->id,
+			.start_ns = MAX(period_time(period, thread->written.at_ns), 0),
+			.end_ns = period_time(period, now->at_ns),
+			.state = state,
+			.amount =
+				minus_or_zero(now->lost_ns[state], thread->written.lost_ns[state]),
+		};
+
+		if (lost.amount)
+			recorder_sample(period_recorder(period), lost);
+	}
+}
+
+static void add_open_wait(const struct period *period, const struct tracked *thread, uint64_t at_ns,
+			  struct thread_status *status)
+{
+	const struct account *account = &thread->account;
+	uint64_t start_ns = account->since_ns, woken_ns = woken_by(account, at_ns);
+
+	if (account->state == STATE_RUNNING)
+		return;
+	if (woken_ns < at_ns)
+		status->state = STATE_RUNNABLE;
+	status->has_open_wait = thread->recorded_start_ns != start_ns;
+	status->open_wait = (struct sample){
+		.stack = thread->open.start_ns == start_ns ? thread->open.stack : EMPTY_STACK,
+		.start_ns = period_time(period, start_ns),
+		.woken_ns = period_time(period, woken_ns),
+		.end_ns = status->at_ns,
+		.state = account->state,
+		.flags = period_wait_flags(period, start_ns, account->flags) | WAITED_OPEN,
+	};
+}
+
+void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns, bool ended)
+{
+	if (thread->unchanged && !ended)
+		return;
+
+	struct totals now = totals_at(&thread->account, at_ns);
+	struct thread_status status = {
+		.name = period_comm(period, thread->head.thread.comm),
+		.at_ns = period_time(period, now.at_ns),
+		.ended = ended,
+		.state = thread->account.state,
+		.waits = now.waits - thread->base.waits,
+	};
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		status.ns[state] = minus_or_zero(now.ns[state], thread->base.ns[state]);
+	add_open_wait(period, thread, now.at_ns, &status);
+	recorder_status(period_recorder(period), period_thread_id(period, thread), status);
+	write_lost(period, thread, &now);
+	thread->written = now;
+	thread->unchanged = true;
+}
+
+void totals_restart(struct tracked *thread, uint64_t at_ns)
+{
+	thread->base = thread->written = totals_at(&thread->account, at_ns);
+}

@@ -1,0 +1,70 @@
+/* The threads and processes that capture has told of, and what is pending for each. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "capture/message.h"
+#include "recording/model.h"
+#include "stacks/spaces.h"
+
+/* An account, brought up to one time. */
+struct totals {
+	uint64_t at_ns;
+	uint64_t waits;
+	uint64_t ns[STATE_COUNT];
+	uint64_t lost_ns[STATE_COUNT];
+};
+
+/* Something that is known about the wait that began at start_ns. */
+struct wait_stack {
+	uint64_t start_ns;
+	uint32_t stack;
+};
+
+struct tracked {
+	struct record_head head; /* the latest */
+	bool ended;
+	uint32_t cuts_missed;
+
+	/* Of the current recording. */
+	uint32_t id; /* or NO_THREAD until it is written */
+	struct totals base;
+	struct totals written;
+	struct account account; /* at the last cut */
+	bool unchanged;		/* since the status that was last written */
+	struct wait_stack open;
+	uint64_t recorded_start_ns; /* of the last wait that was written as a sample */
+
+	bool awaiting_stacks;
+	struct wait_record wait;
+	struct buffer early_stacks; /* a stacks_record, where they come before the wait's end */
+
+	uint32_t sample_generation;
+	pid_t sample_owner; /* 0 until its first sample */
+
+	UT_hash_handle hh;
+	UT_hash_handle hh_tid;
+	bool has_tid;
+};
+
+struct tracked_table {
+	struct spaces *spaces;
+	struct tracked *by_key;
+	struct tracked *by_tid;
+	struct tracked_process *processes;
+	size_t alive;
+};
+
+/* Finds the thread, or adds it and loads its process's address space. Takes its new name. */
+struct tracked *tracked_get(struct tracked_table *table, const struct record_head *head);
+/* Like tracked_get, but a new process starts with its parent's address space. */
+struct tracked *tracked_born(struct tracked_table *table, const struct birth_record *birth);
+/* Follows a process that has no profiled thread yet. */
+void tracked_expect(struct tracked_table *table, pid_t pid);
+struct tracked *tracked_by_key(struct tracked_table *table, uint64_t key);
+struct tracked *tracked_by_tid(struct tracked_table *table, pid_t tid);
+
+/* It stays in the table, so that late records do not bring it back, until it is removed. */
+void tracked_end(struct tracked_table *table, struct tracked *thread, bool by_exec);
+void tracked_remove(struct tracked_table *table, struct tracked *thread);
+void tracked_free_all(struct tracked_table *table);

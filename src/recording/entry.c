@@ -1,0 +1,203 @@
+#include "recording/entry.h"
+
+#include "bpf/weight.h"
+
+/* About two years. Sums of a few such times cannot overflow. */
+#define TIME_MAX_NS (1ULL << 56)
+
+/* Writes the value and returns it, or reads one. Anything over `most` is damage. */
+static uint64_t number(struct codec *codec, uint64_t value, uint64_t most)
+{
+	if (codec->out) {
+		buffer_varint(codec->out, MIN(value, most));
+		return value;
+	}
+	value = cursor_varint(&codec->in);
+	if (value <= most)
+		return value;
+	cursor_fail(&codec->in);
+	return 0;
+}
+
+#define FIELD(field, most) ((field) = (__typeof__(field))number(codec, field, most))
+
+static void signed_time(struct codec *codec, int64_t *ns)
+{
+	uint64_t zigzag =
+		number(codec, (uint64_t)*ns << 1 ^ (uint64_t)(*ns >> 63), 2 * TIME_MAX_NS);
+
+	*ns = (int64_t)(zigzag >> 1) ^ -(int64_t)(zigzag & 1);
+}
+
+static void time_after(struct codec *codec, int64_t *ns, int64_t earlier_ns)
+{
+	*ns = earlier_ns + (int64_t)number(codec, (uint64_t)MAX(*ns - earlier_ns, 0), TIME_MAX_NS);
+}
+
+static void id(struct codec *codec, uint32_t *value, struct id_range range)
+{
+	FIELD(*value, UINT32_MAX);
+	if (codec->out)
+		return;
+	if (*value >= range.count)
+		cursor_fail(&codec->in);
+	*value = codec->in.failed ? 0 : range.first + *value;
+}
+
+static void string(struct codec *codec, uint32_t *value)
+{
+	id(codec, value, (struct id_range){ 0, codec->string_count });
+	if (!codec->out)
+		*value = codec->strings[*value];
+}
+
+/* For the tables whose item 0 is built in, and is the same in every file. */
+static void id_or_zero(struct codec *codec, uint32_t *value, struct id_range range)
+{
+	id(codec, value, (struct id_range){ 0, range.count + 1 });
+	if (!codec->out && *value)
+		*value += range.first - 1;
+}
+
+void entry_info(struct codec *codec, struct run_info *info)
+{
+	FIELD(info->began_unix_ns, INT64_MAX);
+	FIELD(info->sample_interval_ns, TIME_MAX_NS);
+	string(codec, &info->target);
+	string(codec, &info->host);
+	string(codec, &info->kernel);
+	string(codec, &info->machine);
+	string(codec, &info->boot_id);
+	string(codec, &info->recorder);
+	string(codec, &info->resume_hook);
+	FIELD(info->event_count, EVENTS_MAX);
+	for (uint32_t i = 0; i < info->event_count; i++)
+		string(codec, &info->events[i]);
+	FIELD(info->label_count, LABELS_MAX);
+	for (uint32_t i = 0; i < info->label_count; i++) {
+		string(codec, &info->labels[i][0]);
+		string(codec, &info->labels[i][1]);
+	}
+}
+
+void entry_file(struct codec *codec, struct code_file *file)
+{
+	string(codec, &file->path);
+	string(codec, &file->build_id);
+}
+
+void entry_frame(struct codec *codec, struct frame *frame)
+{
+	FIELD(frame->kind, FRAME_KIND_COUNT - 1);
+	id_or_zero(codec, &frame->file, codec->files);
+	FIELD(frame->address, UINT64_MAX);
+}
+
+void entry_names(struct codec *codec, struct frame_names *names)
+{
+	id(codec, &names->frame, codec->frames);
+	FIELD(names->count, FRAME_MAX_NAMES);
+	if (!names->count)
+		FIELD(names->function_start, UINT64_MAX);
+	for (uint32_t i = 0; i < names->count; i++) {
+		string(codec, &names->names[i].function);
+		string(codec, &names->names[i].source);
+		FIELD(names->names[i].line, UINT32_MAX);
+	}
+}
+
+void entry_stack(struct codec *codec, struct stack *stack)
+{
+	id_or_zero(codec, &stack->caller, codec->stacks);
+	id(codec, &stack->frame, codec->frames);
+}
+
+void entry_thread(struct codec *codec, struct thread *thread)
+{
+	FIELD(thread->pid, INT32_MAX);
+	FIELD(thread->tid, INT32_MAX);
+	FIELD(thread->identity, UINT64_MAX);
+	time_after(codec, &thread->start_ns, 0);
+}
+
+static void waker_fields(struct codec *codec, struct waker *waker)
+{
+	bool profiled = codec->out && waker->kind == WAKER_THREAD && waker->thread != NO_THREAD;
+
+	FIELD(waker->kind, WAKER_KIND_COUNT - 1);
+	if (waker->kind != WAKER_NONE)
+		id_or_zero(codec, &waker->stack, codec->stacks);
+	if (waker->kind == WAKER_THREAD)
+		FIELD(profiled, 1);
+	if (profiled) {
+		id(codec, &waker->thread, codec->threads);
+		return;
+	}
+	waker->thread = NO_THREAD;
+	if (waker->kind == WAKER_THREAD)
+		string(codec, &waker->name);
+}
+
+static void wait_fields(struct codec *codec, struct sample *wait)
+{
+	id_or_zero(codec, &wait->stack, codec->stacks);
+	signed_time(codec, &wait->start_ns);
+	time_after(codec, &wait->woken_ns, wait->start_ns);
+	time_after(codec, &wait->end_ns, wait->woken_ns);
+	FIELD(wait->state, STATE_COUNT - 1);
+	FIELD(wait->flags, WAITED_ALL_FLAGS);
+	FIELD(wait->threshold_ns, THRESHOLD_MAX_NS);
+	FIELD(wait->throttled_ns, (uint64_t)(wait->end_ns - wait->woken_ns));
+	waker_fields(codec, &wait->waker);
+	if (!codec->out && wait->state == STATE_RUNNING)
+		cursor_fail(&codec->in);
+}
+
+void entry_status(struct codec *codec, uint32_t *thread, struct thread_status *status)
+{
+	id(codec, thread, codec->threads);
+	string(codec, &status->name);
+	time_after(codec, &status->at_ns, 0);
+	FIELD(status->ended, 1);
+	FIELD(status->state, STATE_COUNT - 1);
+	FIELD(status->waits, TIME_MAX_NS);
+	for (int state = 0; state < STATE_COUNT; state++)
+		FIELD(status->ns[state], TIME_MAX_NS);
+	FIELD(status->has_open_wait, 1);
+	status->open_wait.thread = *thread;
+	if (status->has_open_wait)
+		wait_fields(codec, &status->open_wait);
+}
+
+void entry_sample(struct codec *codec, struct sample *sample)
+{
+	FIELD(sample->kind, SAMPLE_LOST);
+	id(codec, &sample->thread, codec->threads);
+	if (sample->kind == SAMPLE_WAIT) {
+		wait_fields(codec, sample);
+		return;
+	}
+	time_after(codec, &sample->start_ns, 0);
+	FIELD(sample->amount, TIME_MAX_NS);
+	if (sample->kind == SAMPLE_LOST) {
+		time_after(codec, &sample->end_ns, sample->start_ns);
+		FIELD(sample->state, STATE_COUNT - 1);
+	} else {
+		sample->end_ns = sample->start_ns;
+		id_or_zero(codec, &sample->stack, codec->stacks);
+		id(codec, &sample->event, (struct id_range){ 0, codec->event_count });
+	}
+	sample->woken_ns = sample->end_ns;
+}
+
+void entry_mark(struct codec *codec, struct mark *mark)
+{
+	time_after(codec, &mark->at_ns, 0);
+	FIELD(mark->final, 1);
+	string(codec, &mark->sampler);
+	FIELD(mark->lost_records, TIME_MAX_NS);
+	FIELD(mark->lost_samples, TIME_MAX_NS);
+	FIELD(mark->throttles, TIME_MAX_NS);
+	FIELD(mark->untracked_threads, TIME_MAX_NS);
+	FIELD(mark->overflow_threads, TIME_MAX_NS);
+}

@@ -1,0 +1,58 @@
+/*
+ * The inner layer of a recording's file. Each kind of entry is described once, by a function that
+ * either writes or reads its fields, so the two directions cannot drift apart.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "recording/model.h"
+
+enum entry_tag {
+	ENTRY_INFO = 1,
+	ENTRY_STRING,
+	ENTRY_FILE,
+	ENTRY_FRAME,
+	ENTRY_NAMES,
+	ENTRY_STACK,
+	ENTRY_THREAD,
+	ENTRY_STATUS,
+	ENTRY_SAMPLE,
+	ENTRY_MARK,
+};
+
+#define STRING_MAX_BYTES 8192
+#define FRAME_MAX_NAMES 64
+
+/* Where one file's items lie in tables that may hold several files. */
+struct id_range {
+	uint32_t first;
+	uint32_t count;
+};
+
+struct codec {
+	struct buffer *out; /* to write; or NULL, to read from `in` */
+	struct cursor in;
+	/* For reading: ids are checked against these and moved into them. */
+	struct id_range files, frames, stacks, threads;
+	const uint32_t *strings;
+	uint32_t string_count;
+	uint32_t event_count;
+};
+
+struct frame_names {
+	uint32_t frame;
+	uint64_t function_start;
+	uint32_t count;
+	struct frame_name names[FRAME_MAX_NAMES];
+};
+
+void entry_info(struct codec *codec, struct run_info *info);
+void entry_file(struct codec *codec, struct code_file *file);
+void entry_frame(struct codec *codec, struct frame *frame);
+void entry_names(struct codec *codec, struct frame_names *names);
+void entry_stack(struct codec *codec, struct stack *stack);
+void entry_thread(struct codec *codec, struct thread *thread);
+void entry_status(struct codec *codec, uint32_t *thread, struct thread_status *status);
+void entry_sample(struct codec *codec, struct sample *sample);
+void entry_mark(struct codec *codec, struct mark *mark);

@@ -1,0 +1,151 @@
+/*
+ * What a recording holds. Items refer to each other by their place in a table, and times count from
+ * the start of the recording.
+ */
+#pragma once
+
+#include "recording/state.h"
+
+#define NO_THREAD UINT32_MAX
+#define EMPTY_STRING 0
+#define EMPTY_STACK 0
+#define EVENTS_MAX 8
+#define LABELS_MAX 32
+/* Deeper than any stack that can be captured. */
+#define STACK_MAX_DEPTH 8192
+
+#define MARKER_TRUNCATED "[truncated]"
+#define MARKER_UNKNOWN "[unknown]"
+#define MARKER_UNSAMPLED "[unsampled]"
+#define MARKER_LOST "[lost]"
+
+/* Each uint32_t here but the counts is a string. */
+struct run_info {
+	uint64_t began_unix_ns;
+	uint64_t sample_interval_ns; /* of running time; 0 if the first event does not tell */
+	uint32_t target;
+	uint32_t host;
+	uint32_t kernel;
+	uint32_t machine;
+	uint32_t boot_id;
+	uint32_t recorder; /* offcpu's version */
+	uint32_t resume_hook;
+	uint32_t event_count;
+	uint32_t events[EVENTS_MAX];
+	uint32_t label_count;
+	uint32_t labels[LABELS_MAX][2];
+};
+
+struct code_file {
+	uint32_t path;
+	uint32_t build_id;
+};
+
+enum frame_kind {
+	FRAME_MARKER,
+	FRAME_USER,
+	FRAME_JIT,
+	FRAME_KERNEL,
+	FRAME_KIND_COUNT,
+};
+
+struct frame_name {
+	uint32_t function;
+	uint32_t source;
+	uint32_t line;
+};
+
+struct frame {
+	uint32_t kind;
+	uint32_t file; /* a code_file; file 0 has an empty path */
+	uint64_t address;
+	uint64_t function_start; /* stands in for a name where there is none */
+	uint32_t first_name;	 /* the function, then those inlined into it */
+	uint32_t name_count;
+};
+
+/* A stack is its leaf and the stack of its caller. Kernel frames continue the user's. */
+struct stack {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+enum sample_kind {
+	SAMPLE_WAIT,
+	SAMPLE_EVENT,
+	SAMPLE_LOST, /* `amount` ns in `state`, somewhere between start and end */
+};
+
+enum wait_flag {
+	WAITED_FOR_IO = 0x1,
+	WAITED_DRAWN_BLOCKED = 0x2, /* see wait_weigh */
+	WAITED_PREEMPTED = 0x4,
+	WAITED_EARLIER = 0x8, /* an earlier period has counted this wait */
+	WAITED_OPEN = 0x10,   /* it had not ended when the recording did */
+	WAITED_ALL_FLAGS = 0x1f,
+};
+
+enum waker_kind {
+	WAKER_NONE,
+	WAKER_THREAD,
+	WAKER_INTERRUPT,
+	WAKER_KIND_COUNT,
+};
+
+struct waker {
+	uint32_t kind;
+	uint32_t thread; /* NO_THREAD unless it was profiled too */
+	uint32_t name;	 /* for one that was not */
+	uint32_t stack;	 /* EMPTY_STACK if unknown */
+};
+
+struct sample {
+	enum sample_kind kind;
+	uint32_t thread;
+	uint32_t stack;
+	/* A wait is in `state` until woken, then runnable. It may reach outside the recording. */
+	int64_t start_ns;
+	int64_t woken_ns;
+	int64_t end_ns;
+	uint32_t state;
+	uint32_t flags;
+	uint64_t threshold_ns;
+	uint64_t throttled_ns;
+	struct waker waker;
+	uint32_t event;
+	uint64_t amount; /* an event's period */
+};
+
+/* A thread's exact totals at one time. Each replaces the one before. */
+struct thread_status {
+	uint32_t name;
+	int64_t at_ns;
+	bool ended;
+	uint32_t state; /* in which it stays until the next status */
+	uint64_t waits;
+	uint64_t ns[STATE_COUNT];
+	bool has_open_wait;
+	struct sample open_wait;
+};
+
+/* One thread running one program: an exec starts another, with the same identity. */
+struct thread {
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t identity; /* unique within one boot of one host */
+	int64_t start_ns;
+	struct thread_status last;
+	uint32_t part;
+};
+
+/* Written at every flush: all that happened up to at_ns is in the file. */
+struct mark {
+	int64_t at_ns;
+	bool final;
+	uint32_t sampler; /* a string */
+	uint64_t lost_records;
+	uint64_t lost_samples; /* those of lost_records that were not about waits */
+	uint64_t throttles;
+	uint64_t untracked_threads;
+	uint64_t overflow_threads;
+};

@@ -1,0 +1,35 @@
+/* Writes a recording. It remembers what it has interned, but no samples. */
+#pragma once
+
+#include "base/error.h"
+#include "recording/entry.h"
+#include "recording/spool.h"
+
+struct recorder;
+
+/* Takes over `fd`, an empty file open for reading and writing. */
+struct recorder *recorder_new(int fd);
+/* Frees it, and hands back what it wrote. */
+struct spool recorder_close(struct recorder *recorder);
+
+/* Equal arguments give the same id. The text is cleaned, and cut to STRING_MAX_BYTES. */
+uint32_t recorder_string(struct recorder *recorder, const char *text);
+uint32_t recorder_file(struct recorder *recorder, const char *path, const char *build_id);
+uint32_t recorder_stack(struct recorder *recorder, uint32_t caller, uint32_t frame);
+uint32_t recorder_marker(struct recorder *recorder, const char *name);
+
+/* These give a new id each time. */
+uint32_t recorder_frame(struct recorder *recorder, enum frame_kind kind, uint32_t file,
+			uint64_t address);
+uint32_t recorder_thread(struct recorder *recorder, struct thread thread);
+
+void recorder_info(struct recorder *recorder, struct run_info info);
+/* May come at any time after the frame, and again. */
+void recorder_names(struct recorder *recorder, struct frame_names *names);
+void recorder_status(struct recorder *recorder, uint32_t thread, struct thread_status status);
+void recorder_sample(struct recorder *recorder, struct sample sample);
+/* Ends a chunk, and writes it. */
+void recorder_mark(struct recorder *recorder, struct mark mark);
+
+/* The errno of the first write that failed, or 0. Stop soon after one: the rest is in memory. */
+int recorder_failure(const struct recorder *recorder);

@@ -1,0 +1,364 @@
+#include "recording/recording.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "recording/chunk.h"
+
+/* Far above any real recording, and low enough that ids stay within 32 bits. */
+#define TABLE_MAX_ITEMS (1U << 28)
+
+/* Steps through one part's chunks. */
+struct reader {
+	const struct part *part;
+	int fd;
+	uint64_t offset;
+	uint32_t number;
+	struct buffer entries;
+};
+
+struct loader {
+	struct recording *recording;
+	struct part *part;
+	VEC(uint16_t) depths; /* of this part's stacks */
+	bool has_info;
+};
+
+static uint32_t add_marker_stack(struct recording *recording, const char *name)
+{
+	vec_push(&recording->frames,
+		 (struct frame){ .first_name = (uint32_t)recording->names.count, .name_count = 1 });
+	vec_push(&recording->names,
+		 (struct frame_name){ .function = intern_string(&recording->strings, name) });
+	vec_push(&recording->stacks,
+		 (struct stack){ EMPTY_STACK, (uint32_t)recording->frames.count - 1 });
+	return (uint32_t)recording->stacks.count - 1;
+}
+
+void recording_init(struct recording *recording)
+{
+	*recording = (struct recording){ 0 };
+	intern_string(&recording->strings, "");
+	vec_at(&recording->files, 0);
+	vec_at(&recording->stacks, EMPTY_STACK);
+	recording->unsampled_stack = add_marker_stack(recording, MARKER_UNSAMPLED);
+	recording->lost_stack = add_marker_stack(recording, MARKER_LOST);
+}
+
+void recording_free(struct recording *recording)
+{
+	vec_each(part, &recording->parts) {
+		free(part->name);
+		spool_close(&part->spool);
+		vec_free(&part->strings);
+	}
+	intern_free(&recording->strings);
+	vec_free(&recording->files);
+	vec_free(&recording->frames);
+	vec_free(&recording->names);
+	vec_free(&recording->stacks);
+	vec_free(&recording->threads);
+	vec_free(&recording->parts);
+}
+
+static struct reader reader_for(const struct part *part)
+{
+	return (struct reader){ .part = part, .fd = part->spool.file, .offset = FILE_HEADER_BYTES };
+}
+
+static void reader_free(struct reader *reader)
+{
+	vec_free(&reader->entries);
+}
+
+static enum chunk_result reader_next(struct reader *reader)
+{
+	int rest = reader->part->spool.rest;
+
+	for (;;) {
+		enum chunk_result result =
+			chunk_read(reader->fd, &reader->offset, reader->number, &reader->entries);
+
+		reader->number += result == CHUNK_READ;
+		if (result != CHUNK_END || rest < 0 || reader->fd == rest)
+			return result;
+		reader->fd = rest;
+		reader->offset = 0;
+	}
+}
+
+static void load_string(struct loader *loader, struct codec *codec)
+{
+	size_t bytes = codec->in.left;
+
+	if (bytes > STRING_MAX_BYTES) {
+		cursor_fail(&codec->in);
+		return;
+	}
+
+	autofree char *clean = text_clean(cursor_bytes(&codec->in, bytes), bytes);
+
+	vec_push(&loader->part->strings, intern_string(&loader->recording->strings, clean));
+	codec->strings = loader->part->strings.items;
+	codec->string_count++;
+}
+
+static void load_names(struct recording *recording, struct codec *codec)
+{
+	struct frame_names names = { 0 };
+
+	entry_names(codec, &names);
+	if (codec->in.failed)
+		return;
+
+	struct frame *frame = &recording->frames.items[names.frame];
+
+	frame->first_name = (uint32_t)recording->names.count;
+	frame->name_count = names.count;
+	if (!names.count)
+		frame->function_start = names.function_start;
+	for (uint32_t i = 0; i < names.count; i++)
+		vec_push(&recording->names, names.names[i]);
+}
+
+static void load_stack(struct loader *loader, struct codec *codec)
+{
+	struct stack stack = { 0 };
+
+	entry_stack(codec, &stack);
+
+	uint16_t depth =
+		stack.caller ? loader->depths.items[stack.caller - codec->stacks.first] : 0;
+
+	if (depth >= STACK_MAX_DEPTH)
+		cursor_fail(&codec->in);
+	vec_push(&loader->depths, depth + 1);
+	vec_push(&loader->recording->stacks, stack);
+	codec->stacks.count++;
+}
+
+static void load_thread(struct recording *recording, struct codec *codec)
+{
+	struct thread *thread = vec_at(&recording->threads, recording->threads.count);
+
+	entry_thread(codec, thread);
+	thread->part = (uint32_t)recording->parts.count - 1;
+	thread->last = (struct thread_status){ .at_ns = thread->start_ns, .ended = true };
+	codec->threads.count++;
+}
+
+static void load_status(struct recording *recording, struct codec *codec)
+{
+	struct thread_status status = { 0 };
+	uint32_t thread = 0;
+
+	entry_status(codec, &thread, &status);
+	if (!codec->in.failed)
+		recording->threads.items[thread].last = status;
+}
+
+static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
+{
+	struct recording *recording = loader->recording;
+	struct frame frame = { 0 };
+
+	switch (tag) {
+	case ENTRY_INFO:
+		entry_info(codec, &loader->part->info);
+		codec->event_count = loader->part->info.event_count;
+		if (loader->has_info || !codec->event_count)
+			cursor_fail(&codec->in);
+		loader->has_info = true;
+		break;
+	case ENTRY_STRING:
+		load_string(loader, codec);
+		break;
+	case ENTRY_FILE:
+		entry_file(codec, vec_at(&recording->files, recording->files.count));
+		codec->files.count++;
+		break;
+	case ENTRY_FRAME:
+		entry_frame(codec, &frame);
+		frame.function_start = frame.address;
+		vec_push(&recording->frames, frame);
+		codec->frames.count++;
+		break;
+	case ENTRY_NAMES:
+		load_names(recording, codec);
+		break;
+	case ENTRY_STACK:
+		load_stack(loader, codec);
+		break;
+	case ENTRY_THREAD:
+		load_thread(recording, codec);
+		break;
+	case ENTRY_STATUS:
+		load_status(recording, codec);
+		break;
+	case ENTRY_SAMPLE:
+		entry_sample(codec, &(struct sample){ 0 });
+		break;
+	case ENTRY_MARK:
+		entry_mark(codec, &loader->part->mark);
+		break;
+	default:
+		cursor_fail(&codec->in);
+	}
+}
+
+static struct error *load_chunk(struct loader *loader, const struct buffer *entries)
+{
+	struct cursor in = cursor_over(entries->items, entries->count);
+	const struct recording *recording = loader->recording;
+	struct codec *codec = &loader->part->ids;
+
+	while (in.left) {
+		uint64_t tag = cursor_varint(&in);
+
+		codec->in = cursor_part(&in, cursor_varint(&in));
+		load_entry(loader, tag, codec);
+		/* The checksum was right, so no accident did this, and nothing in it can be
+		 * trusted. */
+		if (codec->in.failed || codec->in.left)
+			return error_new("%s is damaged: chunk %u holds an impossible entry",
+					 loader->part->name, loader->part->chunks);
+	}
+	if (recording->frames.count + recording->names.count + recording->stacks.count +
+		    recording->threads.count + recording->files.count +
+		    loader->part->strings.count >
+	    TABLE_MAX_ITEMS)
+		return error_new("%s: over the limit of %u names, frames, stacks and threads",
+				 loader->part->name, TABLE_MAX_ITEMS);
+	return NULL;
+}
+
+static struct error *load_chunks(struct recording *recording, struct part *part)
+{
+	cleanup(reader_free) struct reader reader = reader_for(part);
+	struct loader loader = { .recording = recording, .part = part };
+	enum chunk_result result = CHUNK_READ;
+	struct error *error = NULL;
+
+	while (!error && (result = reader_next(&reader)) == CHUNK_READ) {
+		error = load_chunk(&loader, &reader.entries);
+		part->chunks++;
+	}
+	if (result == CHUNK_FAILED)
+		error = error_errno(errno, "cannot read %s", part->name);
+	vec_free(&loader.depths);
+	part->damaged = result == CHUNK_DAMAGED;
+	if (!error && !loader.has_info)
+		error = error_hint(error_new("%s is %s: not even its first chunk is whole",
+					     part->name, part->damaged ? "damaged" : "incomplete"),
+				   "Copy it again from where it was recorded.");
+	return error;
+}
+
+/* A status is written only when something changed, so each thread went on as it last was. */
+static void finish_threads(struct recording *recording, struct part *part)
+{
+	part->duration_ns = part->mark.at_ns;
+	for (size_t i = part->ids.threads.first; i < recording->threads.count; i++) {
+		struct thread_status *last = &recording->threads.items[i].last;
+
+		if (!last->ended && last->at_ns < part->mark.at_ns) {
+			last->ns[last->state] += (uint64_t)(part->mark.at_ns - last->at_ns);
+			last->at_ns = part->mark.at_ns;
+		}
+		last->open_wait.end_ns = MAX(last->open_wait.end_ns, last->at_ns);
+		if (last->state != STATE_RUNNABLE)
+			last->open_wait.woken_ns = last->open_wait.end_ns;
+		if (!part->mark.final)
+			part->duration_ns = MAX(part->duration_ns, last->at_ns);
+	}
+}
+
+static int compare_beginnings(const void *left, const void *right)
+{
+	const struct part *a = *(struct part *const *)left, *b = *(struct part *const *)right;
+
+	return COMPARE(a->info.began_unix_ns, b->info.began_unix_ns);
+}
+
+/* Parts keep their order and their overlaps, but the gaps between them are closed. */
+static void lay_out_parts(struct recording *recording)
+{
+	autovec VEC(struct part *) order = { 0 };
+	uint64_t end_unix_ns = 0;
+
+	vec_each(part, &recording->parts)
+		vec_push(&order, part);
+	vec_sort(&order, compare_beginnings);
+	recording->duration_ns = 0;
+	vec_each(each, &order) {
+		struct part *part = *each;
+		uint64_t began_ns = part->info.began_unix_ns;
+
+		part->offset_ns =
+			recording->duration_ns - (int64_t)minus_or_zero(end_unix_ns, began_ns);
+		end_unix_ns = MAX(end_unix_ns, began_ns + (uint64_t)part->duration_ns);
+		recording->duration_ns =
+			MAX(recording->duration_ns, part->offset_ns + part->duration_ns);
+	}
+}
+
+struct error *recording_add(struct recording *recording, struct spool spool, const char *name)
+{
+	struct part *part =
+		vec_push(&recording->parts, (struct part){ .name = xstrdup(name), .spool = spool });
+
+	vec_push(&part->strings, EMPTY_STRING);
+	part->ids = (struct codec){
+		.files.first = (uint32_t)recording->files.count,
+		.frames.first = (uint32_t)recording->frames.count,
+		.stacks.first = (uint32_t)recording->stacks.count,
+		.threads.first = (uint32_t)recording->threads.count,
+		.strings = part->strings.items,
+		.string_count = 1,
+	};
+	TRY(chunk_check_header(spool.file, name));
+	TRY(load_chunks(recording, part));
+	finish_threads(recording, part);
+	lay_out_parts(recording);
+	return NULL;
+}
+
+static struct error *visit_part(const struct part *part,
+				void (*visit)(void *context, const struct sample *sample),
+				void *context)
+{
+	cleanup(reader_free) struct reader reader = reader_for(part);
+	struct codec codec = part->ids;
+
+	while (reader.number < part->chunks && reader_next(&reader) == CHUNK_READ) {
+		struct cursor in = cursor_over(reader.entries.items, reader.entries.count);
+
+		while (in.left) {
+			uint64_t tag = cursor_varint(&in);
+
+			codec.in = cursor_part(&in, cursor_varint(&in));
+			if (tag != ENTRY_SAMPLE)
+				continue;
+
+			struct sample sample = { .waker.thread = NO_THREAD };
+
+			entry_sample(&codec, &sample);
+			if (!codec.in.failed)
+				visit(context, &sample);
+		}
+	}
+	return reader.number < part->chunks ? error_new("%s changed while it was read", part->name)
+					    : NULL;
+}
+
+struct error *recording_each_sample(const struct recording *recording,
+				    void (*visit)(void *context, const struct sample *sample),
+				    void *context)
+{
+	vec_each(part, &recording->parts)
+		TRY(visit_part(part, visit, context));
+	vec_each(thread, &recording->threads)
+		if (thread->last.has_open_wait)
+			visit(context, &thread->last.open_wait);
+	return NULL;
+}

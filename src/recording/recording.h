@@ -1,0 +1,76 @@
+/* One or more recordings, opened. The tables are in memory; samples stay on disk and stream. */
+#pragma once
+
+#include "base/error.h"
+#include "base/intern.h"
+#include "recording/entry.h"
+#include "recording/spool.h"
+
+/* One file. Its times count from its own start. */
+struct part {
+	char *name;
+	struct spool spool;
+	struct run_info info;
+	struct mark mark; /* the last */
+	int64_t duration_ns;
+	int64_t offset_ns; /* where it starts on the timeline that all parts share */
+	bool damaged;	   /* incomplete because a chunk was wrong, not missing */
+	uint32_t chunks;
+	struct codec ids;
+	VEC(uint32_t) strings;
+};
+
+struct recording {
+	struct intern strings; /* all clean text */
+	VEC(struct code_file) files;
+	VEC(struct frame) frames;
+	VEC(struct frame_name) names;
+	VEC(struct stack) stacks;
+	VEC(struct thread) threads; /* each `last` is brought up to the thread's end */
+	VEC(struct part) parts;
+	int64_t duration_ns;
+	uint32_t unsampled_stack;
+	uint32_t lost_stack;
+};
+
+void recording_init(struct recording *recording);
+void recording_free(struct recording *recording);
+
+/* Takes over the spool. A file that is cut short or damaged opens up to its last whole chunk. */
+must_check struct error *recording_add(struct recording *recording, struct spool spool,
+				       const char *name);
+
+/* Visits each part's samples as they were written, and then its waits that never ended. */
+must_check struct error *
+recording_each_sample(const struct recording *recording,
+		      void (*visit)(void *context, const struct sample *sample), void *context);
+
+static inline const char *recording_text(const struct recording *recording, uint32_t string)
+{
+	return intern_text(&recording->strings, string);
+}
+
+static inline const struct part *recording_part_of(const struct recording *recording,
+						   uint32_t thread)
+{
+	return &recording->parts.items[recording->threads.items[thread].part];
+}
+
+static inline const struct frame *recording_leaf(const struct recording *recording, uint32_t stack)
+{
+	return &recording->frames.items[recording->stacks.items[stack].frame];
+}
+
+static inline uint32_t recording_caller(const struct recording *recording, uint32_t stack)
+{
+	return recording->stacks.items[stack].caller;
+}
+
+/* The name of the function that holds a frame's code, or "". */
+static inline const char *recording_function(const struct recording *recording,
+					     const struct frame *frame)
+{
+	return recording_text(recording,
+			      frame->name_count ? recording->names.items[frame->first_name].function
+						: EMPTY_STRING);
+}
