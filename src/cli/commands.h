@@ -1,0 +1,7 @@
+/* The commands. Each may set the exit status; an error makes it 125 unless it is already set. */
+#pragma once
+
+#include "cli/options.h"
+
+must_check struct error *command_record(struct options *options, int *status);
+must_check struct error *command_check(const struct options *options);

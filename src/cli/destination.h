@@ -1,0 +1,42 @@
+/*
+ * Where one output goes. A file takes the place of an earlier one only once it is complete, and a
+ * symbolic link at its name is replaced, never followed.
+ */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct destination {
+	char *path;
+	const char *name; /* the end of the path */
+	int directory;	  /* held from the check on, so that the path cannot be redirected; or -1 */
+	int stream;	  /* stdout, a pipe or a device, which is written as it is; or -1 */
+};
+
+/* A file that is being written. */
+struct draft {
+	FILE *out;
+	const struct destination *destination;
+	char *name;
+	char *temporary;
+};
+
+/* Checks that the path can be written. Free it even after an error. */
+must_check struct error *destination_open(struct destination *destination, const char *path);
+void destination_free(struct destination *destination);
+bool destination_is_same(const struct destination *a, const struct destination *b);
+
+/* `name` stands in for the destination's own, in the same directory. */
+must_check struct error *draft_open(struct draft *draft, const struct destination *destination,
+				    const char *name, mode_t mode);
+/* Puts the file in place, or, after an error, removes it. Returns the first error. */
+must_check struct error *draft_close(struct draft *draft, struct error *error);
+
+/* Makes a private file to grow in place. An earlier one of that name becomes NAME.old. */
+must_check struct error *destination_create(const struct destination *destination, const char *name,
+					    int *fd);
+/* A private file without a name. */
+must_check struct error *destination_create_scratch(int *fd);

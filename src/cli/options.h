@@ -1,0 +1,32 @@
+/* The command line. */
+#pragma once
+
+#include "capture/capture.h"
+#include "profile/view.h"
+
+enum command {
+	COMMAND_RECORD,
+	COMMAND_REPORT,
+	COMMAND_DIFF,
+	COMMAND_CHECK,
+	COMMAND_HELP,
+	COMMAND_VERSION,
+};
+
+typedef VEC(const char *) word_list;
+
+/* The strings belong to argv. */
+struct options {
+	enum command command;
+	struct target target;
+	struct capture_options capture;
+	uint64_t duration_ns; /* 0: until stopped */
+	struct view view;
+	word_list outputs;
+	const char *format;
+	word_list files;
+};
+
+/* Checks all that can be checked without looking at the machine. Free them even after an error. */
+must_check struct error *options_parse(int argc, char **argv, struct options *options);
+void options_free(struct options *options);

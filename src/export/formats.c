@@ -1,0 +1,81 @@
+#include "export/formats.h"
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "export/folded.h"
+#include "export/summary.h"
+
+static struct error *write_page(FILE *out, const struct report *report)
+{
+	page_write(out, &report->flame, &report->caption);
+	return NULL;
+}
+
+static struct error *write_svg(FILE *out, const struct report *report)
+{
+	svg_write(out, &report->flame, &report->caption);
+	return NULL;
+}
+
+static struct error *write_folded(FILE *out, const struct report *report)
+{
+	folded_write(out, &report->flame);
+	return NULL;
+}
+
+static struct error *write_json(FILE *out, const struct report *report)
+{
+	summary_write_json(out, report);
+	return NULL;
+}
+
+static struct error *write_text(FILE *out, const struct report *report)
+{
+	summary_write_text(out, report);
+	return NULL;
+}
+
+/* Where one ending is the tail of another, the longer comes first. */
+static const struct format formats[] = {
+	{ "html", ".html", write_page },       { "svg", ".svg", write_svg },
+	{ "folded", ".folded", write_folded }, { "json", ".json", write_json },
+	{ "txt", ".txt", write_text },	       { "data", ".data", NULL },
+};
+
+static char *list_formats(bool endings)
+{
+	struct buffer list = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		const char *word = endings ? formats[i].ending : formats[i].name;
+
+		buffer_add(&list, word, strlen(word));
+		buffer_add(&list, i + 1 < ARRAY_SIZE(formats) ? ", " : ".", 2);
+	}
+	return (char *)list.items;
+}
+
+struct error *format_by_name(const char *name, const struct format **format)
+{
+	/* An ending serves as a name too. */
+	for (*format = formats; *format < formats + ARRAY_SIZE(formats); (*format)++)
+		if (!strcmp(name, (*format)->name) || !strcmp(name, (*format)->ending + 1))
+			return NULL;
+
+	autofree char *list = list_formats(false);
+
+	return error_hint(error_new("--format: there is no format '%s'", name), "Use one of %s",
+			  list);
+}
+
+struct error *format_by_path(const char *path, const struct format **format)
+{
+	for (*format = formats; *format < formats + ARRAY_SIZE(formats); (*format)++)
+		if (text_ends(path, (*format)->ending))
+			return NULL;
+
+	autofree char *list = list_formats(true);
+
+	return error_hint(error_new("-o: cannot tell the format of '%s'", path),
+			  "Give --format, or end the name in one of %s", list);
+}

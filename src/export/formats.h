@@ -1,0 +1,15 @@
+/* The output formats, by name and by the ending of a file's name. */
+#pragma once
+
+#include "export/report.h"
+
+struct format {
+	const char *name;
+	const char *ending;
+	/* NULL for the recording, which is not made from a report. Write errors are left in `out`.
+	 */
+	struct error *(*write)(FILE *out, const struct report *report);
+};
+
+must_check struct error *format_by_name(const char *name, const struct format **format);
+must_check struct error *format_by_path(const char *path, const struct format **format);

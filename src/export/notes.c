@@ -1,0 +1,90 @@
+#include "export/notes.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+/* Smaller shares show in the stacks, and are not worth a line. */
+#define NOTABLE_SHARE 0.02
+
+printf_like(2, 3) static void note(note_list *notes, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	autofree char *text = xvasprintf(format, args);
+	va_end(args);
+	vec_push(notes, text_clean(text, strlen(text)));
+}
+
+static void note_incomplete(const struct report *report, note_list *notes)
+{
+	vec_each(part, &report->recording->parts)
+		if (!part->mark.final)
+			note(notes, "%s is %s after %s.", part->name,
+			     part->damaged ? "damaged, and so incomplete: nothing can be read"
+					   : "incomplete: it was cut off",
+			     units_duration((double)part->duration_ns).text);
+}
+
+static void note_losses(const struct report *report, note_list *notes)
+{
+	const struct mark *mark = &report->mark;
+
+	if (mark->lost_records)
+		note(notes,
+		     "%s records were lost; %s shows as [lost]. Raise --buffer-size or "
+		     "--threshold.",
+		     units_count(mark->lost_records).text,
+		     units_duration(report->tally.lost_ns).text);
+	if (mark->overflow_threads)
+		note(notes, "The totals of %s threads are merged into one named [lost].",
+		     units_count(mark->overflow_threads).text);
+	if (mark->untracked_threads)
+		note(notes, "%s threads are missing: the kernel had no memory to track them.",
+		     units_count(mark->untracked_threads).text);
+	if (mark->throttles)
+		note(notes, "The kernel throttled sampling %s times. Lower -F.",
+		     units_count(mark->throttles).text);
+}
+
+static void note_stacks(const struct tally *tally, note_list *notes)
+{
+	if (tally->truncated_ns > NOTABLE_SHARE * tally->total_ns)
+		note(notes,
+		     "%s of the time is in [truncated] stacks: deeper than --stack-size, or "
+		     "in code with neither unwind tables nor frame pointers.",
+		     units_share(tally->truncated_ns, tally->total_ns).text);
+	if (tally->unsampled_ns > NOTABLE_SHARE * tally->total_ns)
+		note(notes,
+		     "%s of the time is [unsampled], too brief to get a stack. Raise -F or "
+		     "lower --threshold.",
+		     units_share(tally->unsampled_ns, tally->total_ns).text);
+}
+
+static void note_view(const struct report *report, note_list *notes)
+{
+	const struct view *view = report->view;
+	double all_ns = 0;
+
+	vec_each(thread, &report->tally.threads)
+		all_ns += (double)state_sum(thread->ns);
+	if (!report->tally.threads.count && view->threads.count)
+		note(notes, "No thread matches --thread '%s'.", view->threads.items[0]);
+	else if (!report->tally.threads.count)
+		note(notes, "No thread of the target was alive in this time.");
+	else if (view->states != ALL_STATES || view_filters_waits(view))
+		note(notes, "The filters leave %s of these threads' time.",
+		     units_share(report->tally.total_ns, all_ns).text);
+	if (view_has_window(view))
+		note(notes, "Only %s to %s is shown; its totals are estimates.",
+		     units_duration((double)view->from_ns).text,
+		     units_duration((double)(view->from_ns + report->tally.duration_ns)).text);
+}
+
+void notes_make(const struct report *report, note_list *notes)
+{
+	note_incomplete(report, notes);
+	note_losses(report, notes);
+	note_stacks(&report->tally, notes);
+	note_view(report, notes);
+}

@@ -1,0 +1,33 @@
+/* One view of one profile, with what several outputs share worked out once. */
+#pragma once
+
+#include "export/graph.h"
+#include "profile/tally.h"
+
+typedef VEC(char *) note_list;
+
+struct report {
+	const struct recording *recording;
+	const struct view *view;
+	struct profile profile;
+	struct tally tally;
+	struct mark mark;
+	struct flame flame;
+	note_list notes;
+	struct caption caption;
+};
+
+/* Free it even after an error. */
+must_check struct error *report_init(struct report *report, const struct recording *recording,
+				     const struct view *view);
+void report_free(struct report *report);
+
+static inline const struct run_info *report_info(const struct report *report)
+{
+	return &report->recording->parts.items[0].info;
+}
+
+static inline const char *report_text(const struct report *report, uint32_t string)
+{
+	return recording_text(report->recording, string);
+}

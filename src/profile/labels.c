@@ -1,0 +1,92 @@
+#include "profile/labels.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *last_component(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *frame_file_name(const struct recording *recording, const struct frame *frame)
+{
+	return last_component(recording_text(recording, recording->files.items[frame->file].path));
+}
+
+char *frame_text(const struct recording *recording, const struct frame *frame, uint32_t nth,
+		 bool lines)
+{
+	/* Generated code has no file to be an offset into, and its addresses differ in every run.
+	 */
+	if (!frame->name_count && frame->kind == FRAME_JIT)
+		return xstrdup(MARKER_UNKNOWN);
+	if (!frame->name_count)
+		return xasprintf("%s+0x%" PRIx64, frame_file_name(recording, frame),
+				 frame->function_start);
+
+	const struct frame_name *name = &recording->names.items[frame->first_name + nth];
+	const char *function = recording_text(recording, name->function);
+
+	if (!lines || !name->source || !name->line)
+		return xstrdup(function);
+	return xasprintf("%s (%s:%u)", function,
+			 last_component(recording_text(recording, name->source)), name->line);
+}
+
+static struct id_range frame_labels(struct labeller *labeller, uint32_t index)
+{
+	static const enum flame_kind kinds[FRAME_KIND_COUNT] = {
+		[FRAME_MARKER] = FLAME_MARKER,
+		[FRAME_USER] = FLAME_USER,
+		[FRAME_JIT] = FLAME_JIT,
+		[FRAME_KERNEL] = FLAME_KERNEL,
+	};
+	const struct frame *frame = &labeller->recording->frames.items[index];
+	struct id_range *range = vec_at(&labeller->frames, index);
+
+	if (range->count)
+		return *range;
+	*range = (struct id_range){ (uint32_t)labeller->labels.count, MAX(frame->name_count, 1) };
+	for (uint32_t nth = range->count; nth--;) {
+		autofree char *text = frame_text(labeller->recording, frame, nth, labeller->lines);
+
+		vec_push(&labeller->labels,
+			 flame_label_id(labeller->flame, *text ? text : MARKER_UNKNOWN,
+					nth ? FLAME_INLINED : kinds[frame->kind]));
+	}
+	return *range;
+}
+
+void labeller_add_stack(struct labeller *labeller, uint32_t stack, label_list *labels)
+{
+	for (; stack != EMPTY_STACK; stack = recording_caller(labeller->recording, stack)) {
+		struct id_range range =
+			frame_labels(labeller, labeller->recording->stacks.items[stack].frame);
+
+		for (uint32_t i = 0; i < range.count; i++)
+			vec_push(labels, labeller->labels.items[range.first + i]);
+	}
+}
+
+uint32_t labeller_thread(struct labeller *labeller, uint32_t name)
+{
+	const char *text = recording_text(labeller->recording, name);
+
+	return flame_label_id(labeller->flame, *text ? text : "[unnamed]", FLAME_THREAD);
+}
+
+uint32_t labeller_state(struct labeller *labeller, enum thread_state state)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "[%s]", state_name(state));
+	return flame_label_id(labeller->flame, text, FLAME_STATE);
+}
+
+void labeller_free(struct labeller *labeller)
+{
+	vec_free(&labeller->frames);
+	vec_free(&labeller->labels);
+}

@@ -1,0 +1,43 @@
+/*
+ * A recording with its weights worked out. Exact waits keep their lengths. Estimates are scaled to
+ * what the exact totals leave over, for each state and each group of threads with one process and
+ * name. What no sample can stand for is [unsampled] or [lost].
+ */
+#pragma once
+
+#include "recording/recording.h"
+
+struct thread_weights {
+	double scale[STATE_COUNT]; /* of estimates: ns for each ns, or for each unit of an event */
+	double lost_scale[STATE_COUNT];
+	double waits_scale;
+	double unsampled_ns[STATE_COUNT];
+	double lost_ns[STATE_COUNT]; /* beyond the SAMPLE_LOST ones */
+	double unsampled_waits;
+};
+
+struct profile {
+	const struct recording *recording;
+	struct thread_weights *threads;
+};
+
+must_check struct error *profile_init(struct profile *profile, const struct recording *recording);
+void profile_free(struct profile *profile);
+
+/* One state's part of a wait, clipped, with its weight before scaling. */
+struct wait_part {
+	int64_t start_ns;
+	int64_t end_ns;
+	double ns;
+};
+
+struct weighed_wait {
+	struct wait_part blocked;
+	struct wait_part runnable;
+	double count;
+	bool estimated;
+};
+
+struct weighed_wait profile_weigh_wait(const struct sample *wait, int64_t from_ns, int64_t to_ns);
+/* Cuts a weight that is spread evenly from start to end down to a window. */
+struct wait_part profile_clip(struct wait_part whole, int64_t from_ns, int64_t to_ns);

@@ -1,0 +1,230 @@
+#include "profile/spans.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "base/units.h"
+
+/* What a view leaves of one thread, in its part's own time. */
+struct window {
+	bool shown;
+	int64_t from_ns;
+	int64_t to_ns;
+	int64_t offset_ns;
+};
+
+struct streamer {
+	const struct profile *profile;
+	const struct view *view;
+	struct window *windows;
+	span_visitor *visit;
+	void *context;
+};
+
+bool view_has_thread(const struct view *view, const struct recording *recording,
+		     const struct thread *thread)
+{
+	const char *name = recording_text(recording, thread->last.name);
+	char tid[16];
+
+	if (!view->threads.count)
+		return true;
+	snprintf(tid, sizeof(tid), "%u", thread->tid);
+	vec_each(pattern, &view->threads)
+		if (!strcmp(*pattern, tid) || !strcmp(*pattern, name) ||
+		    !fnmatch(*pattern, name, 0))
+			return true;
+	return false;
+}
+
+static bool has_event(const struct recording *recording, const char *name)
+{
+	vec_each(part, &recording->parts)
+		for (uint32_t i = 0; i < part->info.event_count; i++)
+			if (!strcmp(recording_text(recording, part->info.events[i]), name))
+				return true;
+	return false;
+}
+
+struct error *view_check(const struct view *view, const struct recording *recording)
+{
+	if (view->weight == WEIGHT_EVENT && !has_event(recording, view->event))
+		return error_hint(
+			error_new("--weight: the recording has no event '%s'", view->event),
+			"Use time or waits, or record with -e cpu-clock,%s.", view->event);
+	if (view->from_ns && view->from_ns >= recording->duration_ns)
+		return error_new("--from %s is after the end of the recording, at %s",
+				 units_duration((double)view->from_ns).text,
+				 units_duration((double)recording->duration_ns).text);
+	return NULL;
+}
+
+double span_weight(const struct recording *recording, const struct view *view,
+		   const struct span *span)
+{
+	if (view->weight == WEIGHT_TIME)
+		return span->ns;
+	if (view->weight == WEIGHT_WAITS)
+		return span->waits;
+	return strcmp(recording_text(recording, span->event), view->event)
+		       ? 0
+		       : (double)span->occurrences;
+}
+
+static bool shows_state(const struct streamer *streamer, uint32_t state)
+{
+	return streamer->view->states & 1U << state;
+}
+
+static void emit(const struct streamer *streamer, struct span *span, struct wait_part part)
+{
+	int64_t offset_ns = streamer->windows[span->thread].offset_ns;
+
+	span->start_ns = part.start_ns + offset_ns;
+	span->end_ns = part.end_ns + offset_ns;
+	span->ns = part.ns;
+	if (shows_state(streamer, span->state))
+		streamer->visit(streamer->context, span);
+}
+
+static void stream_wait(const struct streamer *streamer, const struct sample *wait)
+{
+	const struct thread_weights *weights = &streamer->profile->threads[wait->thread];
+	const struct window *window = &streamer->windows[wait->thread];
+	uint64_t length_ns = (uint64_t)(wait->end_ns - wait->start_ns);
+
+	if (length_ns < streamer->view->min_wait_ns || length_ns > streamer->view->max_wait_ns ||
+	    wait->end_ns <= window->from_ns || wait->start_ns >= window->to_ns)
+		return;
+
+	struct weighed_wait weighed = profile_weigh_wait(wait, window->from_ns, window->to_ns);
+	struct span span = {
+		.thread = wait->thread,
+		.stack = wait->stack ?: streamer->profile->recording->unsampled_stack,
+		.state = wait->state,
+		.waits = weighed.count,
+		.estimated = weighed.estimated,
+		.wait = wait,
+	};
+
+	if (weighed.estimated) {
+		weighed.blocked.ns *= weights->scale[wait->state];
+		weighed.runnable.ns *= weights->scale[STATE_RUNNABLE];
+		span.waits *= weights->waits_scale;
+	}
+	/* A wait counts once, in the first of its two parts that is shown. */
+	if (wait->state != STATE_RUNNABLE && shows_state(streamer, wait->state)) {
+		emit(streamer, &span, weighed.blocked);
+		span.waits = 0;
+	}
+	span.state = STATE_RUNNABLE;
+	if (weighed.runnable.end_ns > weighed.runnable.start_ns)
+		emit(streamer, &span, weighed.runnable);
+}
+
+static void stream_event(const struct streamer *streamer, const struct sample *sample)
+{
+	const struct window *window = &streamer->windows[sample->thread];
+	const struct part *part = recording_part_of(streamer->profile->recording, sample->thread);
+	double scale =
+		sample->event ? 0 : streamer->profile->threads[sample->thread].scale[STATE_RUNNING];
+	struct span span = {
+		.thread = sample->thread,
+		.stack = sample->stack ?: streamer->profile->recording->unsampled_stack,
+		.state = STATE_RUNNING,
+		.estimated = true,
+		.event = part->info.events[sample->event],
+		.occurrences = sample->amount,
+	};
+
+	if (sample->start_ns >= window->from_ns && sample->start_ns <= window->to_ns)
+		emit(streamer, &span,
+		     (struct wait_part){ sample->start_ns, sample->start_ns,
+					 (double)sample->amount * scale });
+}
+
+/* Time of which only the total is known is spread evenly. */
+static void stream_spread(const struct streamer *streamer, struct span span, struct wait_part whole)
+{
+	const struct window *window = &streamer->windows[span.thread];
+	struct wait_part part = profile_clip(whole, window->from_ns, window->to_ns);
+
+	whole.ns = span.waits;
+	span.waits = profile_clip(whole, window->from_ns, window->to_ns).ns;
+	span.estimated = true;
+	if (part.ns > 0 || span.waits > 0)
+		emit(streamer, &span, part);
+}
+
+static void stream_sample(void *context, const struct sample *sample)
+{
+	const struct streamer *streamer = context;
+	const struct profile *profile = streamer->profile;
+
+	if (!streamer->windows[sample->thread].shown)
+		return;
+	if (sample->kind == SAMPLE_WAIT) {
+		stream_wait(streamer, sample);
+	} else if (sample->kind == SAMPLE_EVENT) {
+		stream_event(streamer, sample);
+	} else {
+		double scale = profile->threads[sample->thread].lost_scale[sample->state];
+
+		stream_spread(streamer,
+			      (struct span){ sample->thread, profile->recording->lost_stack,
+					     .state = sample->state },
+			      (struct wait_part){ sample->start_ns, sample->end_ns,
+						  (double)sample->amount * scale });
+	}
+}
+
+static void stream_remainder(const struct streamer *streamer, uint32_t index)
+{
+	const struct recording *recording = streamer->profile->recording;
+	const struct thread_weights *weights = &streamer->profile->threads[index];
+	const struct thread *thread = &recording->threads.items[index];
+	struct wait_part life = { thread->start_ns, thread->last.at_ns, 0 };
+	int longest = STATE_RUNNABLE;
+
+	for (int state = STATE_SLEEPING; state < STATE_COUNT; state++)
+		if (weights->unsampled_ns[state] > weights->unsampled_ns[longest])
+			longest = state;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		struct span span = { index, recording->lost_stack, .state = state };
+
+		life.ns = weights->lost_ns[state];
+		stream_spread(streamer, span, life);
+
+		/* Waits that went unsampled were short. */
+		if (state != STATE_RUNNING && streamer->view->min_wait_ns)
+			continue;
+		span.stack = recording->unsampled_stack;
+		span.waits = state == longest ? weights->unsampled_waits : 0;
+		life.ns = weights->unsampled_ns[state];
+		stream_spread(streamer, span, life);
+	}
+}
+
+struct error *spans_each(const struct profile *profile, const struct view *view,
+			 span_visitor *visit, void *context)
+{
+	const struct recording *recording = profile->recording;
+	autofree struct window *windows = xcalloc(recording->threads.count, sizeof(*windows));
+	struct streamer streamer = { profile, view, windows, visit, context };
+
+	for (uint32_t i = 0; i < recording->threads.count; i++) {
+		const struct thread *thread = &recording->threads.items[i];
+		struct window *window = &windows[i];
+
+		window->offset_ns = recording_part_of(recording, i)->offset_ns;
+		window->from_ns = MAX(thread->start_ns, view->from_ns - window->offset_ns);
+		window->to_ns = MIN(thread->last.at_ns, view->to_ns - window->offset_ns);
+		window->shown = window->from_ns <= window->to_ns &&
+				view_has_thread(view, recording, thread);
+	}
+	TRY(recording_each_sample(recording, stream_sample, &streamer));
+	for (uint32_t i = 0; i < recording->threads.count; i++)
+		if (windows[i].shown)
+			stream_remainder(&streamer, i);
+	return NULL;
+}

@@ -1,0 +1,35 @@
+/* A profile as a stream of weighted, filtered spans. Every output is a fold over it. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/view.h"
+
+/* Time that one thread spent in one state on one stack. */
+struct span {
+	uint32_t thread;
+	uint32_t stack;
+	enum thread_state state;
+	/* On the recording's timeline. An estimate stands for more time than lies between them. */
+	int64_t start_ns;
+	int64_t end_ns;
+	double ns;
+	double waits;
+	bool estimated;
+	uint32_t event; /* the name of the event that `occurrences` counts, or EMPTY_STRING */
+	uint64_t occurrences;
+	const struct sample *wait; /* the kept wait that it is part of, unclipped; or NULL */
+};
+
+typedef void span_visitor(void *context, const struct span *span);
+
+must_check struct error *spans_each(const struct profile *profile, const struct view *view,
+				    span_visitor *visit, void *context);
+
+/* The span's number under the view's --weight. */
+double span_weight(const struct recording *recording, const struct view *view,
+		   const struct span *span);
+
+bool view_has_thread(const struct view *view, const struct recording *recording,
+		     const struct thread *thread);
+/* Fails if the view asks for an event or a time that the recording does not have. */
+must_check struct error *view_check(const struct view *view, const struct recording *recording);

@@ -1,0 +1,124 @@
+#include "profile/tally.h"
+
+#include "profile/rounding.h"
+
+struct windowed {
+	double ns[STATE_COUNT];
+	double waits;
+};
+
+static void add_windowed(void *context, const struct span *span)
+{
+	struct windowed *thread = (struct windowed *)context + span->thread;
+
+	thread->ns[span->state] += span->ns;
+	thread->waits += span->waits;
+}
+
+static void add_thread(struct thread_tally *to, const struct thread *thread,
+		       const struct windowed *windowed)
+{
+	to->latest = thread;
+	to->waits += windowed ? round_weight(windowed->waits) : thread->last.waits;
+	for (int state = 0; state < STATE_COUNT; state++)
+		to->ns[state] +=
+			windowed ? round_weight(windowed->ns[state]) : thread->last.ns[state];
+}
+
+static struct error *tally_threads(const struct profile *profile, const struct view *view,
+				   struct tally *tally)
+{
+	const struct recording *recording = profile->recording;
+	cleanup(intern_free) struct intern identities = { 0 };
+	autofree struct windowed *windowed = NULL;
+
+	if (view_has_window(view)) {
+		struct view window = VIEW_OF_EVERYTHING;
+
+		window.from_ns = view->from_ns;
+		window.to_ns = view->to_ns;
+		windowed = xcalloc(recording->threads.count, sizeof(*windowed));
+		TRY(spans_each(profile, &window, add_windowed, windowed));
+	}
+	for (uint32_t i = 0; i < recording->threads.count; i++) {
+		const struct thread *thread = &recording->threads.items[i];
+		const struct part *part = recording_part_of(recording, i);
+		uint64_t identity[] = { part->info.boot_id, thread->identity };
+
+		if (!view_has_thread(view, recording, thread) ||
+		    thread->last.at_ns + part->offset_ns < view->from_ns ||
+		    thread->start_ns + part->offset_ns > view->to_ns)
+			continue;
+		add_thread(vec_at(&tally->threads,
+				  intern_add(&identities, identity, sizeof(identity))),
+			   thread, windowed ? &windowed[i] : NULL);
+	}
+	return NULL;
+}
+
+static void add_span(void *context, const struct span *span)
+{
+	struct tally *tally = context;
+
+	tally->ns[span->state] += span->ns;
+	tally->total_ns += span->ns;
+	tally->stack_ns[span->stack] += span->ns;
+	if (span->estimated)
+		tally->estimated_ns += span->ns;
+}
+
+static void tally_markers(const struct recording *recording, struct tally *tally)
+{
+	autofree bool *truncated = xcalloc(recording->stacks.count, sizeof(*truncated));
+
+	for (uint32_t stack = 1; stack < recording->stacks.count; stack++) {
+		const struct frame *frame = recording_leaf(recording, stack);
+		const char *marker =
+			frame->kind == FRAME_MARKER ? recording_function(recording, frame) : "";
+
+		truncated[stack] = truncated[recording_caller(recording, stack)] ||
+				   !strcmp(marker, MARKER_TRUNCATED);
+		if (truncated[stack])
+			tally->truncated_ns += tally->stack_ns[stack];
+		else if (!strcmp(marker, MARKER_LOST))
+			tally->lost_ns += tally->stack_ns[stack];
+		else if (!strcmp(marker, MARKER_UNSAMPLED))
+			tally->unsampled_ns += tally->stack_ns[stack];
+	}
+}
+
+struct error *tally_make(const struct profile *profile, const struct view *view,
+			 struct tally *tally)
+{
+	const struct recording *recording = profile->recording;
+
+	*tally = (struct tally){
+		.duration_ns = MAX(MIN(view->to_ns, recording->duration_ns) - view->from_ns, 0),
+		.stack_ns = xcalloc(recording->stacks.count, sizeof(*tally->stack_ns)),
+	};
+	TRY(tally_threads(profile, view, tally));
+	TRY(spans_each(profile, view, add_span, tally));
+	tally_markers(recording, tally);
+	return NULL;
+}
+
+void tally_free(struct tally *tally)
+{
+	vec_free(&tally->threads);
+	free(take(tally->stack_ns));
+}
+
+struct mark tally_marks(const struct recording *recording)
+{
+	struct mark sum = { .final = true };
+
+	vec_each(part, &recording->parts) {
+		sum.final &= part->mark.final;
+		sum.sampler = part->mark.sampler;
+		sum.lost_records += part->mark.lost_records;
+		sum.throttles += part->mark.throttles;
+		sum.untracked_threads += part->mark.untracked_threads;
+		sum.overflow_threads += part->mark.overflow_threads;
+	}
+	return sum;
+}

@@ -1,0 +1,36 @@
+/* The totals of a view: by thread, by state, and by how much can be trusted. */
+#pragma once
+
+#include "profile/spans.h"
+
+/* One thread through all its execs and periods. */
+struct thread_tally {
+	const struct thread *latest;
+	uint64_t waits;
+	uint64_t ns[STATE_COUNT];
+};
+
+struct tally {
+	int64_t duration_ns; /* of the window */
+	/*
+	 * Only the view's threads and window apply to these, so their states add up to their
+	 * lifetimes. They are exact, unless there is a window.
+	 */
+	VEC(struct thread_tally) threads;
+
+	/* The whole view applies to these. */
+	double ns[STATE_COUNT];
+	double total_ns;
+	double estimated_ns;
+	double truncated_ns;
+	double unsampled_ns;
+	double lost_ns;
+	double *stack_ns; /* for each of the recording's stacks */
+};
+
+must_check struct error *tally_make(const struct profile *profile, const struct view *view,
+				    struct tally *tally);
+void tally_free(struct tally *tally);
+
+/* The counters of all parts, added up. It is final only if all are. */
+struct mark tally_marks(const struct recording *recording);

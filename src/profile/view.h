@@ -1,0 +1,38 @@
+/* Which part of a recording to look at, and how. */
+#pragma once
+
+#include "base/vec.h"
+#include "recording/state.h"
+
+#define ALL_STATES ((1U << STATE_COUNT) - 1)
+
+enum weight {
+	WEIGHT_TIME,
+	WEIGHT_WAITS,
+	WEIGHT_EVENT,
+};
+
+struct view {
+	unsigned int states;	   /* a bit for each */
+	VEC(const char *) threads; /* patterns for names or tids; none means all */
+	uint64_t min_wait_ns;
+	uint64_t max_wait_ns;
+	int64_t from_ns;
+	int64_t to_ns;
+	enum weight weight;
+	const char *event; /* for WEIGHT_EVENT */
+	bool lines;
+};
+
+#define VIEW_OF_EVERYTHING \
+	((struct view){ .states = ALL_STATES, .max_wait_ns = UINT64_MAX, .to_ns = INT64_MAX })
+
+static inline bool view_has_window(const struct view *view)
+{
+	return view->from_ns || view->to_ns != INT64_MAX;
+}
+
+static inline bool view_filters_waits(const struct view *view)
+{
+	return view->min_wait_ns || view->max_wait_ns != UINT64_MAX;
+}
