@@ -29,9 +29,9 @@ static __always_inline bool task_in_iowait(struct task_struct *task)
 /* Tests bits, since kernels differ in the flags that they add. `bits` is not 0. */
 static __always_inline __u32 blocked_state(struct task_struct *task, __u32 bits)
 {
-	/* The cgroup v2 freezer sleeps interruptibly, and only `frozen` tells. */
+	/* Only `frozen` tells the cgroup v2 freezer's sleep apart. vfork's wait sets it too. */
 	if (bits & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ||
-	    BPF_CORE_READ_BITFIELD(task, frozen))
+	    (bits & TASK_INTERRUPTIBLE && BPF_CORE_READ_BITFIELD(task, frozen)))
 		return STATE_STOPPED;
 	/* An idle kernel thread is uninterruptible with NOLOAD, and waits for nothing but work. */
 	if (bits & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT) && !(bits & TASK_NOLOAD))

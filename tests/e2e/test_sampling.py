@@ -25,7 +25,7 @@ def test_threshold_zero_keeps_every_wait(lab):
 
 
 def test_totals_are_exact_when_hardly_a_wait_is_kept(lab):
-    profile = lab.attach("waits flicker 300", "--threshold", "1h")
+    profile = lab.attach("waits flicker 300", "--threshold", "1m")
     assert profile.threads[0]["waits"] >= 0.9 * 600
     assert profile.weight("[unsampled]", "[sleeping]") >= 120_000 + 300 * 400
     profile.assert_adds_up()

@@ -45,14 +45,14 @@ FRAME void flicker(long rounds)
 /* Frames of odd sizes make records of odd sizes, which meet the ring's end at every offset. */
 FRAME void dive(long depth)
 {
-	volatile char ballast[200];
+	char ballast[200] = { 0 };
 
-	ballast[0] = 0;
 	if (depth > 1)
 		dive(depth - 1);
 	else
 		doze_ms(3);
-	(void)ballast[0];
+	/* Keeps the whole array on the stack. */
+	__asm__ volatile("" : : "r"(ballast) : "memory");
 }
 
 FRAME void dives(long count)

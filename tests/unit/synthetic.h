@@ -1,0 +1,49 @@
+/* Writes recordings by hand. */
+#pragma once
+
+#include <sys/mman.h>
+
+#include "recording/recorder.h"
+#include "recording/recording.h"
+#include "support.h"
+
+#define SYNTHETIC_INTERVAL_NS (5 * NS_PER_MS)
+
+static inline struct recorder *synthetic_begin(void)
+{
+	struct recorder *recorder = recorder_new(memfd_create("test", 0));
+	struct run_info info = { .sample_interval_ns = SYNTHETIC_INTERVAL_NS, .event_count = 1 };
+
+	info.events[0] = recorder_string(recorder, "cpu-clock");
+	recorder_info(recorder, info);
+	return recorder;
+}
+
+/* From "main;serve;ksys_read_[k]". */
+static inline uint32_t synthetic_stack(struct recorder *recorder, const char *folded)
+{
+	autofree char *copy = xstrdup(folded);
+	uint32_t stack = EMPTY_STACK;
+
+	for (char *rest = copy; rest;) {
+		char *name = strsep(&rest, ";"), *suffix = strstr(name, "_[k]");
+		struct frame_names names = { .count = 1 };
+
+		if (suffix)
+			*suffix = 0;
+		names.frame = recorder_frame(recorder, suffix ? FRAME_KERNEL : FRAME_USER, 0, 0);
+		names.names[0].function = recorder_string(recorder, name);
+		recorder_names(recorder, &names);
+		stack = recorder_stack(recorder, stack, names.frame);
+	}
+	return stack;
+}
+
+static inline void synthetic_open(struct recorder *recorder, struct mark mark,
+				  struct recording *recording)
+{
+	mark.final = true;
+	recorder_mark(recorder, mark);
+	recording_init(recording);
+	assert_ok(recording_add(recording, recorder_close(recorder), "synthetic"));
+}
