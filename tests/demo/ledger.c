@@ -71,7 +71,7 @@ FRAME void post_entry(struct ledger *ledger, const struct entry *entry)
 FRAME void *serve_customers(void *argument)
 {
 	struct ledger *ledger = argument;
-	struct entry entry = { 0 };
+	static __thread struct entry entry;
 
 	pthread_setname_np(pthread_self(), "teller");
 	while (!ledger->closed) {

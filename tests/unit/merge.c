@@ -7,7 +7,6 @@ struct body {
 	uint64_t time_ns;
 	uint64_t serial;
 	uint64_t filler_bytes;
-	uint8_t filler[];
 };
 
 struct receiver {
@@ -25,7 +24,7 @@ static void receive(void *context, const struct message *message)
 		body->time_ns > receiver->last.time_ns ||
 		(body->time_ns == receiver->last.time_ns && body->serial > receiver->last.serial));
 	for (size_t i = 0; i < body->filler_bytes; i++)
-		assert_int_equal(body->filler[i], (uint8_t)body->serial);
+		assert_int_equal(((const uint8_t *)(body + 1))[i], (uint8_t)body->serial);
 	receiver->last = *body;
 	receiver->count++;
 }
@@ -35,7 +34,7 @@ static void add(struct merge *merge, uint64_t time_ns, uint64_t serial, size_t f
 	struct body *body = merge_add(merge, MESSAGE_TRACER, time_ns, sizeof(*body) + filler_bytes);
 
 	*body = (struct body){ time_ns, serial, filler_bytes };
-	memset(body->filler, (uint8_t)serial, filler_bytes);
+	memset(body + 1, (uint8_t)serial, filler_bytes);
 }
 
 TEST(every_message_comes_once_by_time_and_then_by_arrival)
