@@ -1,0 +1,13 @@
+/* Go's own table of functions, .gopclntab, which stripping leaves in place. */
+#pragma once
+
+#include "stacks/image.h"
+#include "stacks/namer.h"
+
+struct go_table;
+
+/* NULL unless the file holds Go code. One thread uses a table. */
+struct go_table *go_table_load(const struct image *image, int fd);
+void go_table_free(struct go_table *table);
+/* The name's strings live as long as the table. */
+bool go_table_name(struct go_table *table, uint64_t address, struct source_name *name);
