@@ -48,4 +48,5 @@ $(TIDY_CHECKS): tidy/%: % | $(SKELETON)
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
 
+include $(filter-out tests/setup/% tests/browser/%,$(wildcard tests/*/*.mk))
 -include $(UNIT_TESTS:=.d)
