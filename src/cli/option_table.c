@@ -11,6 +11,10 @@ const struct option_info option_table[OPTION_COUNT] = {
 		"These processes", "What to profile" },
 	[OPTION_TID] = { 't', "tid", "TID[,...]", FOR_RECORD,
 		"These threads" },
+	[OPTION_CGROUP] = { 'G', "cgroup", "CGROUP", FOR_RECORD,
+		"Everything in this cgroup (v2) and below it" },
+	[OPTION_ALL] = { 'a', "all", NULL, FOR_RECORD,
+		"Every process and kernel thread" },
 	[OPTION_TREE] = { 0, "tree", NULL, FOR_RECORD,
 		"With -p, also the descendants that already exist" },
 	[OPTION_NO_CHILDREN] = { 0, "no-children", NULL, FOR_RECORD,
@@ -44,6 +48,8 @@ const struct option_info option_table[OPTION_COUNT] = {
 		"Of running, runnable, sleeping, uninterruptible, stopped; off is all but running" },
 	[OPTION_THREAD] = { 0, "thread", "GLOB", FOR_VIEWS,
 		"Threads with this name or tid; repeatable" },
+	[OPTION_LINES] = { 0, "lines", NULL, FOR_VIEWS,
+		"Add file and line to each frame" },
 	[OPTION_WEIGHT] = { 0, "weight", "WHAT", FOR_VIEWS,
 		"A stack's number: time, waits or an event (time)" },
 
@@ -61,7 +67,7 @@ static const char usage[] =
 	"blocked, on which stack, and because of whom.\n"
 	"\n"
 	"Usage: offcpu [OPTIONS] -- COMMAND [ARG...]\n"
-	"       offcpu [OPTIONS] -p PID[,...] | -t TID[,...]\n"
+	"       offcpu [OPTIONS] -p PID[,...] | -t TID[,...] | -G CGROUP | -a\n"
 	"       offcpu check\n";
 
 static const char examples[] = "\nExamples:\n"

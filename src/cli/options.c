@@ -135,6 +135,9 @@ static struct error *apply_view(struct parser *parser, enum option_id id, const 
 	case OPTION_THREAD:
 		vec_push(&view->threads, text);
 		return NULL;
+	case OPTION_LINES:
+		view->lines = true;
+		return NULL;
 	default:
 		view->event = text;
 		view->weight = !strcmp(text, "time")	? WEIGHT_TIME
@@ -155,6 +158,13 @@ static struct error *apply(struct parser *parser, enum option_id id, const char 
 	case OPTION_TID:
 		target->selection = id == OPTION_PID ? SELECT_PROCESSES : SELECT_THREADS;
 		return target_add_ids(target, option, text);
+	case OPTION_CGROUP:
+	case OPTION_ALL:
+		target->selection = id == OPTION_ALL ? SELECT_ALL : SELECT_CGROUP;
+		if (target->cgroup && text)
+			return error_new("-G is given twice; give a cgroup that holds both");
+		target->cgroup = text;
+		return NULL;
 	case OPTION_TREE:
 		target->take_descendants = true;
 		return NULL;
@@ -241,9 +251,12 @@ static struct error *read_options(struct parser *parser, int argc, char **argv)
 static struct error *check_conflicts(const struct parser *parser)
 {
 	static const enum option_id conflicts[][2] = {
-		{ OPTION_PID, OPTION_TID },
-		{ OPTION_TID, OPTION_TREE },
-		{ OPTION_SAMPLER, OPTION_PER_THREAD },
+		{ OPTION_PID, OPTION_TID },	    { OPTION_PID, OPTION_CGROUP },
+		{ OPTION_PID, OPTION_ALL },	    { OPTION_TID, OPTION_CGROUP },
+		{ OPTION_TID, OPTION_ALL },	    { OPTION_CGROUP, OPTION_ALL },
+		{ OPTION_TID, OPTION_TREE },	    { OPTION_CGROUP, OPTION_NO_CHILDREN },
+		{ OPTION_ALL, OPTION_NO_CHILDREN }, { OPTION_CGROUP, OPTION_PER_THREAD },
+		{ OPTION_ALL, OPTION_PER_THREAD },  { OPTION_SAMPLER, OPTION_PER_THREAD },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(conflicts); i++) {
@@ -270,8 +283,14 @@ static struct error *check_weight(const struct options *options)
 static struct error *finish_record(const struct parser *parser, char **words)
 {
 	struct options *options = parser->options;
-	bool attaches = parser->given[OPTION_PID] || parser->given[OPTION_TID];
+	struct sampler_options *sampler = &options->capture.sampler;
+	bool by_place = parser->given[OPTION_CGROUP] || parser->given[OPTION_ALL];
+	bool attaches = by_place || parser->given[OPTION_PID] || parser->given[OPTION_TID];
 
+	if (by_place && !sampler->automatic && sampler->layout != LAYOUT_CPU)
+		return error_new("--sampler thread conflicts with -G and -a, which sample by CPU");
+	if (by_place)
+		sampler->layout = LAYOUT_CPU;
 	if (attaches && *words)
 		return error_hint(
 			error_new("the command '%s' conflicts with -p, -t, -G and -a", *words),

@@ -67,6 +67,8 @@ static void announce(const struct run *run)
 	if (options->duration_ns)
 		log_info("recording %s for %s", name,
 			 units_duration((double)options->duration_ns).text);
+	else if (!options->target.ids.count)
+		log_info("recording %s until Ctrl-C", name);
 	else
 		log_info("recording %s until it exits, or Ctrl-C", name);
 }

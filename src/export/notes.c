@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/advice.h"
 
 /* Smaller shares show in the stacks, and are not worth a line. */
 #define NOTABLE_SHARE 0.02
@@ -87,4 +88,9 @@ void notes_make(const struct report *report, note_list *notes)
 	note_losses(report, notes);
 	note_stacks(&report->tally, notes);
 	note_view(report, notes);
+
+	char *advice = advice_on_names(report);
+
+	if (advice)
+		vec_push(notes, advice);
 }

@@ -64,6 +64,11 @@ struct frame {
 	uint32_t name_count;
 };
 
+static inline bool frame_is_user(const struct frame *frame)
+{
+	return frame->kind == FRAME_USER || frame->kind == FRAME_JIT;
+}
+
 /* A stack is its leaf and the stack of its caller. Kernel frames continue the user's. */
 struct stack {
 	uint32_t caller;

@@ -47,6 +47,7 @@ struct module *modules_add_generated(struct modules *modules)
 	struct module *module = add_module(modules, "[generated]");
 
 	module->info.generated = true;
+	module->jit = jit_new();
 	return module;
 }
 
@@ -202,6 +203,7 @@ struct mapping modules_resolve(struct modules *modules, struct file_view *view,
 static void free_module(struct modules *modules, struct module *module)
 {
 	unshare_module(modules, module);
+	jit_free(module->jit);
 	names_free(&module->names);
 	rules_free(&module->rules);
 	image_free(&module->image);

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "stacks/file.h"
+#include "stacks/jit.h"
 #include "stacks/mappings.h"
 #include "stacks/names.h"
 #include "stacks/rules.h"
@@ -15,6 +16,7 @@ struct module {
 
 	struct names names; /* the namer's */
 
+	struct jit *jit; /* NULL unless the code is generated */
 	struct rules rules;
 	bool in_use; /* for modules_sweep */
 	char *key;   /* NULL unless it can be found in `shared` */

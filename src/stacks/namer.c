@@ -1,7 +1,7 @@
 #include "stacks/namer.h"
 
 #include "base/thread.h"
-#include "stacks/names.h"
+#include "stacks/modules.h"
 
 struct question {
 	struct code_place place;
@@ -26,6 +26,7 @@ struct namer {
 	struct answers answers;
 	size_t unanswered;
 	bool stopping;
+	struct questions generated; /* the asking thread's own: those that have no name yet */
 };
 
 /* Returns false once the namer is stopping. */
@@ -93,6 +94,7 @@ static void release(struct namer *namer)
 	pthread_cond_destroy(&namer->finished);
 	pthread_mutex_destroy(&namer->lock);
 	vec_free(&namer->questions.all);
+	vec_free(&namer->generated.all);
 	free_answers(&namer->answers);
 	free(namer);
 }
@@ -126,11 +128,43 @@ void namer_free(struct namer *namer)
 
 void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag)
 {
+	if (place->module && place->module->jit) {
+		vec_push(&namer->generated.all, (struct question){ *place, tag });
+		return;
+	}
 	pthread_mutex_lock(&namer->lock);
 	vec_push(&namer->questions.all, (struct question){ *place, tag });
 	namer->unanswered++;
 	pthread_mutex_unlock(&namer->lock);
 	pthread_cond_signal(&namer->asked);
+}
+
+/* A runtime may name its code long after it ran, so what has no name is tried again each time. */
+static void collect_generated(struct namer *namer, bool finish,
+			      void (*accept)(void *context, const struct naming *naming),
+			      void *context)
+{
+	cleanup(intern_free) struct intern refreshed = { 0 };
+	size_t kept = 0;
+
+	vec_each(question, &namer->generated.all) {
+		const struct code_place *place = &question->place;
+		uintptr_t jit = (uintptr_t)place->module->jit;
+		uint32_t before = intern_count(&refreshed);
+
+		if (intern_add(&refreshed, &jit, sizeof(jit)) == before)
+			jit_refresh(place->module->jit);
+
+		struct source_name name = { .function = jit_name(place->module->jit, place->address,
+								 place->version) };
+
+		if (name.function)
+			accept(context,
+			       &(struct naming){ question->tag, &name, 1, place->address });
+		else if (!finish)
+			namer->generated.all.items[kept++] = *question;
+	}
+	namer->generated.all.count = kept;
 }
 
 void namer_collect(struct namer *namer, bool finish,
@@ -139,6 +173,7 @@ void namer_collect(struct namer *namer, bool finish,
 	struct answers ready;
 	size_t first_name = 0;
 
+	collect_generated(namer, finish, accept, context);
 	pthread_mutex_lock(&namer->lock);
 	while (finish && namer->unanswered)
 		pthread_cond_wait(&namer->finished, &namer->lock);

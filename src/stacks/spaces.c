@@ -49,12 +49,19 @@ static struct process *add_process(struct spaces *spaces, pid_t pid)
 	return process;
 }
 
+static void leave_generated(struct process *process)
+{
+	if (process->generated)
+		jit_close(take(process->generated)->jit);
+}
+
 void spaces_exit(struct spaces *spaces, pid_t pid)
 {
 	struct process *process = find_process(spaces, pid);
 
 	if (!process)
 		return;
+	leave_generated(process);
 	HASH_DEL(spaces->processes, process);
 	file_view_release(spaces->modules.pool, &process->view);
 	vec_free(&process->mappings.all);
@@ -71,13 +78,37 @@ void spaces_free(struct spaces *spaces)
 	free(spaces);
 }
 
+static struct jit *jit_of(struct spaces *spaces, struct process *process)
+{
+	if (!process->generated)
+		process->generated = modules_add_generated(&spaces->modules);
+	jit_locate(process->generated->jit, process->view.tid);
+	return process->generated->jit;
+}
+
+/* A runtime maps its jitdump file as code, just so that profilers learn of it. */
+static void add_dump(struct spaces *spaces, struct process *process,
+		     const struct mapping_info *info)
+{
+	struct file *file = file_open(spaces->modules.pool, &process->view, info);
+
+	if (file)
+		jit_add_dump(jit_of(spaces, process), file_borrow(file));
+	file_release(file);
+}
+
 static void add_mapping(struct spaces *spaces, struct process *process,
 			const struct mapping_info *info)
 {
+	if (jit_is_dump_path(info->path)) {
+		add_dump(spaces, process, info);
+		return;
+	}
+
 	struct mapping mapping = modules_resolve(&spaces->modules, &process->view, info);
 
-	if (!mapping.module && !process->generated)
-		process->generated = modules_add_generated(&spaces->modules);
+	if (!mapping.module)
+		jit_of(spaces, process);
 	mappings_add(&process->mappings, &mapping);
 }
 
@@ -126,7 +157,7 @@ void spaces_exec(struct spaces *spaces, pid_t pid)
 		return;
 	process->view.tid = pid;
 	process->mappings.all.count = 0;
-	process->generated = NULL;
+	leave_generated(process);
 	process->next_search_ns = process->search_pause_ns = 0;
 }
 
@@ -186,6 +217,11 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	do
 		missing = walk_stack(&process->mappings, process->generated, snapshot, chain);
 	while (missing && search_for(spaces, process, missing, snapshot->time_ns));
+	if (process->generated)
+		vec_each(place, &chain->frames)
+			if (place->module == process->generated)
+				place->version = jit_version(jit_of(spaces, process),
+							     place->address, snapshot->time_ns);
 	/* No record will announce the exit of a process that was already gone. */
 	if (!followed && !process->mappings.all.count)
 		spaces_exit(spaces, pid);

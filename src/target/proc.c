@@ -4,12 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/io.h"
 
 #define PAGE_BYTES 4096
+/* Files are stamped by a clock that lags by up to a tick. */
+#define CLOCK_SLACK_NS (20 * NS_PER_MS)
 
 /* What follows "name:" in a status file, or "". */
 static const char *field(const char *status, const char *name)
@@ -44,6 +47,41 @@ bool proc_read_task(pid_t tid, struct proc_task *task)
 	task->threads = strtol(field(status, "Threads"), NULL, 10);
 	task->zombie = *field(status, "State") == 'Z';
 	snprintf(task->name, sizeof(task->name), "%.*s", (int)strlen(name) - 1, name);
+	return true;
+}
+
+/* The start time is the 22nd field. The second, the name, may hold spaces and brackets. */
+static uint64_t started_unix_ns(const char *stat)
+{
+	const char *at = strrchr(stat, ')');
+	struct timespec unix_now, boot_now;
+
+	for (int field_number = 2; at && field_number < 22; field_number++)
+		at = strchr(at + 1, ' ');
+	if (!at)
+		return 0;
+	clock_gettime(CLOCK_REALTIME, &unix_now);
+	clock_gettime(CLOCK_BOOTTIME, &boot_now);
+	return (unix_now.tv_sec - boot_now.tv_sec) * NS_PER_S + unix_now.tv_nsec -
+	       boot_now.tv_nsec + strtoull(at, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK)) -
+	       CLOCK_SLACK_NS;
+}
+
+bool proc_read_origin(pid_t tid, struct proc_origin *origin)
+{
+	autofree char *status = io_read_kernel_text("/proc/%d/status", tid);
+	autofree char *stat =
+		io_read_kernel_text("/proc/%ld/stat", strtol(field(status, "Tgid"), NULL, 10));
+	char *rest;
+
+	if (!stat)
+		return false;
+	for (origin->inner_pid = (pid_t)strtol(field(status, "NStgid"), &rest, 10); *rest == '\t';)
+		origin->inner_pid = (pid_t)strtol(rest, &rest, 10);
+	/* The second is the effective one. */
+	strtoul(field(status, "Uid"), &rest, 10);
+	origin->uid = (uid_t)strtoul(rest, NULL, 10);
+	origin->started_unix_ns = started_unix_ns(stat);
 	return true;
 }
 

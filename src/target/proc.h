@@ -12,9 +12,17 @@ struct proc_task {
 	char name[64];
 };
 
+/* How a process knows itself. */
+struct proc_origin {
+	pid_t inner_pid; /* in its own pid namespace */
+	uid_t uid;
+	uint64_t started_unix_ns;
+};
+
 /* Fails unless /proc is mounted and numbers processes as this pid namespace does. */
 must_check struct error *proc_check(void);
 bool proc_read_task(pid_t tid, struct proc_task *task);
+bool proc_read_origin(pid_t tid, struct proc_origin *origin);
 bool proc_has_capability(int capability);
 
 /*

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
+#include "target/cgroup.h"
 #include "target/proc.h"
 
 #define PID_MAX (1 << 22)
@@ -56,6 +57,8 @@ static struct error *check_id(pid_t id, bool is_process)
 struct error *target_resolve(struct target *target)
 {
 	TRY(proc_check());
+	if (target->selection == SELECT_CGROUP)
+		return cgroup_find_id(target->cgroup, &target->cgroup_id);
 	if (target->selection == SELECT_PROCESSES || target->selection == SELECT_THREADS)
 		vec_each(id, &target->ids)
 			TRY(check_id(*id, target->selection == SELECT_PROCESSES));
