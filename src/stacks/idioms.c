@@ -1,11 +1,5 @@
 #include "stacks/idioms.h"
 
-#include <string.h>
-
-/* Whether a string literal's bytes are at this distance from the pc. */
-#define HAS(code, at, literal) \
-	(!memcmp((code)->bytes + CODE_BEFORE_BYTES + (at), literal, sizeof(literal) - 1))
-
 static void set_special(struct rule *rule, enum rule_kind kind, unsigned int flags)
 {
 	*rule = (struct rule){ .kind = kind, .flags = flags };
@@ -39,8 +33,8 @@ static void set_frameless(struct rule *rule, int pushed_bytes)
 static bool is_in_clone(const struct code_window *code)
 {
 	for (int at = 0; at >= -CLONE_TAIL_BYTES; at--) {
-		if (HAS(code, at - 5, MOV_CLONE_EAX SYSCALL) ||
-		    HAS(code, at - 5, MOV_CLONE3_EAX SYSCALL))
+		if (CODE_HAS(code, at - 5, MOV_CLONE_EAX SYSCALL) ||
+		    CODE_HAS(code, at - 5, MOV_CLONE3_EAX SYSCALL))
 			return true;
 	}
 	return false;
@@ -48,21 +42,21 @@ static bool is_in_clone(const struct code_window *code)
 
 void idioms_apply(const struct code_window *code, bool is_caller, struct rule *rule)
 {
-	int start = HAS(code, 0, ENDBR64) ? 4 : 0;
+	int start = CODE_HAS(code, 0, ENDBR64) ? 4 : 0;
 
-	if (HAS(code, 0, MOV_SIGRETURN_RAX SYSCALL)) {
+	if (CODE_HAS(code, 0, MOV_SIGRETURN_RAX SYSCALL)) {
 		set_special(rule, RULE_SIGRETURN, RULE_INTERRUPTED | RULE_NOT_CALLED);
-	} else if (HAS(code, start, START_CONTEXT)) {
+	} else if (CODE_HAS(code, start, START_CONTEXT)) {
 		set_special(rule, RULE_ROOT, RULE_NOT_CALLED);
 	} else if (is_caller || rule->kind != RULE_FRAME_POINTER) {
 		return;
 	} else if (is_in_clone(code)) {
 		set_frameless(rule, 0);
 		rule->flags = RULE_AFTER_CLONE;
-	} else if (HAS(code, start, PUSH_RBP MOV_RSP_RBP) || HAS(code, 0, RET) ||
-		   HAS(code, start, JMP_THROUGH_GOT)) {
+	} else if (CODE_HAS(code, start, PUSH_RBP MOV_RSP_RBP) || CODE_HAS(code, 0, RET) ||
+		   CODE_HAS(code, start, JMP_THROUGH_GOT)) {
 		set_frameless(rule, 0);
-	} else if (HAS(code, -1, PUSH_RBP MOV_RSP_RBP)) {
+	} else if (CODE_HAS(code, -1, PUSH_RBP MOV_RSP_RBP)) {
 		set_frameless(rule, 8);
 	}
 }
@@ -84,8 +78,8 @@ void idioms_apply(const struct code_window *code, bool is_caller, struct rule *r
 static bool is_in_clone(const struct code_window *code)
 {
 	for (int at = -8; at >= -12; at -= 4) {
-		if (HAS(code, at, MOV_CLONE_X8 SVC CMP_X0_ZERO) ||
-		    HAS(code, at, MOV_CLONE3_X8 SVC CMP_X0_ZERO))
+		if (CODE_HAS(code, at, MOV_CLONE_X8 SVC CMP_X0_ZERO) ||
+		    CODE_HAS(code, at, MOV_CLONE3_X8 SVC CMP_X0_ZERO))
 			return true;
 	}
 	return false;
@@ -94,31 +88,31 @@ static bool is_in_clone(const struct code_window *code)
 /* Linkers write no table for the PLT, whose entries all end in this branch. */
 static bool is_in_plt(const struct code_window *code)
 {
-	return HAS(code, 0, BR_X17) || HAS(code, 4, BR_X17) || HAS(code, 8, BR_X17) ||
-	       HAS(code, 12, BR_X17);
+	return CODE_HAS(code, 0, BR_X17) || CODE_HAS(code, 4, BR_X17) ||
+	       CODE_HAS(code, 8, BR_X17) || CODE_HAS(code, 12, BR_X17);
 }
 
 /* glibc's __startcontext, which only padding or another function precedes. */
 static bool is_start_context(const struct code_window *code, const struct rule *rule)
 {
-	int start = HAS(code, 0, BTI_C) || HAS(code, 0, NOP) ? 4 : 0;
+	int start = CODE_HAS(code, 0, BTI_C) || CODE_HAS(code, 0, NOP) ? 4 : 0;
 	const uint8_t *previous = code->bytes + CODE_BEFORE_BYTES - 4;
 	bool follows_call = (previous[3] & 0xfc) == 0x94 || (previous[3] & 0xfe) == 0xd6;
 
-	return HAS(code, start, MOV_X19_X0) && (!follows_call || rule->kind != RULE_TABLE) &&
+	return CODE_HAS(code, start, MOV_X19_X0) && (!follows_call || rule->kind != RULE_TABLE) &&
 	       code->bytes[CODE_BEFORE_BYTES + start + 7] == 0xb5; /* cbnz */
 }
 
 void idioms_apply(const struct code_window *code, bool is_caller, struct rule *rule)
 {
-	if (HAS(code, 0, MOV_SIGRETURN_X8 SVC))
+	if (CODE_HAS(code, 0, MOV_SIGRETURN_X8 SVC))
 		set_special(rule, RULE_SIGRETURN, RULE_INTERRUPTED | RULE_NOT_CALLED);
 	else if (is_caller && is_start_context(code, rule))
 		set_special(rule, RULE_ROOT, RULE_NOT_CALLED);
 	else if (!is_caller && is_in_clone(code))
 		rule->flags |= RULE_AFTER_CLONE;
 	else if (!is_caller && rule->kind == RULE_FRAME_POINTER &&
-		 (is_in_plt(code) || HAS(code, 0, RET)))
+		 (is_in_plt(code) || CODE_HAS(code, 0, RET)))
 		*rule = (struct rule){ .kind = RULE_TABLE, .cfa_reg = USER_REG_SP };
 }
 

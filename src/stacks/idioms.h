@@ -1,6 +1,8 @@
 /* Recognises, by their instructions, the places where unwind tables are missing or mislead. */
 #pragma once
 
+#include <string.h>
+
 #include "stacks/rule.h"
 
 #define CODE_BEFORE_BYTES 32
@@ -10,6 +12,10 @@
 struct code_window {
 	uint8_t bytes[CODE_BEFORE_BYTES + CODE_AFTER_BYTES];
 };
+
+/* Whether a string literal's bytes are at this distance from the pc. */
+#define CODE_HAS(code, at, literal) \
+	(!memcmp((code)->bytes + CODE_BEFORE_BYTES + (at), literal, sizeof(literal) - 1))
 
 /* Corrects the rule that the tables gave, which is RULE_FRAME_POINTER if they gave none. */
 void idioms_apply(const struct code_window *code, bool is_caller, struct rule *rule);

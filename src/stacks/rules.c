@@ -4,7 +4,7 @@
 
 #include "base/io.h"
 #include "stacks/expression.h"
-#include "stacks/idioms.h"
+#include "stacks/golang_rules.h"
 #include "stacks/modules.h"
 
 /* Enough for the dynamic linker's _start and _dl_start_user together. */
@@ -146,20 +146,31 @@ static void read_code(const struct image *image, uint64_t address, int fd, struc
 		   segment->p_offset + inside - before);
 }
 
+static void consult_tables(struct module *module, uint64_t address, int fd, struct rule *rule)
+{
+	autofree Dwarf_Frame *row = find_row(module, address, fd);
+
+	if (row)
+		reduce_row(&module->rules, row, rule);
+	if (fd >= 0 && is_in_entry(module, address, fd))
+		*rule = (struct rule){ .kind = RULE_ROOT };
+}
+
 static uint64_t work_out(struct module *module, uint64_t address, bool is_caller)
 {
 	struct rules *rules = &module->rules;
 	autoclose int fd = file_borrow(module->file);
-	autofree Dwarf_Frame *row = find_row(module, address - is_caller, fd);
 	struct rule rule = { .kind = RULE_FRAME_POINTER };
 	struct code_window code = { 0 };
 	uint32_t id;
 
-	if (row)
-		reduce_row(rules, row, &rule);
-	if (fd >= 0 && is_in_entry(module, address - is_caller, fd))
-		rule = (struct rule){ .kind = RULE_ROOT };
+	if (!rules->go_loaded && fd >= 0) {
+		rules->go = go_table_load(&module->image, fd);
+		rules->go_loaded = true;
+	}
 	read_code(&module->image, address, fd, &code);
+	if (!go_rule(rules->go, address, is_caller, &code, &rule))
+		consult_tables(module, address - is_caller, fd, &rule);
 	idioms_apply(&code, is_caller, &rule);
 	id = intern_add(&rules->distinct, &rule,
 			offsetof(struct rule, recoveries) + rule.count * sizeof(struct recovery));
@@ -212,6 +223,8 @@ void rules_free(struct rules *rules)
 {
 	for (enum cfi_kind kind = 0; kind < CFI_KIND_COUNT; kind++)
 		cfi_free(&rules->tables[kind]);
+	go_table_free(rules->go);
+	generated_rules_free(&rules->generated);
 	intern_free(&rules->distinct);
 	intern_free(&rules->expressions);
 	free(rules->slots);

@@ -3,8 +3,9 @@
 
 #include "base/intern.h"
 #include "stacks/cfi.h"
-#include "stacks/rule.h"
+#include "stacks/generated_rules.h"
 
+struct go_table;
 struct module;
 
 struct rules {
@@ -18,6 +19,9 @@ struct rules {
 	struct intern expressions; /* arrays of struct operation */
 	struct cfi tables[CFI_KIND_COUNT];
 	bool loaded[CFI_KIND_COUNT];
+	struct go_table *go;
+	bool go_loaded;
+	struct generated_rules generated; /* in place of the rest, for code that no file backs */
 };
 
 /* The rule at a pc, or for the call before a return address. It holds until the next call. */

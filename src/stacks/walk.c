@@ -187,7 +187,7 @@ static bool step(struct walk *walk, const struct rule *rule, const struct module
 	else if (rule->kind == RULE_SIGRETURN)
 		stepped = step_by_signal_frame(walk);
 	else
-		stepped = step_by_frame_pointer(walk);
+		stepped = rule->kind == RULE_FRAME_POINTER && step_by_frame_pointer(walk);
 	walk->is_caller = !(rule->flags & RULE_INTERRUPTED);
 	return stepped;
 }
@@ -216,6 +216,8 @@ uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
 		    const struct user_snapshot *snapshot, struct call_chain *chain)
 {
 	const struct mapping *mapping = NULL;
+	size_t certain_count = SIZE_MAX;
+	uint64_t missing = 0;
 	struct walk walk;
 
 	chain->frames.count = 0;
@@ -231,18 +233,31 @@ uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
 		if (!mapping) {
 			if (!chain->frames.count)
 				vec_push(&chain->frames, (struct code_place){ .address = pc });
-			return pc;
+			missing = pc;
+			break;
 		}
 		place = vec_push(&chain->frames,
 				 (struct code_place){ .module = mapping->module ?: generated,
 						      .address = pc - mapping->bias });
 		if (snapshot->regs->abi != USER_ABI_64)
 			break;
-		rule = rules_find(place->module, place->address, walk.is_caller);
+		if (mapping->module)
+			rule = rules_find(place->module, place->address, walk.is_caller);
+		else
+			rule = generated_rules_find(&generated->rules.generated, mappings, pc,
+						    walk.is_caller, snapshot->time_ns);
+		if (rule->flags & RULE_GUESSED)
+			certain_count = MIN(certain_count, chain->frames.count);
 		place->address -= walk.is_caller && !(rule->flags & RULE_NOT_CALLED);
 		chain->reached_root = is_root(&walk.frame, rule);
-		if (chain->reached_root || !step(&walk, rule, place->module))
+		if (chain->reached_root)
 			break;
+		if (!step(&walk, rule, place->module)) {
+			chain->reached_root = rule->flags & RULE_MAY_BE_ROOT;
+			break;
+		}
 	}
-	return 0;
+	if (!chain->reached_root)
+		chain->frames.count = MIN(chain->frames.count, certain_count);
+	return missing;
 }
