@@ -14,6 +14,7 @@
 #include <utlist.h>
 
 #include "base/io.h"
+#include "stacks/debuginfod.h"
 
 #define PROC_PATH_BYTES 80
 
@@ -42,6 +43,7 @@ struct file_pool {
 	struct file *open; /* those that can be opened again, least recently used first */
 	struct root *roots;
 	size_t root_count;
+	struct debuginfod debuginfod;
 };
 
 struct file_pool *file_pool_new(size_t descriptors)
@@ -55,6 +57,7 @@ struct file_pool *file_pool_new(size_t descriptors)
 
 void file_pool_free(struct file_pool *pool)
 {
+	debuginfod_free(&pool->debuginfod);
 	pthread_mutex_destroy(&pool->lock);
 	free(pool);
 }
@@ -342,4 +345,48 @@ int file_borrow(struct file *file)
 	if (kept >= 0)
 		hold(file, kept);
 	return take_fd(&fd);
+}
+
+const char *file_path(const struct file *file)
+{
+	return file->mapping.path ?: "";
+}
+
+struct debuginfod *file_debuginfod(struct file *file)
+{
+	return &file->pool->debuginfod;
+}
+
+/* The kernel's own files pass for regular ones, but reading them can block or have effects. */
+static bool is_stored_file(int handle)
+{
+	struct statfs system;
+	struct stat status;
+
+	return !fstat(handle, &status) && S_ISREG(status.st_mode) && status.st_size &&
+	       !fstatfs(handle, &system) && system.f_type != PROC_SUPER_MAGIC &&
+	       system.f_type != SYSFS_MAGIC && system.f_type != DEBUGFS_MAGIC &&
+	       system.f_type != TRACEFS_MAGIC;
+}
+
+int file_open_related(const struct file *file, enum file_side side, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
+	char link[PROC_PATH_BYTES];
+	autoclose int handle = -1;
+	int from = AT_FDCWD;
+
+	if (side == FILE_IN_TARGET) {
+		if (!file->view.root)
+			return -1;
+		from = file->view.root->fd;
+		how.resolve |= RESOLVE_IN_ROOT;
+	} else if (side == FILE_ON_HOST) {
+		how.resolve |= RESOLVE_NO_SYMLINKS;
+	}
+	handle = (int)syscall(SYS_openat2, from, path, &how, sizeof(how));
+	if (handle < 0 || !is_stored_file(handle))
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

@@ -40,3 +40,17 @@ uint64_t file_bytes(const struct file *file);
 
 /* A descriptor for the caller to close, or -1. Any thread may call this. */
 int file_borrow(struct file *file);
+
+/* As the process saw it, or "" for a file made from memory. */
+const char *file_path(const struct file *file);
+/* The client that all files of the pool share. */
+struct debuginfod *file_debuginfod(struct file *file);
+
+enum file_side {
+	FILE_IN_TARGET, /* the root of the process that mapped the file */
+	FILE_ON_HOST,	/* follows no symlink */
+	FILE_ON_HOST_WITH_LINKS,
+};
+
+/* Opens another regular file, for the caller to close, or gives -1. Any thread may call this. */
+int file_open_related(const struct file *file, enum file_side side, const char *path);

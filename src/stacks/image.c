@@ -71,7 +71,8 @@ static bool read_headers(struct image *image, int fd)
 	if (!io_read_at(fd, header, sizeof(*header), 0) ||
 	    memcmp(header->e_ident, ELFMAG, SELFMAG) || header->e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != OWN_MACHINE ||
-	    header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MAX_SEGMENTS)
+	    (header->e_phnum && header->e_phentsize != sizeof(Elf64_Phdr)) ||
+	    header->e_phnum > MAX_SEGMENTS)
 		return false;
 	vec_reserve(&image->segments, header->e_phnum);
 	image->segments.count = header->e_phnum;
@@ -196,4 +197,23 @@ const Elf64_Shdr *sections_find(const struct sections *sections, const char *nam
 			return section;
 	}
 	return NULL;
+}
+
+const Elf64_Shdr *sections_find_debug(const struct sections *sections, const char *name)
+{
+	autofree char *plain = xasprintf(".debug_%s", name);
+	autofree char *packed = xasprintf(".zdebug_%s", name);
+
+	return sections_find(sections, plain) ?: sections_find(sections, packed);
+}
+
+void image_find_build_id(struct image *image, const struct sections *sections, int fd)
+{
+	const Elf64_Shdr *note = sections_find(sections, ".note.gnu.build-id");
+
+	if (note)
+		read_build_id(
+			image,
+			&(Elf64_Phdr){ .p_offset = note->sh_offset, .p_filesz = note->sh_size },
+			fd);
 }

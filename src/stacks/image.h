@@ -40,6 +40,10 @@ void sections_read(struct sections *sections, const struct image *image, int fd)
 void sections_free(struct sections *sections);
 /* NULL unless it has contents. */
 const Elf64_Shdr *sections_find(const struct sections *sections, const char *name);
+/* ".debug_NAME", or ".zdebug_NAME" as older linkers call it when it is compressed. */
+const Elf64_Shdr *sections_find_debug(const struct sections *sections, const char *name);
+/* A debug file's segments may be missing or stale, so its sections have the last word. */
+void image_find_build_id(struct image *image, const struct sections *sections, int fd);
 /* The contents and a NUL, for the caller to free, or NULL. */
 void *section_read(const Elf64_Shdr *section, int fd);
 /* Whether the contents lie inside the file and are small enough to read. */
