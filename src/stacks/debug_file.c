@@ -178,7 +178,7 @@ bool debug_file_find_alternate(struct debug_file *alternate, struct file *file,
 	const char *name = cursor_string(&cursor);
 
 	*alternate = DEBUG_FILE_CLOSED;
-	if (!cursor.left || cursor.left > IMAGE_MAX_BUILD_ID_BYTES)
+	if (!link || !cursor.left || cursor.left > IMAGE_MAX_BUILD_ID_BYTES)
 		return false;
 	for (char *digits = build_id; cursor.left; digits += 2)
 		snprintf(digits, 3, "%02x", cursor_u8(&cursor));

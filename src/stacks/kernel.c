@@ -2,6 +2,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "base/buffer.h"
 #include "base/intern.h"
@@ -12,6 +17,9 @@
 #define MAX_TEXT_BYTES (256 * MIB)
 /* kallsyms has no sizes, and nothing else bounds BPF programs and trampolines. */
 #define MAX_UNBOUNDED_BYTES (16 * KIB)
+/* Reading kallsyms takes about 0.1 s, so after the first few times it is rationed. */
+#define FREE_RELOADS 3
+#define SECONDS_PER_RELOAD 5
 
 /* The kernel proper, a module, or a label such as "bpf". */
 struct owner {
@@ -30,6 +38,11 @@ struct kernel_symbols {
 	struct buffer names;
 	struct intern owner_names; /* the first is "", for the kernel proper */
 	VEC(struct owner) owners;
+
+	struct kernel_source source; /* zeroed if the symbols cannot be read again */
+	uint64_t version;
+	time_t first_load_s;
+	time_t reloads;
 };
 
 static uint32_t add_owner(struct kernel_symbols *symbols, const char *name)
@@ -128,9 +141,8 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(a->name, b->name);
 }
 
-struct kernel_symbols *kernel_symbols_parse(char *kallsyms, char *modules)
+static void parse(struct kernel_symbols *symbols, char *kallsyms, char *modules)
 {
-	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
 	size_t kept = 0;
 
 	add_owner(symbols, "");
@@ -148,6 +160,13 @@ struct kernel_symbols *kernel_symbols_parse(char *kallsyms, char *modules)
 			*last = *symbol;
 	}
 	symbols->all.count = kept;
+}
+
+struct kernel_symbols *kernel_symbols_parse(char *kallsyms, char *modules)
+{
+	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
+
+	parse(symbols, kallsyms, modules);
 	return symbols;
 }
 
@@ -158,22 +177,104 @@ static char *read_text(const char *path)
 	return fd < 0 ? NULL : io_read_rest(fd, MAX_TEXT_BYTES, NULL);
 }
 
-struct kernel_symbols *kernel_symbols_load(void)
+/* Use counts are left out, since they change while the code stays where it is. */
+static uint32_t modules_version(const char *path)
 {
-	autofree char *kallsyms = read_text("/proc/kallsyms");
-	autofree char *modules = read_text("/proc/modules");
+	autofree char *text = read_text(path);
+	uLong sum = 0;
 
-	return kernel_symbols_parse(kallsyms, modules);
+	for (char *rest = text; rest;) {
+		const char *line = strsep(&rest, "\n");
+		const char *address = strstr(line, " 0x") ?: "";
+
+		sum = crc32(sum, (const Bytef *)line, strcspn(line, " "));
+		sum = crc32(sum, (const Bytef *)address, strlen(address));
+	}
+	return sum;
 }
 
-void kernel_symbols_free(struct kernel_symbols *symbols)
+/* IDs only grow. Unloading needs no notice, because code that is gone is in no new stack. */
+static uint32_t newest_bpf_program(uint32_t known)
 {
-	if (!symbols)
-		return;
+	union bpf_attr query;
+
+	memset(&query, 0, sizeof(query));
+	query.start_id = known;
+	while (!syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &query, sizeof(query)))
+		query.start_id = query.next_id;
+	return query.start_id;
+}
+
+/* Changes when code is loaded into the kernel. */
+static uint64_t present_version(const struct kernel_symbols *symbols)
+{
+	return (uint64_t)modules_version(symbols->source.modules_path) << 32 |
+	       symbols->source.newest_program((uint32_t)symbols->version);
+}
+
+static time_t now_s(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
+static void clear(struct kernel_symbols *symbols)
+{
 	vec_free(&symbols->all);
 	vec_free(&symbols->names);
 	vec_free(&symbols->owners);
 	intern_free(&symbols->owner_names);
+	symbols->owner_names = (struct intern){ 0 };
+}
+
+/* The version is taken first, so code that is loaded meanwhile makes it stale. */
+static void load(struct kernel_symbols *symbols, uint64_t version)
+{
+	autofree char *kallsyms = read_text(symbols->source.kallsyms_path);
+	autofree char *modules = read_text(symbols->source.modules_path);
+
+	if (!kallsyms && symbols->all.count)
+		return;
+	clear(symbols);
+	parse(symbols, kallsyms, modules);
+	symbols->version = version;
+}
+
+struct kernel_symbols *kernel_symbols_load_from(const struct kernel_source *source)
+{
+	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
+
+	symbols->source = *source;
+	symbols->first_load_s = now_s();
+	load(symbols, present_version(symbols));
+	return symbols;
+}
+
+struct kernel_symbols *kernel_symbols_load(void)
+{
+	return kernel_symbols_load_from(
+		&(struct kernel_source){ "/proc/kallsyms", "/proc/modules", newest_bpf_program });
+}
+
+/* New code can lie right after old code, or in its place. False if the symbols stay stale. */
+static bool refresh(struct kernel_symbols *symbols)
+{
+	uint64_t version = symbols->source.kallsyms_path ? present_version(symbols) : 0;
+	time_t allowed = FREE_RELOADS + (now_s() - symbols->first_load_s) / SECONDS_PER_RELOAD;
+
+	if (version != symbols->version && symbols->reloads < allowed) {
+		symbols->reloads++;
+		load(symbols, version);
+	}
+	return version == symbols->version;
+}
+
+void kernel_symbols_free(struct kernel_symbols *symbols)
+{
+	if (symbols)
+		clear(symbols);
 	free(symbols);
 }
 
@@ -200,10 +301,14 @@ static const struct symbol *last_at_or_before(const struct kernel_symbols *symbo
 
 struct kernel_name kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address)
 {
-	const struct symbol *symbol = last_at_or_before(symbols, address);
+	struct owner owner = symbols->owners.items[0];
 	struct kernel_name unknown = { 0 };
-	struct owner owner;
+	const struct symbol *symbol;
 
+	if (kernel_symbols_hidden(symbols) ||
+	    ((address < owner.start || address >= owner.end) && !refresh(symbols)))
+		return unknown;
+	symbol = last_at_or_before(symbols, address);
 	if (!symbol)
 		return unknown;
 	owner = symbols->owners.items[symbol->owner];

@@ -2,14 +2,19 @@
 #pragma once
 
 #include "stacks/namer.h"
+#include "stacks/spellings.h"
 #include "stacks/symbols.h"
 
-/* Each source is loaded when it is first needed. */
+/* Nothing is loaded until a place in the module is asked about. */
 struct names {
-	bool has_symbols;
+	bool loaded;
 	bool has_functions;
 	struct symbols symbols;
+	struct symbols debug_symbols; /* from the debug file, or else MiniDebugInfo */
+	struct debug_info *debug_info;
+	struct go_table *go;
 	struct ranges functions;
+	struct spellings spellings;
 };
 
 struct source_names {

@@ -1,5 +1,7 @@
 #include "stacks/symbols.h"
 
+#include "stacks/dynamic.h"
+
 #define MAX_NAME_BYTES (16 * KIB)
 
 struct candidate {
@@ -24,19 +26,12 @@ static bool is_function(const Elf64_Sym *symbol)
 }
 
 /* Returns the strings that the new candidates point into. */
-static char *add_table(struct candidates *candidates, const struct sections *sections,
-		       const char *table_name, int fd)
+static char *add_table(struct candidates *candidates, const Elf64_Shdr *table,
+		       const Elf64_Shdr *string_table, int fd)
 {
-	const Elf64_Shdr *table = sections_find(sections, table_name);
-	autofree Elf64_Sym *symbols = NULL;
-	const Elf64_Shdr *string_table;
-	char *strings;
+	autofree Elf64_Sym *symbols = section_read(table, fd);
+	char *strings = symbols ? section_read(string_table, fd) : NULL;
 
-	if (!table || table->sh_link >= sections->headers.count)
-		return NULL;
-	string_table = &sections->headers.items[table->sh_link];
-	symbols = section_read(table, fd);
-	strings = symbols ? section_read(string_table, fd) : NULL;
 	for (size_t i = 0; strings && i < table->sh_size / sizeof(*symbols); i++) {
 		const Elf64_Sym *symbol = &symbols[i];
 		const char *name, *version;
@@ -58,6 +53,16 @@ static char *add_table(struct candidates *candidates, const struct sections *sec
 					     ELF64_ST_BIND(symbol->st_info) == STB_LOCAL });
 	}
 	return strings;
+}
+
+static char *add_section(struct candidates *candidates, const struct sections *sections,
+			 const char *name, int fd)
+{
+	const Elf64_Shdr *table = sections_find(sections, name);
+
+	if (!table || table->sh_link >= sections->headers.count)
+		return NULL;
+	return add_table(candidates, table, &sections->headers.items[table->sh_link], fd);
 }
 
 /* Weak counts as global: the C library's public names are weak aliases of its private ones. */
@@ -100,10 +105,13 @@ void symbols_load(struct symbols *symbols, const struct image *image, int fd)
 {
 	cleanup(sections_free) struct sections sections;
 	struct candidates candidates = { 0 };
+	Elf64_Shdr table, strings;
 
 	sections_read(&sections, image, fd);
-	candidates.strings[0] = add_table(&candidates, &sections, ".symtab", fd);
-	candidates.strings[1] = add_table(&candidates, &sections, ".dynsym", fd);
+	candidates.strings[0] = add_section(&candidates, &sections, ".symtab", fd);
+	candidates.strings[1] = add_section(&candidates, &sections, ".dynsym", fd);
+	if (!sections.names && dynamic_find_symbols(image, fd, &table, &strings))
+		candidates.strings[1] = add_table(&candidates, &table, &strings, fd);
 	ranges_sort(&candidates.ranges);
 	keep_best_aliases(symbols, &candidates);
 
