@@ -5,7 +5,9 @@
 #include "profile/labels.h"
 
 /* Nearly every stack of a stripped libc has an unnamed frame or two, which hide nothing. */
-#define NOTABLE_SHARE 0.15
+#define NOTABLE_SHARE 0.2
+/* A runtime has many threads, and most of them never run generated code. */
+#define NOTABLE_GENERATED_SHARE 0.02
 
 struct remedy {
 	const char *file_prefix;
@@ -38,33 +40,35 @@ static const char *find_remedy(const struct remedy *remedies, size_t count, cons
 	return NULL;
 }
 
-/* Divides each stack's time between its user frames, and gives each file that of its unnamed ones.
- */
-static const struct frame *most_unnamed(const struct report *report, double *unnamed_ns)
+struct unnamed {
+	double generated_ns; /* of the stacks that have any unnamed generated code */
+	double files_ns;     /* each stack's time, divided between its user frames */
+	double *file_ns;
+	const struct frame *worst; /* one in the file that has most */
+};
+
+static void add_stack(const struct recording *recording, uint32_t leaf, double ns,
+		      struct unnamed *unnamed)
 {
-	const struct recording *recording = report->recording;
-	autofree double *file_ns = xcalloc(recording->files.count, sizeof(*file_ns));
-	const struct frame *worst = NULL;
+	bool generated = false;
+	size_t frames = 0;
 
-	*unnamed_ns = 0;
-	for (uint32_t leaf = 1; leaf < recording->stacks.count; leaf++) {
-		double ns = report->tally.stack_ns[leaf];
-		size_t frames = 0;
+	for (uint32_t at = leaf; at; at = recording_caller(recording, at))
+		frames += frame_is_user(recording_leaf(recording, at));
+	for (uint32_t at = leaf; frames && at; at = recording_caller(recording, at)) {
+		const struct frame *frame = recording_leaf(recording, at);
 
-		for (uint32_t at = leaf; ns > 0 && at; at = recording_caller(recording, at))
-			frames += frame_is_user(recording_leaf(recording, at));
-		for (uint32_t at = leaf; frames && at; at = recording_caller(recording, at)) {
-			const struct frame *frame = recording_leaf(recording, at);
-
-			if (frame->name_count)
-				continue;
-			*unnamed_ns += ns / (double)frames;
-			file_ns[frame->file] += ns / (double)frames;
-			if (!worst || file_ns[frame->file] > file_ns[worst->file])
-				worst = frame;
-		}
+		generated |= !frame->name_count && frame->kind == FRAME_JIT;
+		if (frame->name_count || frame->kind != FRAME_USER)
+			continue;
+		unnamed->files_ns += ns / (double)frames;
+		unnamed->file_ns[frame->file] += ns / (double)frames;
+		if (!unnamed->worst ||
+		    unnamed->file_ns[frame->file] > unnamed->file_ns[unnamed->worst->file])
+			unnamed->worst = frame;
 	}
-	return worst;
+	if (generated)
+		unnamed->generated_ns += ns;
 }
 
 static const char *flag_for_runtime(const struct recording *recording)
@@ -80,20 +84,26 @@ static const char *flag_for_runtime(const struct recording *recording)
 
 char *advice_on_names(const struct report *report)
 {
-	double unnamed_ns;
-	const struct frame *worst = most_unnamed(report, &unnamed_ns);
-	struct units_text share = units_share(unnamed_ns, report->tally.total_ns);
+	const struct recording *recording = report->recording;
+	autofree double *file_ns = xcalloc(recording->files.count, sizeof(*file_ns));
+	struct unnamed unnamed = { .file_ns = file_ns };
+	double total_ns = report->tally.total_ns;
 
-	if (!worst || unnamed_ns < NOTABLE_SHARE * report->tally.total_ns)
+	for (uint32_t stack = 1; stack < recording->stacks.count; stack++)
+		if (report->tally.stack_ns[stack] > 0)
+			add_stack(recording, stack, report->tally.stack_ns[stack], &unnamed);
+	if (unnamed.generated_ns > NOTABLE_GENERATED_SHARE * total_ns)
+		return xasprintf("%s of the time is under unnamed generated code. %s",
+				 units_share(unnamed.generated_ns, total_ns).text,
+				 flag_for_runtime(recording));
+	if (!unnamed.worst || unnamed.files_ns < NOTABLE_SHARE * total_ns)
 		return NULL;
-	if (worst->kind == FRAME_JIT)
-		return xasprintf("%s of frames have no name, most in generated code. %s",
-				 share.text, flag_for_runtime(report->recording));
 
-	const char *file = frame_file_name(report->recording, worst);
+	const char *file = frame_file_name(recording, unnamed.worst);
 	const char *package = find_remedy(debug_packages, ARRAY_SIZE(debug_packages), file);
 
 	return xasprintf("%s of frames have no name, most in %s. Install its debug package (%s), "
 			 "or set DEBUGINFOD_URLS.",
-			 share.text, file, package ?: "-dbgsym or -debuginfo");
+			 units_share(unnamed.files_ns, total_ns).text, file,
+			 package ?: "-dbgsym or -debuginfo");
 }

@@ -26,7 +26,7 @@ struct jit {
 
 	bool located;
 	struct proc_origin origin;
-	int root;
+	int tmp; /* its /tmp, which this keeps readable after its mount namespace has gone */
 	uint64_t map_offset;
 	struct timespec map_changed;
 	char map_tail[TAIL_BYTES]; /* what came before the offset, to notice a file written anew */
@@ -40,7 +40,7 @@ struct jit *jit_new(void)
 {
 	struct jit *jit = xcalloc(1, sizeof(*jit));
 
-	jit->root = jit->dump = -1;
+	jit->tmp = jit->dump = -1;
 	return jit;
 }
 
@@ -48,7 +48,7 @@ void jit_free(struct jit *jit)
 {
 	if (!jit)
 		return;
-	cleanup_close(&jit->root);
+	cleanup_close(&jit->tmp);
 	cleanup_close(&jit->dump);
 	jit_table_free(&jit->table);
 	free(jit);
@@ -60,10 +60,13 @@ void jit_locate(struct jit *jit, pid_t tid)
 		return;
 
 	autofree char *path = xasprintf("/proc/%d/root", tid);
+	autoclose int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 
 	jit->located = true;
-	if (proc_read_origin(tid, &jit->origin))
-		jit->root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root >= 0 && proc_read_origin(tid, &jit->origin))
+		jit->tmp = (int)syscall(SYS_openat2, root, "/tmp", &how, sizeof(how));
 }
 
 bool jit_is_dump_path(const char *path)
@@ -82,14 +85,12 @@ void jit_add_dump(struct jit *jit, int fd)
 /* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
 static int open_changed_map(struct jit *jit)
 {
-	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	struct stat status;
 	char path[64];
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", jit->origin.inner_pid);
+	snprintf(path, sizeof(path), "perf-%d.map", jit->origin.inner_pid);
 
-	autoclose int handle = (int)syscall(SYS_openat2, jit->root, path, &how, sizeof(how));
+	autoclose int handle = openat(jit->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
 	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
 	    (status.st_uid && status.st_uid != jit->origin.uid) ||
@@ -113,7 +114,7 @@ static bool read_tail(const struct jit *jit, int fd, char tail[TAIL_BYTES])
 
 static void read_map(struct jit *jit, char *block)
 {
-	autoclose int fd = jit->root < 0 ? -1 : open_changed_map(jit);
+	autoclose int fd = jit->tmp < 0 ? -1 : open_changed_map(jit);
 	char tail[TAIL_BYTES];
 
 	if (fd < 0)
@@ -166,7 +167,7 @@ void jit_refresh(struct jit *jit)
 void jit_close(struct jit *jit)
 {
 	jit_refresh(jit);
-	cleanup_close(&jit->root);
+	cleanup_close(&jit->tmp);
 	cleanup_close(&jit->dump);
 }
 

@@ -7,6 +7,7 @@
 /* Junk addresses look like missed mappings, so each vain search doubles the pause. */
 #define MIN_SEARCH_PAUSE_NS (10 * NS_PER_MS)
 #define MAX_SEARCH_PAUSE_NS (5 * NS_PER_S)
+#define DUMP_OPEN_ATTEMPTS 16
 
 struct process {
 	pid_t pid;
@@ -90,11 +91,16 @@ static struct jit *jit_of(struct spaces *spaces, struct process *process)
 static void add_dump(struct spaces *spaces, struct process *process,
 		     const struct mapping_info *info)
 {
-	struct file *file = file_open(spaces->modules.pool, &process->view, info);
+	int fd = -1;
 
-	if (file)
-		jit_add_dump(jit_of(spaces, process), file_borrow(file));
-	file_release(file);
+	/* A file that grows between the two calls is taken for a changed one. */
+	for (int attempt = 0; fd < 0 && attempt < DUMP_OPEN_ATTEMPTS; attempt++) {
+		struct file *file = file_open(spaces->modules.pool, &process->view, info);
+
+		fd = file ? file_borrow(file) : -1;
+		file_release(file);
+	}
+	jit_add_dump(jit_of(spaces, process), fd);
 }
 
 static void add_mapping(struct spaces *spaces, struct process *process,

@@ -1,0 +1,59 @@
+"""Generated code gets the names that its runtime gives it, and never another's."""
+
+import re
+
+import pytest
+from support import about, require_commands
+
+# The workload gets pid 1 and a /tmp of its own, as in a container. It is opened first, since the
+# build may be under /tmp.
+CONTAINED = (
+    *("unshare", "--pid", "--fork", "--mount", "sh", "-c"),
+    'exec 3<"$0"; mount -t tmpfs none /tmp; exec /proc/self/fd/3 "$@"',
+)
+BUSY_SCRIPT = """
+function grind(n) { let x = 0; for (let i = 0; i < n; i++) x += Math.sqrt(i); return x; }
+for (const end = Date.now() + 1200; Date.now() < end; ) grind(1e6);
+"""
+
+
+def contained(lab, scenario):
+    return lab.record("--", *CONTAINED, *lab.command(scenario)).wait()
+
+
+def test_perf_map_follows_reused_addresses_past_damaged_lines(lab):
+    profile = contained(lab, "jit reused")
+    assert profile.weight("main", "old: tenant 1_[j]", "first") == about(lab.measured("first"))
+    assert profile.weight("main", "new_tenant_[j]", "second") == about(lab.measured("second"))
+
+
+def test_map_written_at_exit_still_names(lab):
+    profile = contained(lab, "jit named_at_exit")
+    assert profile.weight("main", "latecomer_[j]", "first") == about(lab.measured("first"))
+
+
+@pytest.mark.parametrize("how", range(3), ids=["stranger", "predecessor", "fifo"])
+def test_map_that_is_not_the_processs_own_is_ignored(lab, how):
+    profile = contained(lab, f"jit planted {how}")
+    assert profile.weight("main", "[unknown]_[j]", "first") == about(lab.measured("first"))
+
+
+def test_jitdump_names_by_time(lab):
+    profile = lab.attach("jit dumped")
+    assert profile.weight("main", "old_tenant_[j]", "first") == about(lab.measured("first"))
+    assert profile.weight("main", "new_tenant_[j]", "second") == about(lab.measured("second"))
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node_names_its_functions(lab, flag):
+    require_commands("node")
+    private_tmp = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /tmp; exec "$@"', "sh")
+    profile = lab.record("--", *private_tmp, "node", flag, "-e", BUSY_SCRIPT).wait()
+    grinding = profile.weight(re.compile(r"grind.*_\[j\]$"), "[running]")
+    assert grinding > 0.4 * profile.weight("[running]")
+
+
+def test_summary_names_the_runtimes_flag(lab):
+    require_commands("node")
+    profile = lab.record("--", "node", "-e", BUSY_SCRIPT).wait()
+    assert "--perf-basic-prof" in " ".join(profile.summary["notes"])
