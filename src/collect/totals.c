@@ -8,6 +8,7 @@ uint32_t period_thread_id(struct period *period, struct tracked *thread)
 			(struct thread){
 				.pid = thread->head.thread.pid,
 				.tid = thread->head.thread.tid,
+				.parent_pid = (uint32_t)thread->parent_pid,
 				.identity = thread->head.origin,
 				.start_ns = MAX(period_time(period, thread->head.born_ns), 0),
 			});

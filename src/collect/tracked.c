@@ -1,7 +1,10 @@
 #include "collect/tracked.h"
 
+#include "target/proc.h"
+
 struct tracked_process {
 	pid_t pid;
+	pid_t parent_pid;
 	size_t threads;
 	UT_hash_handle hh;
 };
@@ -28,9 +31,12 @@ static struct tracked_process *add_process(struct tracked_table *table, pid_t pi
 
 void tracked_expect(struct tracked_table *table, pid_t pid)
 {
-	if (!find_process(table, pid))
-		spaces_load(table->spaces, pid);
-	add_process(table, pid);
+	struct proc_task task;
+
+	if (find_process(table, pid))
+		return;
+	spaces_load(table->spaces, pid);
+	add_process(table, pid)->parent_pid = proc_read_task(pid, &task) ? task.parent_pid : 0;
 }
 
 struct tracked *tracked_by_key(struct tracked_table *table, uint64_t key)
@@ -72,7 +78,11 @@ static struct tracked *add_thread(struct tracked_table *table, const struct reco
 		HASH_ADD(hh_tid, table->by_tid, head.thread.tid, sizeof(head->thread.tid), thread);
 	}
 	tracked_expect(table, (pid_t)head->thread.pid);
-	find_process(table, (pid_t)head->thread.pid)->threads++;
+
+	struct tracked_process *process = find_process(table, (pid_t)head->thread.pid);
+
+	thread->parent_pid = process->parent_pid;
+	process->threads++;
 	table->alive++;
 	return thread;
 }
@@ -96,7 +106,7 @@ struct tracked *tracked_born(struct tracked_table *table, const struct birth_rec
 
 	if (parent && parent != pid && find_process(table, parent)) {
 		spaces_fork(table->spaces, parent, pid);
-		add_process(table, pid);
+		add_process(table, pid)->parent_pid = parent;
 	}
 	return tracked_get(table, &birth->head);
 }

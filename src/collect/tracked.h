@@ -23,6 +23,7 @@ struct wait_stack {
 
 struct tracked {
 	struct record_head head; /* the latest */
+	pid_t parent_pid;
 	bool ended;
 	uint32_t cuts_missed;
 

@@ -116,6 +116,7 @@ void entry_thread(struct codec *codec, struct thread *thread)
 {
 	FIELD(thread->pid, INT32_MAX);
 	FIELD(thread->tid, INT32_MAX);
+	FIELD(thread->parent_pid, INT32_MAX);
 	FIELD(thread->identity, UINT64_MAX);
 	time_after(codec, &thread->start_ns, 0);
 }

@@ -137,7 +137,8 @@ struct thread_status {
 struct thread {
 	uint32_t pid;
 	uint32_t tid;
-	uint64_t identity; /* unique within one boot of one host */
+	uint32_t parent_pid; /* of its process; 0 if unknown */
+	uint64_t identity;   /* unique within one boot of one host */
 	int64_t start_ns;
 	struct thread_status last;
 	uint32_t part;

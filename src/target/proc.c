@@ -44,6 +44,7 @@ bool proc_read_task(pid_t tid, struct proc_task *task)
 	if (!status || !name || !*name)
 		return false;
 	task->pid = (pid_t)strtol(field(status, "Tgid"), NULL, 10);
+	task->parent_pid = (pid_t)strtol(field(status, "PPid"), NULL, 10);
 	task->threads = strtol(field(status, "Threads"), NULL, 10);
 	task->zombie = *field(status, "State") == 'Z';
 	snprintf(task->name, sizeof(task->name), "%.*s", (int)strlen(name) - 1, name);

@@ -7,6 +7,7 @@
 
 struct proc_task {
 	pid_t pid; /* of its process */
+	pid_t parent_pid;
 	long threads;
 	bool zombie;
 	char name[64];
