@@ -115,6 +115,16 @@ struct units_text units_count(uint64_t count)
 	return result;
 }
 
+struct units_text units_counted(uint64_t count, const char *noun)
+{
+	struct units_text result = units_count(count);
+	size_t used = strlen(result.text);
+
+	snprintf(result.text + used, sizeof(result.text) - used, " %s%s", noun,
+		 count == 1 ? "" : "s");
+	return result;
+}
+
 struct units_text units_size(uint64_t bytes)
 {
 	static const char *const names[] = { "", "K", "M", "G" };

@@ -126,11 +126,13 @@ void session_begin(struct session *session, int fd)
 static void show_status(struct session *session, uint64_t now_ns)
 {
 	struct collector_progress progress = collector_progress(session->collector);
-	autofree char *line = xasprintf(
-		"%.0f s: %s threads, %s waits kept, %s samples, %s lost. Ctrl-C ends.",
-		(double)(now_ns - session->began_ns) / NS_PER_S, units_count(progress.threads).text,
-		units_count(progress.kept_waits).text, units_count(progress.samples).text,
-		units_count(capture_losses(session->capture, false).records).text);
+	autofree char *line =
+		xasprintf("%.0f s: %s, %s kept, %s, %s lost. Ctrl-C ends.",
+			  (double)(now_ns - session->began_ns) / NS_PER_S,
+			  units_counted(progress.threads, "thread").text,
+			  units_counted(progress.kept_waits, "wait").text,
+			  units_counted(progress.samples, "sample").text,
+			  units_count(capture_losses(session->capture, false).records).text);
 
 	log_status(line);
 	session->shown_ns = now_ns;

@@ -18,15 +18,14 @@ static char *make_subtitle(const struct report *report)
 {
 	const struct run_info *info = report_info(report);
 	time_t began = (time_t)(info->began_unix_ns / NS_PER_S);
-	size_t threads = report->tally.threads.count;
 	char when[64] = "";
 	struct tm utc;
 
 	if (gmtime_r(&began, &utc))
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S UTC", &utc);
-	return xasprintf("%s, %s thread%s, on %s (Linux %s), %s",
+	return xasprintf("%s, %s, on %s (Linux %s), %s",
 			 units_duration((double)report->tally.duration_ns).text,
-			 units_count(threads).text, threads == 1 ? "" : "s",
+			 units_counted(report->tally.threads.count, "thread").text,
 			 report_text(report, info->host), report_text(report, info->kernel), when);
 }
 

@@ -38,10 +38,10 @@ static struct error *check_id(pid_t id, bool is_process)
 	struct proc_task task;
 
 	if (!proc_read_task(id, &task))
-		return error_hint(error_new("there is no %s %d", noun, id),
-				  "It may have exited, or be in another pid namespace. List the "
-				  "live ones with ps%s.",
-				  is_process ? " -e" : " -eL");
+		return error_hint(
+			error_new("there is no %s %d", noun, id),
+			"It may have exited, or be in another pid namespace; see `ps %s`.",
+			is_process ? "-e" : "-eL");
 	if (task.pid == getpid())
 		return error_new("%s %d is offcpu itself", noun, id);
 	if (is_process && task.pid != id)
