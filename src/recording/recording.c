@@ -128,7 +128,7 @@ static void load_stack(struct loader *loader, struct codec *codec)
 	entry_stack(codec, &stack);
 
 	uint16_t depth =
-		stack.caller ? loader->depths.items[stack.caller - codec->stacks.first] : 0;
+		stack.caller ? *vec_at(&loader->depths, stack.caller - codec->stacks.first) : 0;
 
 	if (depth >= STACK_MAX_DEPTH)
 		cursor_fail(&codec->in);
