@@ -12,7 +12,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 
 #define MAX_NAME_BYTES (8 * KIB)

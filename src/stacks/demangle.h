@@ -1,7 +1,7 @@
 /* Turns symbols into the names that their authors wrote. */
 #pragma once
 
-#include "base/common.h"
+#include "base/alloc.h"
 
 /* Whether it has the form of a C++ or Rust symbol. */
 bool demangle_applies(const char *symbol);

@@ -183,8 +183,7 @@ static uint32_t modules_version(const char *path)
 	autofree char *text = read_text(path);
 	uLong sum = 0;
 
-	for (char *rest = text; rest;) {
-		const char *line = strsep(&rest, "\n");
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		const char *address = strstr(line, " 0x") ?: "";
 
 		sum = crc32(sum, (const Bytef *)line, strcspn(line, " "));

@@ -1,5 +1,8 @@
 #include "stacks_support.h"
 
+#include <sys/mman.h>
+
+#include "base/io.h"
 #include "stacks/kallsyms.h"
 
 static void expect(struct kernel_symbols *symbols, uint64_t address, const char *function,
@@ -54,11 +57,61 @@ static void test_hidden_addresses(void **state)
 	kernel_symbols_free(symbols);
 }
 
+static uint32_t programs_loaded;
+
+static uint32_t newest_program(uint32_t known)
+{
+	return MAX(known, programs_loaded);
+}
+
+static void rewrite(int fd, const char *text)
+{
+	assert_true(io_write_at(fd, text, strlen(text) + 1, 0));
+}
+
+static void test_code_loaded_later(void **state)
+{
+	autoclose int kallsyms = memfd_create("kallsyms", 0);
+	autoclose int modules = memfd_create("modules", 0);
+	autofree char *kallsyms_path = xasprintf("/proc/self/fd/%d", kallsyms);
+	autofree char *modules_path = xasprintf("/proc/self/fd/%d", modules);
+	struct kernel_symbols *symbols;
+
+	(void)state;
+	rewrite(kallsyms,
+		"1000 T _stext\n1000 T idle\n2000 T _etext\n8000 t a\t[old]\n9000 t p\t[bpf]");
+	rewrite(modules, "old 4096 1 - Live 0x8000");
+	symbols = kernel_symbols_load_from(
+		&(struct kernel_source){ kallsyms_path, modules_path, newest_program });
+	expect(symbols, 0x8010, "a", "old");
+
+	rewrite(kallsyms,
+		"1000 T _stext\n1000 T idle\n2000 T _etext\n8000 t b\t[new]\n9000 t p\t[bpf]");
+	rewrite(modules, "new 4096 1 - Live 0x8000");
+	expect(symbols, 0x8010, "b", "new");
+
+	rewrite(kallsyms,
+		"1000 T _stext\n1000 T idle\n2000 T _etext\n9000 t p\t[bpf]\n9100 t q\t[bpf]");
+	programs_loaded++;
+	expect(symbols, 0x9110, "q", "bpf");
+
+	/* Once reloads are rationed, a stale table names only the kernel proper. */
+	for (int i = 0; i < 10; i++) {
+		programs_loaded++;
+		kernel_symbols_find(symbols, 0x9110);
+	}
+	programs_loaded++;
+	expect(symbols, 0x9110, "", "");
+	expect(symbols, 0x1010, "idle", "");
+	kernel_symbols_free(symbols);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_names_and_bounds),
 		cmocka_unit_test(test_hidden_addresses),
+		cmocka_unit_test(test_code_loaded_later),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
