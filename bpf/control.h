@@ -27,8 +27,7 @@ struct tracer_config {
 	__u8 take_descendants;
 	__u8 follow_children;
 	__u8 has_prev_state;
-	__u8 stacks_at_switch_out;
-	__u8 unused[2];
+	__u8 unused[3];
 };
 
 struct tracer_control {

@@ -47,12 +47,13 @@ static __always_inline void read_account(struct thread *thread, struct task_stru
 }
 
 /* Returns the bytes added to the report. A sleeping task's registers and stacks stand still. */
-static __always_inline __u64 add_stacks(struct thread *thread, struct task_struct *task)
+static __always_inline __u64 add_stacks(struct thread *thread, struct task_struct *task, bool left)
 {
 	__u64 start_ns = report.status.account.since_ns;
 
-	if (report.status.account.state == STATE_RUNNING || start_ns >= control.stacks_before_ns ||
-	    (start_ns == thread->stacks_given_ns && !control.repeat_stacks))
+	if (report.status.account.state == STATE_RUNNING ||
+	    (start_ns >= control.stacks_before_ns && !left) ||
+	    (start_ns == thread->stacks_given_ns && !control.repeat_stacks && !left))
 		return 0;
 
 	long bytes = bpf_get_task_stack(task, report.kernel_stack, sizeof(report.kernel_stack), 0);
@@ -98,7 +99,7 @@ int scan_tasks(struct bpf_iter__task *ctx)
 	BPF_CORE_READ_INTO(&report.status.head.thread.comm, task, comm);
 	read_account(thread, task);
 
-	__u64 bytes = sizeof(report.status) + add_stacks(thread, task);
+	__u64 bytes = sizeof(report.status) + add_stacks(thread, task, left);
 
 	/* When the buffer is full the kernel runs this again for the same task. */
 	barrier_var(bytes);

@@ -122,13 +122,10 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 		thread_end(ctx, thread, 0, now_ns);
 		if (thread->named)
 			count_up(named_alive, -1);
-		return;
 	} else {
 		account_leave_cpu(thread, blocked_state(task, bits),
 				  task_in_iowait(task) ? WAIT_IO : 0, now_ns);
 	}
-	if (config.stacks_at_switch_out)
-		emit_stacks(ctx, RECORD_STACKS, thread, now_ns, thread);
 }
 
 SEC("tp_btf/sched_switch")
@@ -146,6 +143,20 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 		switch_out(ctx, leaving, prev, preempted, now_ns);
 	if (arriving)
 		switch_in(ctx, arriving, next, now_ns);
+	return 0;
+}
+
+/*
+ * Stands in for a resume hook. It is attached after on_switch, so it runs after it. As part of
+ * that program it would overflow the BPF stack, and take the verifier seconds.
+ */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev)
+{
+	struct thread *thread = prev->pid ? live_thread(prev) : NULL;
+
+	if (thread)
+		emit_stacks(ctx, RECORD_STACKS, thread, thread->account.since_ns, thread);
 	return 0;
 }
 

@@ -1,10 +1,12 @@
 #include "capture/perf.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "target/proc.h"
 
 /* PERF_FORMAT_LOST, which older headers lack. */
 #define FORMAT_LOST (1U << 4)
@@ -42,13 +44,26 @@ struct error *perf_privilege_hint(struct error *error)
 				 "`offcpu check` shows how.");
 }
 
+/* Debian's and Ubuntu's kernels have levels above 2, at which CAP_PERFMON counts for nothing. */
+static struct error *explain_refusal(struct error *error)
+{
+	long long level = io_read_kernel_number("/proc/sys/kernel/perf_event_paranoid", 0);
+
+	if (level <= 2 || proc_has_capability(CAP_SYS_ADMIN))
+		return perf_privilege_hint(error);
+	return error_hint(error,
+			  "At kernel.perf_event_paranoid %lld, perf events need CAP_SYS_ADMIN. Run "
+			  "`sudo sysctl kernel.perf_event_paranoid=2`, or run offcpu as root.",
+			  level);
+}
+
 struct error *perf_explain(int code, const struct event *event)
 {
 	struct error *error = error_errno(code, "cannot open the event %s", event->name);
 	long long most = io_read_kernel_number("/proc/sys/kernel/perf_event_max_sample_rate", 0);
 
 	if (code == EACCES || code == EPERM)
-		return perf_privilege_hint(error);
+		return explain_refusal(error);
 	if (code == EMFILE || code == ENFILE)
 		return error_hint(error,
 				  "There are too few descriptors. Use --sampler cpu, or raise "

@@ -121,7 +121,7 @@ static struct error *give_ring(struct rings *rings, struct descriptor *descripto
 {
 	if (sharers && !ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, sharers->first->fd))
 		return NULL;
-	/* Before 6.3, a thread's hardware and software events could not share. */
+	/* Older kernels refuse to let a thread's hardware and software events share. */
 	if (sharers)
 		log_debug("the kernel refuses to share a ring; this event gets its own");
 	if (!ring_map(&descriptor->ring, descriptor->fd, bytes)) {
@@ -161,6 +161,21 @@ static void descriptor_free(struct descriptor *descriptor)
 	free(descriptor);
 }
 
+/* ENODEV also means that a PMU lacks the event, but bpf-output is on every CPU that is online. */
+static bool cpu_has_gone(const struct event *event, int cpu)
+{
+	if (cpu == EVENT_ANY || event->selector == EVENT_OUTPUT)
+		return cpu != EVENT_ANY;
+
+	struct perf_event_attr output = { .size = sizeof(output),
+					  .type = PERF_TYPE_SOFTWARE,
+					  .config = PERF_COUNT_SW_BPF_OUTPUT,
+					  .disabled = 1 };
+	autoclose int fd = perf_open(&output, EVENT_ANY, cpu);
+
+	return fd < 0 && errno == ENODEV;
+}
+
 static struct error *open_slot(struct rings *rings, const struct event *event,
 			       const struct plan_slot *slot, struct ring_key key,
 			       const struct ring_setup *setup)
@@ -177,9 +192,10 @@ static struct error *open_slot(struct rings *rings, const struct event *event,
 	int fd = perf_open(&attr, slot->tid, slot->cpu);
 
 	if (fd < 0) {
-		bool gone = errno == ESRCH || (errno == ENODEV && event->selector == EVENT_OUTPUT);
+		int code = errno;
+		bool gone = code == ESRCH || (code == ENODEV && cpu_has_gone(event, slot->cpu));
 
-		return gone ? NULL : perf_explain(errno, event);
+		return gone ? NULL : perf_explain(code, event);
 	}
 
 	struct descriptor *descriptor = xcalloc(1, sizeof(*descriptor));

@@ -65,7 +65,6 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 		.take_descendants = target->take_descendants,
 		.follow_children = target->follow_children,
 		.has_prev_state = features->has_prev_state,
-		.stacks_at_switch_out = tracer->resume_hook == RESUME_NONE,
 	};
 
 	if (getrandom(&config.seed, sizeof(config.seed), GRND_NONBLOCK) < 0)
@@ -75,6 +74,7 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 	bpf_program__set_autoload(bpf->progs.on_resume, tracer->resume_hook == RESUME_TRACEPOINT);
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe,
 				  tracer->resume_hook == RESUME_KPROBE);
+	bpf_program__set_autoload(bpf->progs.on_switch_out, tracer->resume_hook == RESUME_NONE);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->selection == SELECT_CGROUP);
 	bpf_map__set_max_entries(bpf->maps.scratches, tracer->possible_cpus * SCRATCH_PER_CPU);
 	bpf_map__set_max_entries(bpf->maps.wanted, MAX(target->ids.count, 1));
@@ -92,7 +92,12 @@ static struct error *load(struct tracer *tracer, const struct tracer_options *op
 	vec_each(id, &target->ids)
 		if (bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.wanted), id, "", BPF_ANY))
 			return explain(errno, "set up");
-	return tracer_bpf__attach(tracer->bpf) ? explain(errno, "attach") : NULL;
+	/* A tracepoint runs its programs in the order of their attachment, and this one is first.
+	 */
+	tracer->bpf->links.on_switch = bpf_program__attach(tracer->bpf->progs.on_switch);
+	if (!tracer->bpf->links.on_switch || tracer_bpf__attach(tracer->bpf))
+		return explain(errno, "attach");
+	return NULL;
 }
 
 static struct error *choose_hook(struct tracer *tracer, enum resume_hook asked,
