@@ -260,9 +260,12 @@ struct kernel_symbols *kernel_symbols_load(void)
 /* New code can lie right after old code, or in its place. False if the symbols stay stale. */
 static bool refresh(struct kernel_symbols *symbols)
 {
-	uint64_t version = symbols->source.kallsyms_path ? present_version(symbols) : 0;
 	time_t allowed = FREE_RELOADS + (now_s() - symbols->first_load_s) / SECONDS_PER_RELOAD;
+	uint64_t version;
 
+	if (!symbols->source.kallsyms_path)
+		return true;
+	version = present_version(symbols);
 	if (version != symbols->version && symbols->reloads < allowed) {
 		symbols->reloads++;
 		load(symbols, version);
