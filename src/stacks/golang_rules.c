@@ -82,12 +82,28 @@ static void describe_frame(int32_t used_bytes, struct rule *rule)
 #endif
 }
 
+/* The return address that is planted where a goroutine left its stack for C code. */
+static bool is_switch_marker(const struct go_table *table, uint64_t address)
+{
+	struct go_frame frame;
+
+	return go_table_frame(table, address, &frame) && !frame.offset &&
+	       !strcmp(frame.function, "runtime.systemstack_switch");
+}
+
 bool go_rule(const struct go_table *table, uint64_t address, bool is_caller,
 	     const struct code_window *code, struct rule *rule)
 {
 	struct go_frame frame;
 
-	if (!table || !go_table_frame(table, address - is_caller, &frame))
+	if (!table)
+		return false;
+	if (is_caller && is_switch_marker(table, address)) {
+		describe_frame(0, rule);
+		rule->flags = RULE_NOT_CALLED;
+		return true;
+	}
+	if (!go_table_frame(table, address - is_caller, &frame))
 		return false;
 	describe_frame(frame.used_bytes, rule);
 	switch (find_role(frame.function)) {

@@ -145,12 +145,20 @@ static struct rule frameless(int32_t bytes)
 	return rule;
 }
 
+/* How much of its frame a prologue has built so far. */
+static int32_t built_bytes(const struct blob *blob, const struct code_window *code)
+{
+	bool subtracts = CODE_HAS(code, 0, SUB_RSP_SHORT) || CODE_HAS(code, 0, SUB_RSP_LONG);
+
+	if (CODE_HAS(code, 0, SAVE_RBP))
+		return blob->frame_bytes;
+	return subtracts && CODE_HAS(code, -1, PUSH_RBP) ? 16 : 8;
+}
+
 /* A thread that was interrupted can be building its frame or taking it down. */
 static void correct_leaf(const struct blob *blob, uint64_t address, const struct code_window *code,
 			 struct rule *rule)
 {
-	bool subtracts = CODE_HAS(code, 0, SUB_RSP_SHORT) || CODE_HAS(code, 0, SUB_RSP_LONG);
-
 	if (CODE_HAS(code, 0, RET) || CODE_HAS(code, 0, POLL_SHORT) ||
 	    CODE_HAS(code, 0, POLL_LONG) ||
 	    (CODE_HAS(code, 0, JUMP_IF_ABOVE) && CODE_HAS(code, 6, RET)))
@@ -159,14 +167,8 @@ static void correct_leaf(const struct blob *blob, uint64_t address, const struct
 		idioms_apply(code, false, rule);
 	else if (CODE_HAS(code, 0, POP_RBP))
 		*rule = framed(USER_REG_SP, 16);
-	else if (address >= blob->body)
-		return;
-	else if (subtracts)
-		*rule = frameless(CODE_HAS(code, -1, PUSH_RBP) ? 16 : 8);
-	else if (CODE_HAS(code, 0, SAVE_RBP))
-		*rule = frameless(blob->frame_bytes);
-	else
-		*rule = frameless(8);
+	else if (address < blob->body)
+		*rule = frameless(built_bytes(blob, code));
 }
 
 #else

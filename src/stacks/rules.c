@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/io.h"
+#include "stacks/debug_file.h"
 #include "stacks/expression.h"
 #include "stacks/golang_rules.h"
 #include "stacks/modules.h"
@@ -11,6 +12,19 @@
 #define MAX_ENTRY_BYTES 160
 #define FIRST_SLOT_COUNT 64
 
+/* Stripping moves .debug_frame into the debug file. */
+static void load_table(struct module *module, enum cfi_kind kind, int fd)
+{
+	cleanup(debug_file_close) struct debug_file debug = DEBUG_FILE_CLOSED;
+	struct cfi *cfi = &module->rules.tables[kind];
+
+	cfi_load(cfi, kind, &module->image, fd);
+	if (cfi->table || kind != CFI_DEBUG_FRAME || !debug_file_find_local(&debug, module->file))
+		return;
+	cfi_free(cfi);
+	cfi_load(cfi, kind, &debug.image, debug.fd);
+}
+
 static Dwarf_Frame *find_row(struct module *module, uint64_t address, int fd)
 {
 	struct rules *rules = &module->rules;
@@ -18,7 +32,7 @@ static Dwarf_Frame *find_row(struct module *module, uint64_t address, int fd)
 
 	for (enum cfi_kind kind = 0; kind < CFI_KIND_COUNT && !row; kind++) {
 		if (!rules->loaded[kind] && fd >= 0) {
-			cfi_load(&rules->tables[kind], kind, &module->image, fd);
+			load_table(module, kind, fd);
 			rules->loaded[kind] = true;
 		}
 		row = cfi_row(&rules->tables[kind], address);

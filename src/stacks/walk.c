@@ -6,6 +6,18 @@
 #include "stacks/expression.h"
 #include "stacks/modules.h"
 
+/* HotSpot's intrinsics, such as the one for String.compareTo, push registers for a while. */
+#define MAX_PUSHED_BYTES 16
+
+/* One attempt at a whole stack. */
+struct route {
+	const struct mappings *mappings;
+	struct module *generated;
+	const struct user_snapshot *snapshot;
+	uint64_t pushed_bytes; /* assumed to lie below the frame of the first guessed rule */
+	size_t certain_count;  /* the frames up to that one, or SIZE_MAX */
+};
+
 struct walk {
 	struct frame frame;
 	uint64_t floor; /* the stack pointer, or the least that it can be */
@@ -212,42 +224,48 @@ static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
 	walk->is_caller = false;
 }
 
-uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
-		    const struct user_snapshot *snapshot, struct call_chain *chain)
+static const struct rule *find_rule(const struct walk *walk, const struct code_place *place,
+				    const struct route *route)
+{
+	if (place->module != route->generated)
+		return rules_find(place->module, place->address, walk->is_caller);
+	return generated_rules_find(&place->module->rules.generated, route->mappings,
+				    walk->frame.value[USER_REG_PC], walk->is_caller,
+				    route->snapshot->time_ns);
+}
+
+/* Returns the address outside every mapping at which it stopped, or 0. */
+static uint64_t follow(struct route *route, struct call_chain *chain)
 {
 	const struct mapping *mapping = NULL;
-	size_t certain_count = SIZE_MAX;
-	uint64_t missing = 0;
 	struct walk walk;
 
 	chain->frames.count = 0;
 	chain->reached_root = false;
-	start_walk(&walk, snapshot);
+	route->certain_count = SIZE_MAX;
+	start_walk(&walk, route->snapshot);
 	while (chain->frames.count < CALL_CHAIN_MAX_FRAMES) {
 		uint64_t pc = walk.frame.value[USER_REG_PC], inside = pc - walk.is_caller;
 		struct code_place *place;
 		const struct rule *rule;
 
 		if (!mapping || inside < mapping->start || inside >= mapping->end)
-			mapping = mappings_find(mappings, inside);
+			mapping = mappings_find(route->mappings, inside);
 		if (!mapping) {
 			if (!chain->frames.count)
 				vec_push(&chain->frames, (struct code_place){ .address = pc });
-			missing = pc;
-			break;
+			return pc;
 		}
 		place = vec_push(&chain->frames,
-				 (struct code_place){ .module = mapping->module ?: generated,
+				 (struct code_place){ .module = mapping->module ?: route->generated,
 						      .address = pc - mapping->bias });
-		if (snapshot->regs->abi != USER_ABI_64)
+		if (route->snapshot->regs->abi != USER_ABI_64)
 			break;
-		if (mapping->module)
-			rule = rules_find(place->module, place->address, walk.is_caller);
-		else
-			rule = generated_rules_find(&generated->rules.generated, mappings, pc,
-						    walk.is_caller, snapshot->time_ns);
-		if (rule->flags & RULE_GUESSED)
-			certain_count = MIN(certain_count, chain->frames.count);
+		rule = find_rule(&walk, place, route);
+		if ((rule->flags & RULE_GUESSED) && route->certain_count == SIZE_MAX) {
+			route->certain_count = chain->frames.count;
+			walk.frame.value[USER_REG_SP] += route->pushed_bytes;
+		}
 		place->address -= walk.is_caller && !(rule->flags & RULE_NOT_CALLED);
 		chain->reached_root = is_root(&walk.frame, rule);
 		if (chain->reached_root)
@@ -257,7 +275,22 @@ uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
 			break;
 		}
 	}
+	return 0;
+}
+
+uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
+		    const struct user_snapshot *snapshot, struct call_chain *chain)
+{
+	struct route route = { .mappings = mappings, .generated = generated, .snapshot = snapshot };
+	uint64_t missing = follow(&route, chain);
+
+	/* What a guess took for the return address was not even code. */
+	while (chain->frames.count == route.certain_count &&
+	       route.pushed_bytes < MAX_PUSHED_BYTES) {
+		route.pushed_bytes += 8;
+		follow(&route, chain);
+	}
 	if (!chain->reached_root)
-		chain->frames.count = MIN(chain->frames.count, certain_count);
+		chain->frames.count = MIN(chain->frames.count, route.certain_count);
 	return missing;
 }

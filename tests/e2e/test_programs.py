@@ -1,8 +1,11 @@
-"""Programs that were not written for the tests: the demo, and Redis as Debian ships it."""
+"""Programs that were not written for the tests: the demo, and stock servers and runtimes."""
 
 import re
 
-from support import require_commands, wait_until
+import pytest
+
+from support.real import PROGRAMS, rooted_share
+from support.servers import Redis
 
 
 def test_demo_shows_its_lock_and_its_disk(lab):
@@ -13,14 +16,9 @@ def test_demo_shows_its_lock_and_its_disk(lab):
 
 
 def test_redis_waits_for_fdatasync_in_its_event_loop(lab):
-    require_commands("redis-server", "redis-benchmark")
-    socket = lab.folder / "redis.sock"
-    durable = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
-    server = lab.spawn("redis-server", "--port", 0, "--unixsocket", socket, *durable)
-    wait_until(socket.exists, "Redis listens")
-    lab.run("redis-benchmark", "-s", socket, "-t", "set", "-n", 1, "-c", 1, "-q")
+    server = Redis(lab, "--appendonly", "yes", "--appendfsync", "always")
     recorder = lab.record("-p", server.pid)
-    lab.run("redis-benchmark", "-s", socket, "-t", "set", "-n", 3000, "-c", 10, "-q")
+    lab.run(*server.benchmark("-t", "set", "-n", 3000, "-c", 10))
     profile = recorder.stop()
 
     in_sync = profile.weight("fdatasync", "[uninterruptible]")
@@ -29,3 +27,10 @@ def test_redis_waits_for_fdatasync_in_its_event_loop(lab):
     assert profile.weight(*path, "[uninterruptible]") >= 0.98 * in_sync
     assert profile.weight("[truncated]") <= 0.02 * profile.weight()
     profile.assert_adds_up()
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_stacks_reach_the_root(lab, name):
+    profile = PROGRAMS[name](lab, seconds=2 if name in ("java", "node") else 1)
+    assert profile.weight("[unsampled]") + profile.weight("[lost]") <= 0.2 * profile.weight()
+    assert rooted_share(profile) >= 0.98
