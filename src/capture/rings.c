@@ -246,7 +246,7 @@ static void close_from(struct rings *rings, struct sharers *sharers, struct desc
 	}
 	pthread_mutex_lock(&rings->lock);
 	drain_sharers(rings, sharers);
-	for (struct descriptor *each = closing; each; each = each->next)
+	for (struct descriptor *each = closing; each && rings->decoder.sources; each = each->next)
 		HASH_DEL(rings->decoder.sources, &each->source);
 	*link = NULL;
 	if (!sharers->first) {
