@@ -83,7 +83,9 @@ def test_stack_without_any_table_is_marked(lab):
     assert profile.weight("[truncated]", "rest") >= MOMENT_US
 
 
-@pytest.mark.parametrize(("shape", "leaf"), [("in_vdso", "clock_gettime"), ("in_plt", "plt|0x")])
+@pytest.mark.parametrize(
+    ("shape", "leaf"), [("in_vdso", "clock_gettime"), ("in_plt", r"plt|^shapes\+0x")]
+)
 def test_running_in_stubs(lab, shape, leaf):
     profile = launch(lab, build_shapes(lab), shape, options=("-F", 2000))
     running = profile.weight("[running]")

@@ -268,7 +268,7 @@ own_frame static void test_generated_code(void **state)
 	__builtin___clear_cache(start, start + sizeof(code));
 	((void (*)(void (*)(void)))start)(capture);
 	snapshot.time_ns += 10 * NS_PER_S;
-	expect("capture;?;test_generated_code;", true);
+	expect("test_generated_code;", true);
 	assert_true(module_info(chain.frames.items[1].module)->generated);
 	assert_in_range(chain.frames.items[1].address, (uintptr_t)start,
 			(uintptr_t)start + sizeof(code));

@@ -49,7 +49,7 @@ def java(lab, seconds):
 
 def build_go(lab, source, *flags):
     require_commands("go")
-    env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache"), "GOFLAGS": "-buildvcs=false"}
+    env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache")}
     lab.run("go", "build", "-o", source.stem, *flags, source, env=env)
     return lab.folder / source.stem
 

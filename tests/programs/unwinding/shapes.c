@@ -84,7 +84,7 @@ FRAME void in_plt(void)
 {
 	while (!has_run_enough())
 		for (int i = 0; i < 1000000; i++)
-			(void)!labs(i);
+			__asm__ volatile("" : : "r"(labs(i)));
 }
 
 /* The second library is likely to get the addresses of the first. */
