@@ -1,4 +1,5 @@
 // An HTTP server and its client on a unix socket, with work for the thread pool, for some seconds.
+/* global process, setTimeout */
 'use strict';
 const http = require('http');
 const zlib = require('zlib');
