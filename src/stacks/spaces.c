@@ -84,6 +84,7 @@ static struct jit *jit_of(struct spaces *spaces, struct process *process)
 	if (!process->generated)
 		process->generated = modules_add_generated(&spaces->modules);
 	jit_locate(process->generated->jit, process->view.tid);
+	process->generated->rules.generated.pid = process->view.tid;
 	return process->generated->jit;
 }
 
