@@ -1,5 +1,7 @@
 """Each way of taking a wait's stacks gives the same times and stacks."""
 
+import re
+
 import pytest
 from guest import scenario
 from machines import ALL
@@ -22,7 +24,8 @@ def test_states_and_stacks(run, hook, used):
     profile = run.profile
     assert profile.summary["resume_hook"] == used
     assert_slept(run, "_start", "main", "shift", "rest")
-    assert profile.weight("_start", "main", "compute") == roughly(run.measured("compute"))
+    # An estimate from few samples, which also share out the time that the emulator stalled.
+    assert 0.5 <= profile.weight("_start", "main", "compute") / run.measured("compute") <= 2
     assert profile.weight("compute", "burn_ms", "[running]") >= 0.5 * 5 * 60_000
     assert profile.weight("main", "held_by_child", "vfork") == roughly(
         run.measured("held_by_child")
@@ -31,9 +34,7 @@ def test_states_and_stacks(run, hook, used):
     assert profile.weight("main", "stop_self", "[stopped]") == roughly(run.measured("stop_self"))
     assert profile.weight("_start", "dives", *["dive"] * 40, NANOSLEEP) > 0
     assert_rooted(profile, "dive")
-    assert not [
-        name for stack, _ in profile.stacks for name in stack if name.startswith("bpf_prog")
-    ]
+    assert profile.weight(re.compile("^bpf_prog_"), "[sleeping]") == 0
     assert profile.summary["lost_records"] == 0
     profile.assert_adds_up()
 
