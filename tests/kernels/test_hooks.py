@@ -31,7 +31,8 @@ def test_states_and_stacks(run, hook, used):
         run.measured("held_by_child")
     )
     assert profile.weight("held_by_child", "[uninterruptible]") >= 0.5 * 400_000
-    assert profile.weight("main", "stop_self", "[stopped]") == roughly(run.measured("stop_self"))
+    # Not from main: on the emulated arm64 CPU, a forked child's untouched pages cannot be read.
+    assert profile.weight("raise", "[stopped]") == roughly(run.measured("stop_self"))
     assert profile.weight("_start", "dives", *["dive"] * 40, NANOSLEEP) > 0
     assert_rooted(profile, "dive")
     assert profile.weight(re.compile("^bpf_prog_"), "[sleeping]") == 0
