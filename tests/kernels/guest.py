@@ -79,7 +79,10 @@ class Guest:
         architecture = self.kernel.architecture
         # The kernel's self-tests and mitigations only slow the emulation down.
         options = "quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests"
-        argv = [architecture.emulator, *architecture.machine, "-accel", "tcg", "-smp", "2"]
+        argv = [architecture.emulator, *architecture.machine, "-smp", "2"]
+        # With a thread for each CPU, QEMU can run a stale copy of code that the kernel has just
+        # patched, and the guest dies of a breakpoint that is no longer there.
+        argv += ["-accel", "tcg,thread=single"]
         argv += ["-m", "1G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
         argv += ["-serial", "stdio", "-kernel", self.kernel.image, "-initrd", initramfs]
         argv += ["-append", f"console={architecture.console} {options} PATIENCE_S={PATIENCE_S}"]
