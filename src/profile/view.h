@@ -12,6 +12,11 @@ enum weight {
 	WEIGHT_EVENT,
 };
 
+struct label {
+	char *key;
+	char *value;
+};
+
 struct view {
 	unsigned int states;	   /* a bit for each */
 	VEC(const char *) threads; /* patterns for names or tids; none means all */
@@ -22,6 +27,7 @@ struct view {
 	enum weight weight;
 	const char *event; /* for WEIGHT_EVENT */
 	bool lines;
+	VEC(struct label) labels; /* clean text; they add to a recording's own, and override them */
 };
 
 #define VIEW_OF_EVERYTHING \

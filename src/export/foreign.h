@@ -1,0 +1,8 @@
+/* The formats that other tools read. Write errors are left in `out`. */
+#pragma once
+
+#include "export/report.h"
+
+must_check struct error *pprof_write(FILE *out, const struct report *report);
+must_check struct error *speedscope_write(FILE *out, const struct report *report);
+must_check struct error *trace_write(FILE *out, const struct report *report);
