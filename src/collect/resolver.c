@@ -3,9 +3,6 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Our own frames are never further than this from the leaf. */
-#define OWN_FRAMES_DEPTH 16
-
 enum kernel_role {
 	ROLE_PLAIN,
 	ROLE_HOOK,	/* calls our BPF programs */
@@ -17,10 +14,17 @@ static const struct {
 	const char *prefix;
 	enum kernel_role role;
 } kernel_roles[] = {
-	{ "bpf_trace_run", ROLE_HOOK },	   { "__bpf_trace_", ROLE_HOOK },
-	{ "__traceiter_", ROLE_HOOK },	   { "asm_", ROLE_INTERRUPT },
-	{ "el1h_64_irq", ROLE_INTERRUPT }, { "load_elf_binary", ROLE_EXEC },
+	{ "bpf_trace_run", ROLE_HOOK },
+	{ "__bpf_trace_", ROLE_HOOK },
+	{ "__traceiter_", ROLE_HOOK },
+	{ "asm_", ROLE_INTERRUPT },
+	{ "el1h_64_irq", ROLE_INTERRUPT },
+	{ "load_elf_binary", ROLE_EXEC },
 	{ "begin_new_exec", ROLE_EXEC },
+	{ "trace_call_bpf", ROLE_HOOK },
+	{ "kprobe_", ROLE_HOOK },
+	{ "opt_pre_handler", ROLE_HOOK },
+	{ "optimized_callback", ROLE_HOOK },
 };
 
 struct error *resolver_init(struct resolver *resolver, size_t descriptors)
@@ -119,8 +123,7 @@ static void read_kernel_chain(struct resolver *resolver, const struct raw_stacks
 			kernel_index(resolver, raw->kernel[i] - (previous != ROLE_INTERRUPT));
 		previous = resolver->kernel_frames.items[chain->indexes[i]].role;
 		chain->in_exec |= previous == ROLE_EXEC;
-		if (previous == ROLE_HOOK && i < OWN_FRAMES_DEPTH &&
-		    (!chain->first || chain->first == i))
+		if (previous == ROLE_HOOK && (!chain->first || chain->first == i))
 			chain->first = i + 1;
 	}
 }

@@ -186,6 +186,12 @@ static uint64_t work_out(struct module *module, uint64_t address, bool is_caller
 	if (!go_rule(rules->go, address, is_caller, &code, &rule))
 		consult_tables(module, address - is_caller, fd, &rule);
 	idioms_apply(&code, is_caller, &rule);
+#ifdef OFFCPU_ARM64
+	/* Debian builds this vDSO without tables. Its functions call nothing and make no frame. */
+	if (!is_caller && rule.kind == RULE_FRAME_POINTER &&
+	    !strcmp(module_info(module)->path, "[vdso]"))
+		rule = (struct rule){ .kind = RULE_TABLE, .cfa_reg = USER_REG_SP };
+#endif
 	id = intern_add(&rules->distinct, &rule,
 			offsetof(struct rule, recoveries) + rule.count * sizeof(struct recovery));
 	return rules->distinct.keys.items[id].offset;

@@ -31,6 +31,7 @@ def test_cycles_merge_with_waits(run, layout):
     for name in ("early_work", "late_work"):
         assert profile.weight("enter_thread", name, "burn_ms", "[running]") >= 0.5 * 200_000, name
     assert_rooted(profile, "doze_ms")
+    assert profile.weight("[truncated]", "__kernel_clock_gettime") == 0
     assert "refuses to share" not in profile.stderr
     assert profile.summary["lost_records"] == 0
     profile.assert_adds_up()
