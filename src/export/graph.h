@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/flame.h"
+#include "profile/diff.h"
 
 /* All of it is clean text. */
 struct caption {
@@ -15,3 +15,7 @@ struct caption {
 
 void svg_write(FILE *out, const struct flame *flame, const struct caption *caption);
 void page_write(FILE *out, const struct flame *flame, const struct caption *caption);
+
+/* The same graphs, coloured by what grew and shrank. */
+void svg_write_diff(FILE *out, const struct diff *diff, const struct caption *caption);
+void page_write_diff(FILE *out, const struct diff *diff, const struct caption *caption);

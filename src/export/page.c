@@ -6,6 +6,7 @@
 
 struct page {
 	const struct flame *flame;
+	const struct diff *diff; /* or NULL */
 	const struct caption *caption;
 };
 
@@ -57,7 +58,23 @@ static uint64_t self_in_state(const struct flame_node *nodes, uint32_t node, int
 	return weight;
 }
 
-/* Per stack: how many frames its leaf comes after the previous stack's, its state, its weight. */
+static void write_weight(FILE *out, const struct page *page, uint32_t node, int state,
+			 uint64_t weight)
+{
+	if (page->diff) {
+		struct change change = diff_self_in_state(page->diff, node, state);
+
+		write_number(out, change.before);
+		write_number(out, change.after);
+	} else {
+		write_number(out, weight);
+	}
+}
+
+/*
+ * Per stack: how many frames its leaf comes after the previous stack's, its state, and its weight
+ * or, in a diff, both weights.
+ */
 static void write_stacks(FILE *out, const struct page *page)
 {
 	const struct flame_node *nodes = page->flame->nodes.items;
@@ -71,7 +88,7 @@ static void write_stacks(FILE *out, const struct page *page)
 				continue;
 			write_number(out, skipped);
 			write_number(out, (uint64_t)state);
-			write_number(out, weight);
+			write_weight(out, page, node, state, weight);
 			skipped = 0;
 		}
 		skipped++;
@@ -110,6 +127,18 @@ static void write_kinds(FILE *out)
 	}
 }
 
+static void write_growth_steps(FILE *out)
+{
+	for (int i = 0; i < GROWTH_STEPS; i++) {
+		const struct growth_step *step = palette_growth_step(i);
+
+		fprintf(out, "%c{\"name\":\"%s\",\"from\":%.17g,\"hue\":\"%s\",\"tone\":%d}",
+			i ? ',' : '[', step->name, step->from, palette_hue_name(step->hue),
+			step->tone);
+	}
+	fputc(']', out);
+}
+
 static void write_about(FILE *out, const struct page *page)
 {
 	const struct flame *flame = page->flame;
@@ -120,6 +149,11 @@ static void write_about(FILE *out, const struct page *page)
 	fputs(",\n\"counted\":", out);
 	if (flame->unit == FLAME_OCCURRENCES)
 		text_write_json(out, flame->counted);
+	else
+		fputs("null", out);
+	fputs(",\"growthSteps\":", out);
+	if (page->diff)
+		write_growth_steps(out);
 	else
 		fputs("null", out);
 	fputs(",\"states\":[", out);
@@ -143,7 +177,7 @@ static void write_theme(FILE *out, const struct theme *theme)
 		"--accent:#%06x;--alert:#%06x;--solid-ink:#%06x;",
 		theme->paper, theme->panel, theme->line, theme->ink, theme->muted, theme->accent,
 		theme->alert, theme->solid_ink);
-	for (int hue = 0; hue <= PALETTE_NEUTRAL; hue++)
+	for (int hue = 0; hue < PALETTE_HUES; hue++)
 		for (int tone = 0; tone < TONE_COUNT; tone++)
 			fprintf(out, "--%s-%d:#%06x;", palette_hue_name(hue), tone,
 				palette_fill(theme, hue, tone));
@@ -169,7 +203,7 @@ static void write_script(FILE *out, const struct page *page __attribute__((unuse
 	assets_write_page_script(out);
 }
 
-void page_write(FILE *out, const struct flame *flame, const struct caption *caption)
+static void fill_template(FILE *out, const struct page *page)
 {
 	/* In the order that the template has them. */
 	static const struct {
@@ -180,15 +214,24 @@ void page_write(FILE *out, const struct flame *flame, const struct caption *capt
 		{ "{{about}}", write_about },	{ "{{frames}}", write_frames },
 		{ "{{stacks}}", write_stacks }, { "{{script}}", write_script },
 	};
-	const struct page page = { flame, caption };
 	const char *rest = assets_page_html;
 
 	for (size_t i = 0; i < ARRAY_SIZE(slots); i++) {
 		const char *mark = strstr(rest, slots[i].mark);
 
 		fwrite(rest, 1, (size_t)(mark - rest), out);
-		slots[i].write(out, &page);
+		slots[i].write(out, page);
 		rest = mark + strlen(slots[i].mark);
 	}
 	fputs(rest, out);
+}
+
+void page_write(FILE *out, const struct flame *flame, const struct caption *caption)
+{
+	fill_template(out, &(struct page){ flame, NULL, caption });
+}
+
+void page_write_diff(FILE *out, const struct diff *diff, const struct caption *caption)
+{
+	fill_template(out, &(struct page){ &diff->flame, diff, caption });
 }

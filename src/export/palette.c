@@ -46,19 +46,47 @@ const struct kind_look *palette_kind(enum flame_kind kind)
 	return &looks[kind];
 }
 
+const struct growth_step *palette_growth_step(int index)
+{
+	/* Halving lies as far from the middle as doubling. */
+	static const struct growth_step steps[GROWTH_STEPS] = {
+		{ "gone or -75%", 0, PALETTE_SHRANK, TONE_SOLID },
+		{ "-33%", 1 / 4.0, PALETTE_SHRANK, TONE_DEEP },
+		{ "-9%", 1 / 1.5, PALETTE_SHRANK, TONE_SOFT },
+		{ "alike", 1 / 1.1, PALETTE_NEUTRAL, TONE_FAINT },
+		{ "+10%", 1.1, PALETTE_GREW, TONE_SOFT },
+		{ "+50%", 1.5, PALETTE_GREW, TONE_DEEP },
+		{ "+300% or new", 4, PALETTE_GREW, TONE_SOLID },
+	};
+
+	return &steps[index];
+}
+
+const struct growth_step *palette_growth(uint64_t before, uint64_t after)
+{
+	int index = GROWTH_STEPS - 1;
+
+	while (before && (double)after / (double)before < palette_growth_step(index)->from)
+		index--;
+	return palette_growth_step(index);
+}
+
 const char *palette_hue_name(int hue)
 {
-	return hue == PALETTE_NEUTRAL ? "neutral" : state_name(hue);
+	static const char *const others[] = { "neutral", "shrank", "grew" };
+
+	return hue < STATE_COUNT ? state_name(hue) : others[hue - STATE_COUNT];
 }
 
 uint32_t palette_fill(const struct theme *theme, int hue, enum tone tone)
 {
 	/*
 	 * In the order of the states. Without red-green vision they read as dark yellow, light
-	 * yellow, light blue, grey and dark blue.
+	 * yellow, light blue, grey and dark blue. A diff runs from blue to orange, which stay apart
+	 * too.
 	 */
-	static const uint32_t hues[STATE_COUNT + 1] = {
-		0xee7a14, 0xe6d23c, 0x55b8f5, 0xd4558a, 0x7a6cf5, 0x8b95a5,
+	static const uint32_t hues[PALETTE_HUES] = {
+		0xee7a14, 0xe6d23c, 0x55b8f5, 0xd4558a, 0x7a6cf5, 0x8b95a5, 0x3d9bf0, 0xf5762a,
 	};
 	double strength = theme->strength[tone];
 	uint32_t mixed = 0;

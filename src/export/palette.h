@@ -41,11 +41,28 @@ struct kind_look {
 	bool in_legend;
 };
 
-/* Stands for a state where a sample shows only the kind. */
-#define PALETTE_NEUTRAL STATE_COUNT
+/* The hues that follow those of the states. */
+enum {
+	PALETTE_NEUTRAL = STATE_COUNT,
+	PALETTE_SHRANK,
+	PALETTE_GREW,
+	PALETTE_HUES,
+};
+
+/* A step of the scale on which a diff is coloured. There, tone says how large a change is. */
+struct growth_step {
+	const char *name;
+	double from; /* the least ratio of after to before */
+	int hue;
+	enum tone tone;
+};
+
+#define GROWTH_STEPS 7
 
 const struct theme *palette_theme(enum theme_id id);
 const struct kind_look *palette_kind(enum flame_kind kind);
-/* These two take a state or PALETTE_NEUTRAL. */
+/* From what shrank most to what grew most. */
+const struct growth_step *palette_growth_step(int index);
+const struct growth_step *palette_growth(uint64_t before, uint64_t after);
 const char *palette_hue_name(int hue);
 uint32_t palette_fill(const struct theme *theme, int hue, enum tone tone);

@@ -5,19 +5,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "export/assets.h"
-#include "export/graph.h"
-#include "export/palette.h"
+#include "export/svg_parts.h"
 
-#define WIDTH_PX 1200
-#define MARGIN_PX 16
 #define GRAPH_PX (WIDTH_PX - 2 * MARGIN_PX)
-#define ROW_PX 19
 #define LINE_PX 18
-#define BAND_PX 3
-#define LABEL_INSET_PX 4
-#define COLUMN_PX 6.7 /* of the 11 px monospace type in svg.css, and as in svg.js */
 #define TITLE_COLUMNS 72
 #define NOTE_COLUMNS 170
 #define NARROWEST_PX 0.2
@@ -32,6 +24,7 @@ struct box {
 
 struct picture {
 	FILE *out;
+	const struct scheme *scheme;
 	const struct flame *flame;
 	uint64_t total;
 	VEC(struct box) boxes; /* row by row from the root */
@@ -96,7 +89,7 @@ static void write_theme(FILE *out, const struct theme *theme)
 		"input,button{background:#%06x;border-color:#%06x}\n",
 		theme->paper, theme->ink, theme->paper, theme->ink, theme->muted, theme->alert,
 		theme->solid_ink, theme->panel, theme->line);
-	for (int hue = 0; hue <= PALETTE_NEUTRAL; hue++)
+	for (int hue = 0; hue < PALETTE_HUES; hue++)
 		for (int tone = 0; tone < TONE_COUNT; tone++)
 			fprintf(out, ".h%d%d{fill:#%06x}", hue, tone,
 				palette_fill(theme, hue, tone));
@@ -126,23 +119,6 @@ static void write_opening(FILE *out, const char *title, int height)
 	      out);
 }
 
-static void write_start(FILE *out, const char *text, size_t bytes)
-{
-	autofree char *start = xstrndup(text, bytes);
-
-	text_write_xml(out, start);
-}
-
-static void write_shortened(FILE *out, const char *text, size_t columns)
-{
-	if (!text[text_fit(text, columns)]) {
-		text_write_xml(out, text);
-	} else if (columns >= 3) {
-		write_start(out, text, text_fit(text, columns - 1));
-		fputs("…", out);
-	}
-}
-
 /* Returns the height that the wrapped text takes. With no `out`, it only measures. */
 static int write_paragraph(FILE *out, const char *class, const char *text, int top)
 {
@@ -158,7 +134,7 @@ static int write_paragraph(FILE *out, const char *class, const char *text, int t
 		if (out) {
 			fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, MARGIN_PX,
 				top + height);
-			write_start(out, text, bytes);
+			svg_text_start(out, text, bytes);
 			fputs("</text>\n", out);
 		}
 		text += bytes;
@@ -173,7 +149,7 @@ static int write_caption(FILE *out, const struct caption *caption)
 
 	if (out) {
 		fprintf(out, "<text class=\"title\" x=\"%d\" y=\"%d\">", MARGIN_PX, y);
-		write_shortened(out, caption->title, TITLE_COLUMNS);
+		svg_text_shortened(out, caption->title, TITLE_COLUMNS);
 		fputs("</text>\n", out);
 	}
 	y += 4;
@@ -181,111 +157,6 @@ static int write_caption(FILE *out, const struct caption *caption)
 	for (size_t i = 0; i < caption->note_count; i++)
 		y += write_paragraph(out, "alert", caption->notes[i], y);
 	return y;
-}
-
-static void write_weight(const struct picture *picture, uint64_t weight)
-{
-	if (picture->flame->unit == FLAME_NANOSECONDS) {
-		fputs(units_duration((double)weight).text, picture->out);
-	} else {
-		fprintf(picture->out, "%s ", units_count(weight).text);
-		text_write_xml(picture->out, picture->flame->counted);
-	}
-}
-
-static void write_fill(FILE *out, int hue, const struct kind_look *look)
-{
-	fprintf(out, "<rect class=\"h%d%d\" width=\"100%%\" height=\"100%%\"/>", hue, look->tone);
-	if (strcmp(look->texture, "plain"))
-		fprintf(out, "<rect fill=\"url(#%s)\" width=\"100%%\" height=\"100%%\"/>",
-			look->texture);
-}
-
-static void write_label(FILE *out, const char *name, const struct kind_look *look, double width)
-{
-	fprintf(out, "<text class=\"%s%s\" x=\"%d\" y=\"12.5\">", look->type,
-		look->tone == TONE_SOLID ? " on-solid" : "", LABEL_INSET_PX);
-	write_shortened(out, name, (size_t)(MAX(width - 2 * LABEL_INSET_PX, 0) / COLUMN_PX));
-	fputs("</text>", out);
-}
-
-static void write_state_legend(const struct picture *picture, int y)
-{
-	const uint64_t *by_state = picture->flame->nodes.items[0].by_state;
-	FILE *out = picture->out;
-	int x = MARGIN_PX;
-
-	for (int state = 0; state < STATE_COUNT; state++) {
-		struct units_text share =
-			units_share((double)by_state[state], (double)picture->total);
-
-		if (!by_state[state])
-			continue;
-		fprintf(out,
-			"<rect class=\"h%d%d\" x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"3\"/>"
-			"<text x=\"%d\" y=\"%d\">%s <tspan class=\"muted\">",
-			state, TONE_SOLID, x, y + 3, x + 17, y + 13, state_name(state));
-		text_write_xml(out, share.text);
-		fputs("</tspan></text>\n", out);
-		x += 36 + (int)(COLUMN_PX *
-				(double)(strlen(state_name(state)) + strlen(share.text) + 1));
-	}
-}
-
-static void write_kind_legend(FILE *out, int y)
-{
-	int x = WIDTH_PX - MARGIN_PX;
-
-	for (int kind = FLAME_KIND_COUNT; kind--;) {
-		const struct kind_look *look = palette_kind(kind);
-		int width = (int)(COLUMN_PX * (double)strlen(look->name)) + 2 * LABEL_INSET_PX + 1;
-
-		if (!look->in_legend)
-			continue;
-		fprintf(out, "<svg class=\"key\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\">",
-			x - width, y, width, ROW_PX - 1);
-		write_fill(out, PALETTE_NEUTRAL, look);
-		write_label(out, look->name, look, width);
-		fputs("</svg>\n", out);
-		x -= width + 4;
-	}
-}
-
-/* svg.js takes the first line as the frame's name. */
-static void write_tooltip(const struct picture *picture, const struct flame_node *node)
-{
-	FILE *out = picture->out;
-	uint64_t weight = flame_total(node);
-
-	fputs("<title>", out);
-	text_write_xml(out, flame_label_name(picture->flame, node->label));
-	fprintf(out, "\n%s: ", palette_kind(flame_label(picture->flame, node->label)->kind)->name);
-	write_weight(picture, weight);
-	fputs(", ", out);
-	text_write_xml(out, units_share((double)weight, (double)picture->total).text);
-	for (int state = 0; state < STATE_COUNT; state++) {
-		if (!node->by_state[state])
-			continue;
-		fprintf(out, "\n%s ", state_name(state));
-		write_weight(picture, node->by_state[state]);
-	}
-	fputs("</title>", out);
-}
-
-/* The split between states, along the frame's lower edge. */
-static void write_band(FILE *out, const struct flame_node *node)
-{
-	double start = 0;
-
-	for (int state = 0; state < STATE_COUNT; state++) {
-		double percent = 100 * (double)node->by_state[state] / (double)flame_total(node);
-
-		if (percent >= 0.01)
-			fprintf(out,
-				"<rect class=\"h%d%d\" x=\"%.2f%%\" y=\"%d\" width=\"%.2f%%\" height=\"%d\"/>",
-				state, TONE_SOLID, start, ROW_PX - 1 - BAND_PX, percent, BAND_PX);
-		start += percent;
-	}
 }
 
 /* A gap parts a frame from its neighbour, unless it would take most of the frame. */
@@ -298,25 +169,24 @@ static void write_frame(const struct picture *picture, const struct box *box, in
 {
 	const struct flame *flame = picture->flame;
 	const struct flame_node *node = &flame->nodes.items[box->node];
-	const struct kind_look *look = palette_kind(flame_label(flame, node->label)->kind);
+	struct kind_look look = *palette_kind(flame_label(flame, node->label)->kind);
 	uint64_t weight = flame_total(node);
 	double width = without_gap(pixels(picture, weight));
 	FILE *out = picture->out;
-	int dominant = 0;
 
-	for (int state = 1; state < STATE_COUNT; state++)
-		if (node->by_state[state] > node->by_state[dominant])
-			dominant = state;
 	fprintf(out,
 		"<svg x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" "
 		"data-span=\"%u %" PRIu64 " %" PRIu64 "\">",
 		pixels(picture, box->start), bottom - (int)(box->depth + 1) * ROW_PX, width,
 		ROW_PX - 1, box->depth, box->start, weight);
-	write_tooltip(picture, node);
-	write_fill(out, dominant, look);
-	if (node->by_state[dominant] != weight)
-		write_band(out, node);
-	write_label(out, flame_label_name(flame, node->label), look, width);
+	/* svg.js takes the tooltip's first line as the frame's name. */
+	fputs("<title>", out);
+	text_write_xml(out, flame_label_name(flame, node->label));
+	fprintf(out, "\n%s: ", look.name);
+	picture->scheme->write_details(out, picture->scheme, box->node);
+	fputs("</title>", out);
+	look.tone = picture->scheme->paint(out, picture->scheme, box->node);
+	svg_label(out, flame_label_name(flame, node->label), &look, width);
 	fputs("</svg>\n", out);
 }
 
@@ -324,8 +194,7 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 {
 	FILE *out = picture->out;
 
-	write_state_legend(picture, top);
-	write_kind_legend(out, top);
+	picture->scheme->write_legend(out, picture->scheme, top);
 	fprintf(out,
 		"<g id=\"frames\" transform=\"translate(%d)\" data-width=\"%d\" data-partial=\"%d\">\n",
 		MARGIN_PX, GRAPH_PX, picture->partial);
@@ -333,8 +202,8 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 		write_frame(picture, &picture->boxes.items[i], bottom);
 	fprintf(out, "</g>\n<text class=\"muted\" x=\"%d\" y=\"%d\">The full width is ", MARGIN_PX,
 		bottom + LINE_PX);
-	write_weight(picture, picture->total);
-	fputs(". Colour is a frame's main state; a band below shows the split.", out);
+	svg_weight(out, picture->flame, picture->total);
+	fprintf(out, ". %s", picture->scheme->explanation);
 	if (picture->cut_depth)
 		fprintf(out, " Frames under %g px or over %u deep are left out.",
 			picture->narrowest_px, picture->cut_depth - 1);
@@ -345,11 +214,12 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 	fputs("]]></script>\n", out);
 }
 
-void svg_write(FILE *out, const struct flame *flame, const struct caption *caption)
+void svg_draw(FILE *out, const struct scheme *scheme, const struct caption *caption)
 {
 	struct picture picture = { .out = out,
-				   .flame = flame,
-				   .total = flame_total(flame->nodes.items) };
+				   .scheme = scheme,
+				   .flame = scheme->flame,
+				   .total = flame_total(scheme->flame->nodes.items) };
 	int top = write_caption(NULL, caption) + 14;
 	int bottom = top + 2 * ROW_PX;
 
