@@ -1,5 +1,6 @@
 #include "export/folded.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/buffer.h"
@@ -25,25 +26,40 @@ static void append_frame(struct buffer *line, const struct flame *flame, uint32_
 	buffer_add(line, ";", 1);
 }
 
-void folded_write(FILE *out, const struct flame *flame)
+/* Readers would take the number in a leaf such as "worker 3" for the first column of a diff. */
+static void join_final_number(struct buffer *line)
+{
+	size_t at = line->count - 1;
+
+	while (at && (isdigit(line->items[at - 1]) || line->items[at - 1] == '.'))
+		at--;
+	if (at && at < line->count - 1 && line->items[at - 1] == ' ')
+		line->items[at - 1] = '_';
+}
+
+static void visit_line(struct buffer *line, struct buffer *copy, uint32_t node,
+		       folded_visitor *visit, void *context)
+{
+	/* The node's children need its name as it is. */
+	copy->count = 0;
+	buffer_add(copy, line->items, line->count - 1);
+	buffer_add(copy, "", 1);
+	join_final_number(copy);
+	visit(context, node, (const char *)copy->items, copy->count - 1);
+}
+
+void folded_walk(const struct flame *flame, folded_visitor *visit, void *context)
 {
 	const struct flame_node *nodes = flame->nodes.items;
-	double unit = flame->unit == FLAME_NANOSECONDS ? NS_PER_US : 1, carried = 0;
 	autovec struct buffer line = { 0 };
+	autovec struct buffer copy = { 0 };
 	autovec VEC(size_t) starts = { 0 };
 
 	for (uint32_t at = nodes[0].first_child; at;) {
 		vec_push(&starts, line.count);
 		append_frame(&line, flame, nodes[at].label);
-
-		uint64_t weight = nodes[at].self
-					  ? round_carrying((double)nodes[at].self / unit, &carried)
-					  : 0;
-
-		if (weight) {
-			fwrite(line.items, 1, line.count - 1, out);
-			fprintf(out, " %" PRIu64 "\n", weight);
-		}
+		if (nodes[at].self)
+			visit_line(&line, &copy, at, visit, context);
 		if (nodes[at].first_child) {
 			at = nodes[at].first_child;
 			continue;
@@ -54,4 +70,28 @@ void folded_write(FILE *out, const struct flame *flame)
 			line.count = starts.items[--starts.count];
 		at = nodes[at].next_sibling;
 	}
+}
+
+struct writer {
+	FILE *out;
+	const struct flame *flame;
+	double carried;
+};
+
+static void write_line(void *context, uint32_t node, const char *stack, size_t bytes)
+{
+	struct writer *writer = context;
+	double unit = writer->flame->unit == FLAME_NANOSECONDS ? NS_PER_US : 1;
+	double self = (double)writer->flame->nodes.items[node].self;
+	uint64_t weight = round_carrying(self / unit, &writer->carried);
+
+	if (weight) {
+		fwrite(stack, 1, bytes, writer->out);
+		fprintf(writer->out, " %" PRIu64 "\n", weight);
+	}
+}
+
+void folded_write(FILE *out, const struct flame *flame)
+{
+	folded_walk(flame, write_line, &(struct writer){ out, flame, 0 });
 }
