@@ -1,8 +1,8 @@
 /*
- * fixture html|svg COUNTED TITLE SUBTITLE [NOTE...] < FOLDED
+ * fixture [diff.]html|svg COUNTED TITLE SUBTITLE [NOTE...] < FOLDED
  *
  * Draws folded stacks, whose numbers are microseconds if COUNTED is "time". A stack that does not
- * end in a state is running.
+ * end in a state is running. The lines of a diff have two numbers: before, after.
  */
 #include "base/text.h"
 #include "export/graph.h"
@@ -38,16 +38,16 @@ static enum flame_kind take_kind(char *name)
 	return state_of(name) < 0 ? FLAME_MARKER : FLAME_STATE;
 }
 
-static void add_line(struct flame *flame, char *line)
+static void add_stack(struct flame *flame, const char *stack, uint64_t weight)
 {
-	char *number = strrchr(line, ' ');
+	autofree char *copy = xstrdup(stack);
+	char *line = copy;
 	uint64_t scale = flame->unit == FLAME_NANOSECONDS ? NS_PER_US : 1;
 	int state = STATE_RUNNING;
 	uint32_t node = 0;
 
-	if (!number)
+	if (!weight)
 		return;
-	*number++ = 0;
 	for (char *raw; (raw = strsep(&line, ";"));) {
 		autofree char *name = text_clean(raw, strlen(raw));
 		enum flame_kind kind = node ? take_kind(name) : FLAME_THREAD;
@@ -56,33 +56,70 @@ static void add_line(struct flame *flame, char *line)
 			state = state_of(name);
 		node = flame_child(flame, node, flame_label_id(flame, name, kind));
 	}
-	flame_add(flame, node, state, strtoull(number, NULL, 10) * scale);
+	flame_add(flame, node, state, weight * scale);
+}
+
+/* Cuts the last number off the line. */
+static uint64_t take_number(char *line)
+{
+	char *space = strrchr(line, ' ');
+
+	if (!space)
+		return 0;
+	*space = 0;
+	return strtoull(space + 1, NULL, 10);
+}
+
+static void read_stacks(struct flame *before, struct flame *after, bool is_diff)
+{
+	autofree char *line = NULL;
+	size_t capacity = 0;
+
+	while (getline(&line, &capacity, stdin) > 0) {
+		uint64_t last = take_number(line);
+
+		if (is_diff) {
+			uint64_t first = take_number(line);
+
+			add_stack(before, line, first);
+		}
+		add_stack(after, line, last);
+	}
+	flame_finish(before);
+	flame_finish(after);
 }
 
 int main(int argc, char **argv)
 {
-	autofree char *line = NULL;
-	size_t capacity = 0;
-	struct flame flame;
+	struct flame before, after;
 
 	if (argc < 5) {
-		fputs("usage: fixture html|svg COUNTED TITLE SUBTITLE [NOTE...] < FOLDED\n",
+		fputs("usage: fixture [diff.]html|svg COUNTED TITLE SUBTITLE [NOTE...] < FOLDED\n",
 		      stderr);
 		return 2;
 	}
 
 	struct caption caption = { argv[3], argv[4], (const char *const *)argv + 5,
 				   (size_t)argc - 5 };
+	bool is_diff = text_starts(argv[1], "diff."), is_svg = text_ends(argv[1], "svg");
 
-	flame_init(&flame);
+	flame_init(&before);
+	flame_init(&after);
 	if (strcmp(argv[2], "time")) {
-		flame.unit = FLAME_OCCURRENCES;
-		flame.counted = argv[2];
+		before.unit = after.unit = FLAME_OCCURRENCES;
+		before.counted = after.counted = argv[2];
 	}
-	while (getline(&line, &capacity, stdin) > 0)
-		add_line(&flame, line);
-	flame_finish(&flame);
-	(strcmp(argv[1], "svg") ? page_write : svg_write)(stdout, &flame, &caption);
-	flame_free(&flame);
+	read_stacks(&before, &after, is_diff);
+	if (is_diff) {
+		struct diff diff;
+
+		diff_init(&diff, &before, &after, 1);
+		(is_svg ? svg_write_diff : page_write_diff)(stdout, &diff, &caption);
+		diff_free(&diff);
+	} else {
+		(is_svg ? svg_write : page_write)(stdout, &after, &caption);
+	}
+	flame_free(&before);
+	flame_free(&after);
 	return fflush(stdout) != 0;
 }

@@ -1,21 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { click, colourAt, crumbs, hover, paletteColour, pointedName, ROW_PX } from "./canvas.js";
 import { useBrowser } from "./harness.js";
 import { deepStack, HOSTILE, HOSTILE_NAMES, MALFORMED, manyStacks, SMALL } from "./profiles.js";
 
-const ROW_PX = 21;
 const open = useBrowser();
-
-/** The point at a fraction of the graph's width, in one of the rows in sight. */
-async function pointAt(page, across, row) {
-  const { x, y, width } = await page.locator("#canvas").boundingBox();
-  return [x + across * width, y + (row + 0.5) * ROW_PX];
-}
-
-const hover = async (page, across, row) => page.mouse.move(...(await pointAt(page, across, row)));
-const click = async (page, across, row) => page.mouse.click(...(await pointAt(page, across, row)));
-const crumbs = (page) => page.locator("#crumbs li").allTextContents();
-const pointedName = (page) => page.textContent("#tooltip:visible .name");
 
 async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
@@ -24,19 +13,6 @@ async function press(page, ...keys) {
 async function search(page, text) {
   await page.fill("#search", text);
   return page.textContent("#matched");
-}
-
-function colourAt(page, across, y) {
-  return page.locator("#canvas").evaluate((canvas, at) => {
-    const copy = new OffscreenCanvas(1, 1).getContext("2d");
-    copy.drawImage(canvas, -Math.round(at.across * canvas.width), -at.y);
-    const [red, green, blue] = copy.getImageData(0, 0, 1, 1).data;
-    return `#${((red << 16) | (green << 8) | blue).toString(16).padStart(6, "0")}`;
-  }, { across, y });
-}
-
-function paletteColour(page, name) {
-  return page.evaluate((key) => getComputedStyle(document.body).getPropertyValue(key), `--${name}`);
 }
 
 test("shows the caption, the notes and the totals by state", async (t) => {

@@ -36,3 +36,11 @@ export function manyStacks() {
   const line = (_, i) => `pool;job${i % 10};task${i};${tail};[${i % 4 ? "sleeping" : "running"}] 1000\n`;
   return Array.from({ length: 100_000 }, line).join("");
 }
+
+/** Before and after, one second wide. Left to right: cache 20%, parse 30%, query 20%, read 30%. */
+export const CHANGED = `\
+worker;serve;cache;[running] 200000 0
+worker;serve;parse;[running] 300000 300000
+worker;serve;query;tcp_recvmsg_[k];[sleeping] 0 200000
+worker;serve;read;[sleeping] 150000 300000
+`;

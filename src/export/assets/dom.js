@@ -18,9 +18,9 @@ export function make(tag, className, ...children) {
   return element;
 }
 
-/** A patch of a state's colour. @param {string} state */
-export function makeSwatch(state) {
+/** A patch of one of the palette's hues. @param {string} hue */
+export function makeSwatch(hue) {
   const swatch = make("span", "swatch");
-  swatch.style.background = `var(--${state}-3)`;
+  swatch.style.background = `var(--${hue}-3)`;
   return swatch;
 }

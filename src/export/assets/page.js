@@ -1,14 +1,15 @@
 // Starts the page and joins its parts.
+import { showChanges } from "./changes.js";
 import { showCrumbs } from "./crumbs.js";
 import { byId } from "./dom.js";
-import { formatCount, formatShare, formatWeight } from "./format.js";
+import { formatChange, formatCount, formatShare, formatWeight } from "./format.js";
 import { Graph } from "./graph.js";
 import { showCaption, showKinds, showStates } from "./header.js";
 import { bindKeys } from "./keys.js";
 import { compilePattern } from "./pattern.js";
 import { readProfile } from "./profile.js";
 import { Matches } from "./search.js";
-import { Tree } from "./tree.js";
+import { sumChanges, Tree } from "./tree.js";
 
 /** @import {Span} from "./tree.js" */
 
@@ -17,6 +18,10 @@ function describeMatches({ matches, tree, focus }) {
   if (!matches) return "";
   const weight = matches.weightIn(tree.root);
   if (!weight) return "No match";
+  if (tree.about.growthSteps) {
+    const change = sumChanges(matches.outermost.map((frame) => tree.change(tree.span(frame))));
+    return `Matched ${formatChange(change, tree.about.counted)}`;
+  }
   const parts = [`${formatShare(weight, tree.total)} matched`, formatWeight(weight, tree.about.counted)];
   if (focus.first) parts.push(`${formatShare(matches.weightIn(focus), tree.weight(focus))} of this view`);
   return parts.join(" · ");
@@ -81,8 +86,12 @@ function start() {
     graph.element.focus();
   });
   bindKeys(graph, searchBox);
-  showStates(tree);
-  showKinds(about);
+  if (about.growthSteps) {
+    showChanges(tree, about.growthSteps);
+  } else {
+    showStates(tree);
+    showKinds(about);
+  }
   graph.zoom(tree.root);
 }
 

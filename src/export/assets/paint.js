@@ -1,7 +1,9 @@
 // Draws boxes on the canvas, in the colours that the style sheet has for the current theme.
 import { ROW_PX } from "./layout.js";
+import { shadeOf } from "./shade.js";
 
 /** @import {Box} from "./layout.js" */
+/** @import {Shade} from "./shade.js" */
 /** @import {Tree} from "./tree.js" */
 
 const BOX_PX = ROW_PX - 1;
@@ -31,7 +33,8 @@ export class Painter {
     this.font = `${style.fontSize} ${style.fontFamily}`;
     this.ink = colour("ink");
     this.solidInk = colour("solid-ink");
-    this.fills = states.map((state) => [0, 1, 2, 3].map((tone) => colour(`${state}-${tone}`)));
+    const hues = [...states, "neutral", "shrank", "grew"];
+    this.fills = Object.fromEntries(hues.map((hue) => [hue, [0, 1, 2, 3].map((tone) => colour(`${hue}-${tone}`))]));
     this.textures = {
       dots: makeTexture(this.context, "dots", this.ink),
       stripes: makeTexture(this.context, "stripes", this.ink),
@@ -53,28 +56,25 @@ export class Painter {
   /** @param {Tree} tree @param {Box} box @param {number} opacity */
   box(tree, box, opacity) {
     const { context } = this;
-    const byState = tree.byState(box);
-    const most = Math.max(...byState);
-    const fills = this.fills[byState.indexOf(most)];
+    const { hue, tone, band } = shadeOf(tree, box);
     const kind = tree.kind(box.first);
     const { x, y, width } = this.edges(box);
     context.globalAlpha = opacity;
+    context.fillStyle = this.fills[hue][tone];
     if (tree.isRun(box)) {
       // Half a row: there is more here than can be drawn.
-      context.fillStyle = fills[2];
       context.fillRect(box.x, y, box.width, BOX_PX / 2);
       return;
     }
-    context.fillStyle = fills[kind.tone];
     context.fillRect(x, y, width, BOX_PX);
     if (kind.texture !== "plain") {
       context.fillStyle = this.textures[kind.texture];
       context.fillRect(x, y, width, BOX_PX);
     }
-    if (byState.filter(Boolean).length > 1) this.band(byState, x, y, width / tree.weight(box));
+    this.band(band, x, y, width / tree.weight(box));
     if (width < 2 * INSET_PX + this.columnPx) return;
     context.font = `${kind.type} ${this.font}`;
-    context.fillStyle = kind.tone === SOLID_TONE && opacity === 1 ? this.solidInk : this.ink;
+    context.fillStyle = tone === SOLID_TONE && opacity === 1 ? this.solidInk : this.ink;
     context.globalAlpha = Math.min(1, opacity + 0.25);
     this.label(tree.name(box), x + INSET_PX, y, width - 2 * INSET_PX);
   }
@@ -88,10 +88,10 @@ export class Painter {
     return { x, y: snap(box.row * ROW_PX), width: width > 2 ? width - 1 : width || box.width };
   }
 
-  /** The split between states. @param {number[]} byState @param {number} x @param {number} y @param {number} scale */
-  band(byState, x, y, scale) {
-    byState.forEach((weight, state) => {
-      this.context.fillStyle = this.fills[state][SOLID_TONE];
+  /** @param {Shade["band"]} parts @param {number} x @param {number} y @param {number} scale */
+  band(parts, x, y, scale) {
+    parts.forEach(({ hue, weight }) => {
+      this.context.fillStyle = hue ? this.fills[hue][SOLID_TONE] : "transparent";
       this.context.fillRect(x, y + BOX_PX - BAND_PX, weight * scale, BAND_PX);
       x += weight * scale;
     });

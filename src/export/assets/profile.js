@@ -9,11 +9,18 @@ import { byId } from "./dom.js";
  * @property {"normal" | "bold" | "italic"} type
  * @property {boolean} inLegend
  *
+ * @typedef {object} GrowthStep A step of a diff's colour scale, from palette.c.
+ * @property {string} name
+ * @property {number} from The least ratio of after to before.
+ * @property {string} hue
+ * @property {number} tone
+ *
  * @typedef {object} About
  * @property {string} title
  * @property {string} subtitle
  * @property {string[]} notes
  * @property {string | null} counted What weights count, or null for nanoseconds.
+ * @property {GrowthStep[] | null} growthSteps Null unless this is a diff.
  * @property {string[]} states
  * @property {Kind[]} kinds
  * @property {string[]} labelNames
@@ -26,7 +33,8 @@ import { byId } from "./dom.js";
  * @typedef {object} Stacks Weighted stacks, in columns, in any order.
  * @property {number[]} leaf
  * @property {number[]} state
- * @property {number[]} weight
+ * @property {number[]} weight In a diff, the larger of the sides.
+ * @property {{before: number[], after: number[]} | null} sides Null unless this is a diff.
  */
 
 /** Undoes write_number of page.c. */
@@ -66,23 +74,28 @@ function readFrames(numbers) {
   return { label, parent };
 }
 
-/** @param {NumberReader} numbers */
-function readStacks(numbers) {
+/** @param {NumberReader} numbers @param {boolean} isDiff */
+function readStacks(numbers, isDiff) {
   /** @type {Stacks} */
-  const stacks = { leaf: [], state: [], weight: [] };
+  const stacks = { leaf: [], state: [], weight: [], sides: isDiff ? { before: [], after: [] } : null };
   for (let leaf = 0; !numbers.done; ) {
     leaf += numbers.next();
     stacks.leaf.push(leaf);
     stacks.state.push(numbers.next());
-    stacks.weight.push(numbers.next());
+    const before = isDiff ? numbers.next() : 0;
+    const after = numbers.next();
+    stacks.weight.push(Math.max(before, after));
+    stacks.sides?.before.push(before);
+    stacks.sides?.after.push(after);
   }
   return stacks;
 }
 
 export function readProfile() {
+  const about = /** @type {About} */ (JSON.parse(byId("about").textContent ?? ""));
   return {
-    about: /** @type {About} */ (JSON.parse(byId("about").textContent ?? "")),
+    about,
     frames: readFrames(new NumberReader("frames")),
-    stacks: readStacks(new NumberReader("stacks")),
+    stacks: readStacks(new NumberReader("stacks"), about.growthSteps !== null),
   };
 }

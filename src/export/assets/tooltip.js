@@ -1,4 +1,5 @@
 // The details of the frame under the pointer or the keyboard's cursor.
+import { describeChange, speakChange } from "./changes.js";
 import { byId, make, makeSwatch } from "./dom.js";
 import { formatShare, formatWeight } from "./format.js";
 
@@ -8,7 +9,7 @@ const OFFSET_PX = 14;
 const EDGE_PX = 8;
 
 /** @param {Tree} tree @param {Span} span @param {Span} focus */
-function describe(tree, span, focus) {
+function describeWeight(tree, span, focus) {
   const { counted, states } = tree.about;
   const weight = tree.weight(span);
   const self = tree.isRun(span) ? 0 : tree.weightBetween(span.first, span.first + 1);
@@ -25,10 +26,7 @@ function describe(tree, span, focus) {
     ];
     return part ? [make("tr", "", ...cells)] : [];
   });
-  const kind = tree.isRun(span) ? "zoom in to see them" : tree.kind(span.first).name;
   return [
-    make("div", "name", tree.name(span)),
-    make("div", "kind muted", kind),
     make("p", "", make("b", "", formatWeight(weight, counted)), ` · ${facts.join(" · ")}`),
     make("table", "", ...rows),
   ];
@@ -40,7 +38,11 @@ function describe(tree, span, focus) {
  */
 export function showTooltip(tree, span, focus, x, y) {
   const tooltip = byId("tooltip");
-  tooltip.replaceChildren(...describe(tree, span, focus));
+  tooltip.replaceChildren(
+    make("div", "name", tree.name(span)),
+    make("div", "kind muted", tree.isRun(span) ? "zoom in to see them" : tree.kind(span.first).name),
+    ...(tree.about.growthSteps ? describeChange(tree, span) : describeWeight(tree, span, focus)),
+  );
   tooltip.hidden = false;
   const { width, height } = tooltip.getBoundingClientRect();
   const left = Math.min(x + OFFSET_PX, innerWidth - width - EDGE_PX);
@@ -53,12 +55,18 @@ export function hideTooltip() {
   byId("tooltip").hidden = true;
 }
 
-/** Says the same to a screen reader. @param {Tree} tree @param {Span} span */
-export function announce(tree, span) {
+/** @param {Tree} tree @param {Span} span */
+function speakWeight(tree, span) {
   const weight = tree.weight(span);
   const { counted, states } = tree.about;
   const split = tree
     .byState(span)
     .flatMap((part, state) => (part ? [`${states[state]} ${formatShare(part, weight)}`] : []));
-  byId("spoken").textContent = [tree.name(span), formatWeight(weight, counted), ...split].join(", ");
+  return [formatWeight(weight, counted), ...split];
+}
+
+/** Says the same to a screen reader. @param {Tree} tree @param {Span} span */
+export function announce(tree, span) {
+  const facts = tree.about.growthSteps ? speakChange(tree, span) : speakWeight(tree, span);
+  byId("spoken").textContent = [tree.name(span), ...facts].join(", ");
 }

@@ -1,11 +1,21 @@
 // The tree on display, built from a list of weighted stacks.
 
+/** @import {Change} from "./format.js" */
 /** @import {About, Frames, Stacks} from "./profile.js" */
 
 /**
  * One frame, or a run of siblings, with all that they call: the frames from `first` up to `stop`.
  * @typedef {{first: number, stop: number}} Span
  */
+
+/** @param {Change[]} changes */
+export function sumChanges(changes) {
+  const add = (/** @type {Change} */ a, /** @type {Change} */ b) => ({
+    before: a.before + b.before,
+    after: a.after + b.after,
+  });
+  return changes.reduce(add, { before: 0, after: 0 });
+}
 
 /**
  * Frames are in depth-first order, so the stacks through a span are neighbours once sorted by leaf.
@@ -35,16 +45,20 @@ export class Tree {
     this.place = new Uint32Array(count + 1);
     for (const leaf of stacks.leaf) this.place[leaf + 1] = 1;
     for (let frame = 0; frame < count; frame++) this.place[frame + 1] += this.place[frame];
-    this.sums = this.runningSums(stacks, () => true);
-    this.stateSums = about.states.map((_, state) =>
-      this.runningSums(stacks, (stack) => stacks.state[stack] === state),
-    );
+    const { sides, weight } = stacks;
+    /** @param {number[]} column */
+    const sumByState = (column) =>
+      about.states.map((_, state) => this.runningSums(stacks, column, (stack) => stacks.state[stack] === state));
+    this.sums = this.runningSums(stacks, weight, () => true);
+    this.stateSums = sumByState(weight);
+    this.beforeSums = sides ? sumByState(sides.before) : [];
+    this.afterSums = sides ? sumByState(sides.after) : [];
     this.root = this.span(0);
     this.total = this.weight(this.root);
   }
 
-  /** @param {Stacks} stacks @param {(stack: number) => boolean} counts */
-  runningSums({ leaf, weight }, counts) {
+  /** @param {Stacks} stacks @param {number[]} weight @param {(stack: number) => boolean} counts */
+  runningSums({ leaf }, weight, counts) {
     const sums = new Float64Array(this.place[this.label.length] + 1);
     for (let stack = 0; stack < leaf.length; stack++)
       if (counts(stack)) sums[this.place[leaf[stack]] + 1] += weight[stack];
@@ -70,6 +84,19 @@ export class Tree {
   /** @param {Span} span */
   byState({ first, stop }) {
     return this.stateSums.map((sums) => this.weightBetween(first, stop, sums));
+  }
+
+  /** Empty unless this is a diff. @param {Span} span */
+  changeByState({ first, stop }) {
+    return this.beforeSums.map((sums, state) => ({
+      before: this.weightBetween(first, stop, sums),
+      after: this.weightBetween(first, stop, this.afterSums[state]),
+    }));
+  }
+
+  /** @param {Span} span */
+  change(span) {
+    return sumChanges(this.changeByState(span));
   }
 
   /** @param {Span} span */
