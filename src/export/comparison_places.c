@@ -18,8 +18,11 @@ static const char *name_of(const struct flame *flame, uint32_t node)
 /* The C library's inner functions and the start of a thread look the same in every program. */
 static bool is_telling(const struct flame *flame, uint32_t node)
 {
-	static const char *const plumbing[] = { "_start", "start_thread", "clone", "clone3",
-						"syscall" };
+	static const char *const plumbing[] = {
+		"_start",	   "start_thread", "clone",
+		"clone3",	   "syscall",	   "nanosleep",
+		"clock_nanosleep", "futex_wait",   "lll_mutex_lock_optimized",
+	};
 	enum flame_kind kind = kind_of(flame, node);
 	const char *name = name_of(flame, node);
 
