@@ -18,7 +18,7 @@ export default [
     },
   },
   {
-    files: ["tests/browser/*.js"],
+    files: ["tests/browser/*.js", "tests/e2e/support/*.js"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
 ];
