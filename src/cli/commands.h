@@ -4,4 +4,6 @@
 #include "cli/options.h"
 
 must_check struct error *command_record(struct options *options, int *status);
+must_check struct error *command_report(const struct options *options);
+must_check struct error *command_diff(const struct options *options);
 must_check struct error *command_check(const struct options *options);

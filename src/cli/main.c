@@ -22,6 +22,10 @@ static struct error *run(struct options *options, int *status)
 	switch (options->command) {
 	case COMMAND_RECORD:
 		return command_record(options, status);
+	case COMMAND_REPORT:
+		return command_report(options);
+	case COMMAND_DIFF:
+		return command_diff(options);
 	case COMMAND_CHECK:
 		return command_check(options);
 	case COMMAND_VERSION:

@@ -21,6 +21,8 @@ const struct option_info option_table[OPTION_COUNT] = {
 		"Do not follow new child processes" },
 	[OPTION_DURATION] = { 'd', "duration", "DURATION", FOR_RECORD,
 		"Stop after this long: 10ms, 1.5s, 2m, 1h" },
+	[OPTION_EVERY] = { 0, "every", "DURATION", FOR_RECORD,
+		"Write a timestamped set of outputs each period" },
 
 	[OPTION_FREQUENCY] = { 'F', "frequency", "HZ", FOR_RECORD,
 		"On-CPU samples a second (199)", "How to record" },
@@ -40,7 +42,8 @@ const struct option_info option_table[OPTION_COUNT] = {
 		"Where stacks are taken: auto, tracepoint, kprobe or none (auto)" },
 
 	[OPTION_OUTPUT] = { 'o', "output", "FILE", FOR_VIEWS,
-		"Repeatable; the ending picks the format: .html .svg .folded .json .txt .data "
+		"Repeatable; the ending picks the format: .html .svg .folded .json .txt .data .pb.gz "
+		".speedscope.json .trace.json "
 		"(offcpu.html and offcpu.data)", "What to show" },
 	[OPTION_FORMAT] = { 0, "format", "NAME", FOR_VIEWS,
 		"The format of -o - (stdout)" },
@@ -48,10 +51,24 @@ const struct option_info option_table[OPTION_COUNT] = {
 		"Of running, runnable, sleeping, uninterruptible, stopped; off is all but running" },
 	[OPTION_THREAD] = { 0, "thread", "GLOB", FOR_VIEWS,
 		"Threads with this name or tid; repeatable" },
+	[OPTION_MIN_WAIT] = { 0, "min-wait", "DURATION", FOR_VIEWS,
+		"Leave out waits shorter than this" },
+	[OPTION_MAX_WAIT] = { 0, "max-wait", "DURATION", FOR_VIEWS,
+		"Leave out waits longer than this" },
+	[OPTION_FROM] = { 0, "from", "TIME", FOR_VIEWS,
+		"Start this long into the recording" },
+	[OPTION_TO] = { 0, "to", "TIME", FOR_VIEWS,
+		"End this long into the recording" },
 	[OPTION_LINES] = { 0, "lines", NULL, FOR_VIEWS,
 		"Add file and line to each frame" },
+	[OPTION_LABEL] = { 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT,
+		"Tag pprof files and recordings; repeatable" },
 	[OPTION_WEIGHT] = { 0, "weight", "WHAT", FOR_VIEWS,
 		"A stack's number: time, waits or an event (time)" },
+	[OPTION_NORMALISE] = { 0, "normalise", NULL, FOR_DIFF,
+		"In a diff, scale BEFORE to the length of AFTER" },
+	[OPTION_NORMALIZE] = { 0, "normalize", NULL, FOR_DIFF,
+		"The same" },
 
 	[OPTION_VERBOSE] = { 'v', "verbose", NULL, FOR_ALL,
 		"Show details, such as the BPF verifier's messages", "Other" },
@@ -68,12 +85,18 @@ static const char usage[] =
 	"\n"
 	"Usage: offcpu [OPTIONS] -- COMMAND [ARG...]\n"
 	"       offcpu [OPTIONS] -p PID[,...] | -t TID[,...] | -G CGROUP | -a\n"
+	"       offcpu report [OPTIONS] FILE...\n"
+	"       offcpu diff [OPTIONS] BEFORE AFTER\n"
 	"       offcpu check\n";
 
-static const char examples[] = "\nExamples:\n"
-			       "  sudo offcpu -p \"$(pidof redis-server)\" -d 10s\n"
-			       "  sudo offcpu -o build.svg -- make -j8\n"
-			       "  sudo offcpu -p 1234 --state off -o - --format folded\n";
+static const char examples[] =
+	"\nExamples:\n"
+	"  sudo offcpu -p \"$(pidof redis-server)\" -d 10s\n"
+	"  sudo offcpu -o build.svg -- make -j8\n"
+	"  sudo offcpu -p 1234 --state off -o - --format folded\n"
+	"  sudo offcpu -G system.slice --every 10s -o host.pb.gz --label env=prod\n"
+	"  offcpu report offcpu.data --min-wait 10ms --from 2s --to 3s\n"
+	"  offcpu diff before.data after.data --normalise\n";
 
 void option_table_write_help(FILE *out)
 {

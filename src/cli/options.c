@@ -4,15 +4,11 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "bpf/weight.h"
-#include "cli/option_table.h"
+#include "cli/option_values.h"
 
 #define DEFAULT_FREQUENCY 199
-#define MAX_FREQUENCY 100000
 #define DEFAULT_STACK_BYTES (32 * KIB)
-#define MIN_STACK_BYTES 512
-#define MIN_BUFFER_BYTES (64 * KIB)
-#define MAX_BUFFER_BYTES GIB
+#define MIN_PERIOD_NS (100 * NS_PER_MS)
 /* What getopt returns for a long option: this plus its id. */
 #define LONG_BASE 256
 #define SEE_HELP "offcpu --help shows the usage."
@@ -23,129 +19,6 @@ struct parser {
 	struct options *options;
 	bool given[OPTION_COUNT];
 };
-
-/* `choices` ends in NULL. */
-static struct error *parse_choice(const char *option, const char *text, const char *const *choices,
-				  const char *described, int *choice)
-{
-	for (*choice = 0; choices[*choice]; (*choice)++)
-		if (!strcmp(text, choices[*choice]))
-			return NULL;
-	return error_new("%s: '%s' is not one of %s", option, text, described);
-}
-
-static struct error *parse_states(const char *list, bool first, unsigned int *states)
-{
-	const char *choices[STATE_COUNT + 2] = { [STATE_COUNT] = "off" };
-	autofree char *copy = xstrdup(list);
-
-	for (int state = 0; state < STATE_COUNT; state++)
-		choices[state] = state_name(state);
-	if (first)
-		*states = 0;
-	for (char *rest = copy; rest;) {
-		int state;
-
-		rest += strspn(rest, " ");
-		TRY(parse_choice("--state", strsep(&rest, ","), choices,
-				 "running, runnable, sleeping, uninterruptible, stopped, off",
-				 &state));
-		*states |= state == STATE_COUNT ? ALL_STATES & ~(1U << STATE_RUNNING) : 1U << state;
-	}
-	return NULL;
-}
-
-static struct error *parse_period(const char *option, const char *text, uint64_t least_ns,
-				  uint64_t *ns)
-{
-	TRY(units_parse_duration(option, text, ns));
-	if (*ns < least_ns)
-		return error_new("%s: '%s' is shorter than the least, %s", option, text,
-				 units_duration((double)least_ns).text);
-	return NULL;
-}
-
-static struct error *parse_bounded_size(const char *option, const char *text, uint64_t least,
-					uint64_t most, uint64_t *bytes)
-{
-	TRY(units_parse_size(option, text, bytes));
-	if (*bytes < least || *bytes > most)
-		return error_new("%s: '%s' is not from %s to %s", option, text,
-				 units_size(least).text, units_size(most).text);
-	return NULL;
-}
-
-static struct error *apply_capture(struct capture_options *capture, enum option_id id,
-				   const char *option, const char *text)
-{
-	struct sampler_options *sampler = &capture->sampler;
-	uint64_t value;
-	int choice;
-
-	switch (id) {
-	case OPTION_FREQUENCY:
-		TRY(units_parse_count(option, text, 1, MAX_FREQUENCY, &value));
-		sampler->sampling.frequency = (uint32_t)value;
-		return NULL;
-	case OPTION_EVENT:
-		return selectors_parse(&sampler->sampling.selectors, text);
-	case OPTION_THRESHOLD:
-		capture->tracer.adaptive = false;
-		TRY(units_parse_duration(option, text, &capture->tracer.threshold_ns));
-		if (capture->tracer.threshold_ns > THRESHOLD_MAX_NS)
-			return error_new("%s: '%s' is over the limit of 1m", option, text);
-		return NULL;
-	case OPTION_SAMPLER:
-		TRY(parse_choice(option, text, (const char *[]){ "auto", "thread", "cpu", NULL },
-				 "auto, thread, cpu", &choice));
-		sampler->automatic = choice == 0;
-		sampler->layout = choice == 2 ? LAYOUT_CPU : LAYOUT_THREAD;
-		return NULL;
-	case OPTION_PER_THREAD:
-		sampler->automatic = false;
-		sampler->layout = LAYOUT_PER_THREAD;
-		return NULL;
-	case OPTION_STACK_SIZE:
-		TRY(parse_bounded_size(option, text, MIN_STACK_BYTES, USER_STACK_MAX_BYTES,
-				       &value));
-		capture->tracer.stack_bytes = sampler->sampling.stack_bytes = roundup(value, 8);
-		return NULL;
-	case OPTION_BUFFER_SIZE:
-		TRY(parse_bounded_size(option, text, MIN_BUFFER_BYTES, MAX_BUFFER_BYTES, &value));
-		/* A ring's size is a power of two. */
-		for (sampler->buffer_bytes = MIN_BUFFER_BYTES; sampler->buffer_bytes < value;)
-			sampler->buffer_bytes *= 2;
-		return NULL;
-	default:
-		TRY(parse_choice(option, text,
-				 (const char *[]){ "auto", "tracepoint", "kprobe", "none", NULL },
-				 "auto, tracepoint, kprobe, none", &choice));
-		capture->tracer.resume_hook = choice;
-		return NULL;
-	}
-}
-
-static struct error *apply_view(struct parser *parser, enum option_id id, const char *text)
-{
-	struct view *view = &parser->options->view;
-
-	switch (id) {
-	case OPTION_STATE:
-		return parse_states(text, !parser->given[id], &view->states);
-	case OPTION_THREAD:
-		vec_push(&view->threads, text);
-		return NULL;
-	case OPTION_LINES:
-		view->lines = true;
-		return NULL;
-	default:
-		view->event = text;
-		view->weight = !strcmp(text, "time")	? WEIGHT_TIME
-			       : !strcmp(text, "waits") ? WEIGHT_WAITS
-							: WEIGHT_EVENT;
-		return NULL;
-	}
-}
 
 static struct error *apply(struct parser *parser, enum option_id id, const char *option,
 			   const char *text)
@@ -172,9 +45,15 @@ static struct error *apply(struct parser *parser, enum option_id id, const char 
 		target->follow_children = false;
 		return NULL;
 	case OPTION_DURATION:
-		return parse_period(option, text, NS_PER_US, &options->duration_ns);
+		return option_parse_period(option, text, NS_PER_US, &options->duration_ns);
+	case OPTION_EVERY:
+		return option_parse_period(option, text, MIN_PERIOD_NS, &options->every_ns);
+	case OPTION_NORMALISE:
+	case OPTION_NORMALIZE:
+		options->normalise = true;
+		return NULL;
 	case OPTION_FREQUENCY ... OPTION_RESUME_HOOK:
-		return apply_capture(&options->capture, id, option, text);
+		return option_apply_capture(&options->capture, id, option, text);
 	case OPTION_OUTPUT:
 		vec_push(&options->outputs, text);
 		return NULL;
@@ -182,7 +61,7 @@ static struct error *apply(struct parser *parser, enum option_id id, const char 
 		options->format = text;
 		return NULL;
 	case OPTION_STATE ... OPTION_WEIGHT:
-		return apply_view(parser, id, text);
+		return option_apply_view(&options->view, id, option, text, !parser->given[id]);
 	case OPTION_VERBOSE:
 		log_set_verbose(true);
 		return NULL;
@@ -265,6 +144,13 @@ static struct error *check_conflicts(const struct parser *parser)
 		if (parser->given[conflicts[i][0]] && parser->given[conflicts[i][1]])
 			return error_new("%s and %s conflict; give only one of them", one, other);
 	}
+
+	const struct view *view = &parser->options->view;
+
+	if (view->from_ns >= view->to_ns)
+		return error_new("--to must be later than --from, which is 0 unless given");
+	if (view->min_wait_ns > view->max_wait_ns)
+		return error_new("--min-wait must not be longer than --max-wait");
 	return NULL;
 }
 
@@ -306,6 +192,23 @@ static struct error *finish_record(const struct parser *parser, char **words)
 	return check_weight(options);
 }
 
+static struct error *take_files(struct options *options, char **words)
+{
+	size_t least = options->command == COMMAND_DIFF ? 2 : options->command == COMMAND_REPORT;
+	size_t most = options->command == COMMAND_REPORT ? SIZE_MAX : least;
+	static const char *const needs[] = {
+		[COMMAND_REPORT] = "report needs a recording, such as offcpu.data",
+		[COMMAND_DIFF] = "diff needs two recordings: BEFORE and AFTER",
+		[COMMAND_CHECK] = "check takes no argument",
+	};
+
+	for (; *words; words++)
+		vec_push(&options->files, *words);
+	if (options->files.count < least || options->files.count > most)
+		return error_hint(error_new("%s", needs[options->command]), SEE_HELP);
+	return NULL;
+}
+
 static void set_defaults(struct options *options)
 {
 	*options = (struct options){
@@ -326,7 +229,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	struct parser parser = { .options = options };
 
 	set_defaults(options);
-	for (int command = COMMAND_CHECK; command <= COMMAND_CHECK && argc > 1; command++)
+	for (int command = COMMAND_REPORT; command <= COMMAND_CHECK && argc > 1; command++)
 		if (!strcmp(argv[1], command_names[command]))
 			options->command = command;
 
@@ -339,12 +242,8 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 
 	char **words = argv + skipped + optind;
 
-	if (options->command == COMMAND_RECORD)
-		return finish_record(&parser, words);
-	if (*words)
-		return error_hint(error_new("check takes no argument, but got '%s'", *words),
-				  SEE_HELP);
-	return NULL;
+	return options->command == COMMAND_RECORD ? finish_record(&parser, words)
+						  : take_files(options, words);
 }
 
 void options_free(struct options *options)
@@ -352,6 +251,11 @@ void options_free(struct options *options)
 	target_free(&options->target);
 	vec_free(&options->capture.sampler.sampling.selectors);
 	vec_free(&options->view.threads);
+	vec_each(label, &options->view.labels) {
+		free(label->key);
+		free(label->value);
+	}
+	vec_free(&options->view.labels);
 	vec_free(&options->outputs);
 	vec_free(&options->files);
 }

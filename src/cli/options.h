@@ -21,7 +21,9 @@ struct options {
 	struct target target;
 	struct capture_options capture;
 	uint64_t duration_ns; /* 0: until stopped */
+	uint64_t every_ns;    /* 0: one period */
 	struct view view;
+	bool normalise;
 	word_list outputs;
 	const char *format;
 	word_list files;

@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "export/screen.h"
 #include "export/summary.h"
 
@@ -18,6 +20,19 @@ static struct error *choose_format(const char *path, const char *name, const str
 	error_free(error);
 	*name_used = true;
 	return format_by_name(name, format);
+}
+
+static struct error *check_format(const struct format *format, enum command command,
+				  const char *path)
+{
+	if (command == COMMAND_DIFF && !format->write_comparison)
+		return error_hint(
+			error_new("-o %s: diff cannot write the format %s", path, format->name),
+			"Use .html, .svg, .folded, .json or .txt.");
+	if (command == COMMAND_REPORT && !format->write)
+		return error_hint(error_new("-o %s: report cannot write a recording", path),
+				  "To merge recordings, give them all to report.");
+	return NULL;
 }
 
 static struct error *add_output(struct outputs *outputs, const char *path,
@@ -34,7 +49,9 @@ static struct error *add_output(struct outputs *outputs, const char *path,
 
 struct error *outputs_open(struct outputs *outputs, const struct options *options)
 {
-	const char *defaults[] = { "offcpu.html", "offcpu.data" };
+	const char *defaults[] = { options->command == COMMAND_DIFF ? "offcpu-diff.html"
+								    : "offcpu.html",
+				   "offcpu.data" };
 	word_list paths = options->outputs;
 	const struct format *format;
 	bool name_used = false;
@@ -46,6 +63,7 @@ struct error *outputs_open(struct outputs *outputs, const struct options *option
 		paths = (word_list){ defaults, options->command == COMMAND_RECORD ? 2 : 1, 0 };
 	vec_each(path, &paths) {
 		TRY(choose_format(*path, options->format, &format, &name_used));
+		TRY(check_format(format, options->command, *path));
 		TRY(add_output(outputs, *path, format));
 	}
 	if (options->format && !name_used)
@@ -71,14 +89,25 @@ void outputs_ignore_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-struct error *outputs_create_spool(const struct outputs *outputs, int *fd)
+static char *stamped_name(const struct output *output, const char *stamp)
+{
+	const char *name = output->destination.name, *ending = output->format->ending;
+
+	if (!stamp || output->destination.stream >= 0)
+		return xstrdup(name);
+	if (!text_ends(name, ending))
+		ending = "";
+	return xasprintf("%.*s-%s%s", (int)(strlen(name) - strlen(ending)), name, stamp, ending);
+}
+
+struct error *outputs_create_spool(const struct outputs *outputs, const char *stamp, int *fd)
 {
 	if (!outputs->recording)
 		return destination_create_scratch(fd);
 
-	const struct destination *destination = &outputs->recording->destination;
+	autofree char *name = stamped_name(outputs->recording, stamp);
 
-	return destination_create(destination, destination->name, fd);
+	return destination_create(&outputs->recording->destination, name, fd);
 }
 
 static struct error *copy_all(FILE *out, int fd)
@@ -100,40 +129,88 @@ static struct error *copy_recording(FILE *out, const struct report *report)
 	return copy_all(out, spool->rest);
 }
 
-static struct error *write_output(const struct output *output, const struct report *report)
+/* What the outputs are made from: one of the first two. */
+struct subject {
+	const struct report *report;
+	const struct comparison *comparison;
+	const char *stamp;
+};
+
+static struct error *write_output(const struct output *output, const struct subject *subject,
+				  const char *name)
 {
-	bool is_recording = !output->format->write;
+	const struct format *format = output->format;
+	struct error *error = NULL;
 	struct draft draft;
 
-	TRY(draft_open(&draft, &output->destination, output->destination.name,
-		       is_recording ? 0600 : 0666));
-	return draft_close(&draft, is_recording ? copy_recording(draft.out, report)
-						: output->format->write(draft.out, report));
+	TRY(draft_open(&draft, &output->destination, name, format->write ? 0666 : 0600));
+	if (!subject->report)
+		format->write_comparison(draft.out, subject->comparison);
+	else if (format->write)
+		error = format->write(draft.out, subject->report);
+	else
+		error = copy_recording(draft.out, subject->report);
+	return draft_close(&draft, error);
 }
 
-struct error *outputs_write(const struct outputs *outputs, const struct recording *recording,
-			    const struct view *view)
+/* Sets `written` to a list of the files, or leaves it NULL. */
+static struct error *write_all(const struct outputs *outputs, const struct subject *subject,
+			       char **written)
 {
-	cleanup(report_free) struct report report;
-	autofree char *written = NULL;
 	struct error *error = NULL;
 
-	TRY(report_init(&report, recording, view));
 	vec_each(output, &outputs->list) {
+		const struct destination *destination = &output->destination;
+		autofree char *name = stamped_name(output, subject->stamp);
 		struct error *failure =
-			output == outputs->recording ? NULL : write_output(output, &report);
-		const char *path = output->destination.path;
+			output == outputs->recording ? NULL : write_output(output, subject, name);
 
-		if (!failure && output->destination.stream < 0) {
-			autofree char *earlier = written, *clean = text_clean(path, strlen(path));
+		if (!failure && destination->stream < 0) {
+			autofree char *earlier = *written;
+			autofree char *list =
+				xasprintf("%s%s%.*s%s", earlier ?: "", earlier ? ", " : "",
+					  (int)(destination->name - destination->path),
+					  destination->path, name);
 
-			written = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", clean);
+			*written = text_clean(list, strlen(list));
 		}
 		error = error_first(error, failure);
 	}
-	fputc('\n', stderr);
+	return error;
+}
+
+struct error *outputs_write(const struct outputs *outputs, const struct recording *recording,
+			    const struct view *view, const char *stamp)
+{
+	cleanup(report_free) struct report report;
+	autofree char *written = NULL;
+
+	TRY(report_init(&report, recording, view));
+
+	struct error *error =
+		write_all(outputs, &(struct subject){ &report, NULL, stamp }, &written);
+
+	if (stamp) {
+		if (report.mark.lost_records)
+			log_warning("%s lost in this period",
+				    units_counted(report.mark.lost_records, "record").text);
+		if (written)
+			log_info("wrote %s", written);
+		return error;
+	}
 	summary_write_text(stderr, &report);
-	if (written)
-		screen_paragraph(stderr, "Wrote ", written);
+	screen_paragraph(stderr, "Wrote ", written ?: "");
+	return error;
+}
+
+struct error *outputs_write_comparison(const struct outputs *outputs,
+				       const struct comparison *comparison)
+{
+	autofree char *written = NULL;
+	struct error *error =
+		write_all(outputs, &(struct subject){ .comparison = comparison }, &written);
+
+	comparison_write_text(stderr, comparison);
+	screen_paragraph(stderr, "Wrote ", written ?: "");
 	return error;
 }

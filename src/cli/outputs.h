@@ -22,9 +22,15 @@ void outputs_free(struct outputs *outputs);
 /* Makes a closed pipe or a file size limit an error to report. Not before forking a command. */
 void outputs_ignore_signals(void);
 
-/* The file to record into: the .data output, or else one without a name. */
-must_check struct error *outputs_create_spool(const struct outputs *outputs, int *fd);
+/* Below, a `stamp` goes before each name's ending, under --every. It is NULL otherwise. */
 
-/* Writes all that it can, and the summary to stderr. Returns the first error. */
+/* The file to record into: the .data output, or else one without a name. */
+must_check struct error *outputs_create_spool(const struct outputs *outputs, const char *stamp,
+					      int *fd);
+
+/* These write all that they can, and a summary to stderr. They return the first error. */
 must_check struct error *outputs_write(const struct outputs *outputs,
-				       const struct recording *recording, const struct view *view);
+				       const struct recording *recording, const struct view *view,
+				       const char *stamp);
+must_check struct error *outputs_write_comparison(const struct outputs *outputs,
+						  const struct comparison *comparison);

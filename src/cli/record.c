@@ -1,13 +1,14 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/outputs.h"
+#include "cli/publisher.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 
 struct run {
 	struct options *options;
 	struct outputs outputs;
+	struct publisher publisher;
 	struct launch launch;
 	struct session session;
 	int signals;
@@ -49,15 +50,6 @@ static struct error *record_until(struct run *run, uint64_t *end_ns)
 	return NULL;
 }
 
-static struct error *write_results(struct run *run, struct spool spool)
-{
-	cleanup(recording_free) struct recording recording;
-
-	recording_init(&recording);
-	TRY(recording_add(&recording, spool, "the recording"));
-	return outputs_write(&run->outputs, &recording, &run->options->view);
-}
-
 static void announce(const struct run *run)
 {
 	const struct options *options = run->options;
@@ -73,14 +65,46 @@ static void announce(const struct run *run)
 		log_info("recording %s until it exits, or Ctrl-C", name);
 }
 
-static struct error *record(struct run *run)
+/* Periods keep to their grid, skipping any boundary that has been missed. */
+static uint64_t period_end_ns(const struct run *run, uint64_t last_ns)
+{
+	uint64_t every_ns = run->options->every_ns, began_ns = run->session.began_ns;
+	uint64_t elapsed_ns = collector_start_ns(run->session.collector) - began_ns;
+
+	return every_ns ? MIN(began_ns + (elapsed_ns / every_ns + 1) * every_ns, last_ns) : last_ns;
+}
+
+/* Sets `more` if another period should follow. */
+static struct error *record_period(struct run *run, uint64_t last_ns, bool *more)
 {
 	struct session *session = &run->session;
+	uint64_t end_ns = period_end_ns(run, last_ns);
+	char stamp[STAMP_BYTES] = "";
 	struct spool spool;
 	int fd;
 
+	if (run->options->every_ns)
+		publisher_make_stamp(stamp, session_period_unix_ns(session));
+	TRY(outputs_create_spool(&run->outputs, *stamp ? stamp : NULL, &fd));
+	session_begin(session, fd);
+
+	struct error *error = record_until(run, &end_ns);
+
+	error = error_first(error, session_end(session, end_ns, &spool));
+	*more = !error && end_ns && collector_start_ns(session->collector) < last_ns;
+	if (!*more)
+		session_close(session);
+	if (!*stamp)
+		fputc('\n', stderr);
+	return error_first(error, publisher_start(&run->publisher, spool, stamp));
+}
+
+static struct error *record(struct run *run)
+{
+	uint64_t duration_ns = run->options->duration_ns;
+
 	TRY(signals_open(&run->signals));
-	TRY(session_open(session, run->options));
+	TRY(session_open(&run->session, run->options));
 	announce(run);
 	if (run->launch.pid) {
 		struct error *error = launch_release(&run->launch);
@@ -88,16 +112,12 @@ static struct error *record(struct run *run)
 		run->not_run = error;
 		TRY(error);
 	}
-	TRY(outputs_create_spool(&run->outputs, &fd));
-	session_begin(session, fd);
 
-	uint64_t duration_ns = run->options->duration_ns;
-	uint64_t end_ns = duration_ns ? session->began_ns + duration_ns : UINT64_MAX;
-	struct error *error = record_until(run, &end_ns);
+	uint64_t last_ns = duration_ns ? run->session.began_ns + duration_ns : UINT64_MAX;
 
-	error = error_first(error, session_end(session, end_ns, &spool));
-	session_close(session);
-	return error_first(error, write_results(run, spool));
+	for (bool more = true; more;)
+		TRY(record_period(run, last_ns, &more));
+	return NULL;
 }
 
 /* The recording's end is no reason to end the command. */
@@ -127,10 +147,13 @@ static struct error *prepare(struct run *run)
 
 struct error *command_record(struct options *options, int *status)
 {
-	struct run run = { .options = options, .signals = -1 };
+	struct run run = { .options = options,
+			   .signals = -1,
+			   .publisher = { .outputs = &run.outputs, .view = &options->view } };
 	struct error *error = prepare(&run) ?: record(&run);
 
 	session_close(&run.session);
+	error = error_first(error, publisher_finish(&run.publisher));
 	outputs_free(&run.outputs);
 	launch_cancel(&run.launch);
 	if (error && run.launch.pid) {

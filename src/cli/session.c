@@ -1,10 +1,10 @@
 #include "cli/session.h"
 
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "base/io.h"
+#include "base/limit.h"
 #include "base/log.h"
 #include "base/units.h"
 
@@ -20,23 +20,10 @@
 /* Raises the limit as far as it goes, and returns how many are free for files and events. */
 static size_t claim_descriptors(void)
 {
-	struct rlimit limit = { 0 };
 	autovec cpu_list online = { 0 };
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-	getrlimit(RLIMIT_NOFILE, &limit);
 	error_free(cpus_read_online(&online));
-	return minus_or_zero(limit.rlim_cur, RESERVED_DESCRIPTORS + 2 * online.count);
-}
-
-static void claim_locked_memory(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_MEMLOCK, &limit))
-		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	return minus_or_zero(limit_raise(RLIMIT_NOFILE), RESERVED_DESCRIPTORS + 2 * online.count);
 }
 
 struct error *session_open(struct session *session, const struct options *options)
@@ -44,9 +31,10 @@ struct error *session_open(struct session *session, const struct options *option
 	struct capture_options capture = options->capture;
 	size_t descriptors = claim_descriptors();
 	size_t for_files = MIN(descriptors / 4, MAX_FILE_DESCRIPTORS);
+	struct timespec now;
 
 	*session = (struct session){ options, .target = target_describe(&options->target) };
-	claim_locked_memory();
+	limit_raise(RLIMIT_MEMLOCK);
 	capture.sampler.descriptors = descriptors - for_files;
 	TRY(capture_open(&capture, &options->target, &session->capture));
 	TRY(collector_open(session->capture, &options->target, MAX(for_files, 4),
@@ -57,6 +45,9 @@ struct error *session_open(struct session *session, const struct options *option
 		log_warning("neither sched_exit_tp nor a kprobe can be used here, so stacks are "
 			    "copied at every switch, which costs several times more");
 	session->began_ns = collector_start_ns(session->collector);
+	clock_gettime(CLOCK_REALTIME, &now);
+	session->unix_offset_ns =
+		now.tv_sec * NS_PER_S + now.tv_nsec - capture_now_ns(session->capture);
 	return NULL;
 }
 
@@ -80,12 +71,9 @@ static uint64_t sample_interval_ns(const struct sampling *sampling)
 	return 0;
 }
 
-static uint64_t unix_time_of(const struct session *session, uint64_t time_ns)
+uint64_t session_period_unix_ns(const struct session *session)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec - (capture_now_ns(session->capture) - time_ns);
+	return collector_start_ns(session->collector) + session->unix_offset_ns;
 }
 
 static void record_info(struct session *session)
@@ -94,7 +82,7 @@ static void record_info(struct session *session)
 	autofree char *boot_id = io_read_kernel_text("/proc/sys/kernel/random/boot_id");
 	struct recorder *recorder = session->recorder;
 	struct run_info info = {
-		.began_unix_ns = unix_time_of(session, collector_start_ns(session->collector)),
+		.began_unix_ns = session_period_unix_ns(session),
 		.sample_interval_ns = sample_interval_ns(sampling),
 	};
 	struct utsname system;
@@ -112,6 +100,10 @@ static void record_info(struct session *session)
 		recorder_string(recorder, resume_hook_name(capture_resume_hook(session->capture)));
 	vec_each(selector, &sampling->selectors)
 		info.events[info.event_count++] = recorder_string(recorder, selector->name);
+	vec_each(label, &session->options->view.labels) {
+		info.labels[info.label_count][0] = recorder_string(recorder, label->key);
+		info.labels[info.label_count++][1] = recorder_string(recorder, label->value);
+	}
 	recorder_info(recorder, info);
 }
 

@@ -161,6 +161,7 @@ static void start_period_at_cut(struct collector *collector)
 	hash_each(thread, period->threads.by_key) {
 		if (!thread->cuts_missed)
 			totals_restart(thread, period->start_ns);
+		thread->base = thread->written;
 		thread->id = NO_THREAD;
 		thread->unchanged = false;
 		thread->awaiting_stacks = false;

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "export/folded.h"
+#include "export/foreign.h"
 #include "export/summary.h"
 
 static struct error *write_page(FILE *out, const struct report *report)
@@ -37,9 +38,15 @@ static struct error *write_text(FILE *out, const struct report *report)
 
 /* Where one ending is the tail of another, the longer comes first. */
 static const struct format formats[] = {
-	{ "html", ".html", write_page },       { "svg", ".svg", write_svg },
-	{ "folded", ".folded", write_folded }, { "json", ".json", write_json },
-	{ "txt", ".txt", write_text },	       { "data", ".data", NULL },
+	{ "html", ".html", write_page, comparison_write_page },
+	{ "svg", ".svg", write_svg, comparison_write_svg },
+	{ "folded", ".folded", write_folded, comparison_write_folded },
+	{ "pprof", ".pb.gz", pprof_write, NULL },
+	{ "speedscope", ".speedscope.json", speedscope_write, NULL },
+	{ "trace", ".trace.json", trace_write, NULL },
+	{ "json", ".json", write_json, comparison_write_json },
+	{ "txt", ".txt", write_text, comparison_write_text },
+	{ "data", ".data", NULL, NULL },
 };
 
 static char *list_formats(bool endings)

@@ -1,7 +1,7 @@
 /* The output formats, by name and by the ending of a file's name. */
 #pragma once
 
-#include "export/report.h"
+#include "export/comparison.h"
 
 struct format {
 	const char *name;
@@ -9,6 +9,7 @@ struct format {
 	/* NULL for the recording, which is not made from a report. Write errors are left in `out`.
 	 */
 	struct error *(*write)(FILE *out, const struct report *report);
+	void (*write_comparison)(FILE *out, const struct comparison *comparison); /* or NULL */
 };
 
 must_check struct error *format_by_name(const char *name, const struct format **format);

@@ -1,0 +1,63 @@
+#include "cli/publisher.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "base/thread.h"
+
+void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns)
+{
+	time_t seconds = (time_t)(unix_ns / NS_PER_S);
+	struct tm utc;
+	size_t used = strftime(stamp, STAMP_BYTES, "%Y%m%dT%H%M%S", gmtime_r(&seconds, &utc));
+
+	snprintf(stamp + used, STAMP_BYTES - used, ".%03dZ", (int)(unix_ns % NS_PER_S / NS_PER_MS));
+}
+
+static struct error *publish(struct publisher *publisher)
+{
+	cleanup(recording_free) struct recording recording;
+
+	recording_init(&recording);
+	TRY(recording_add(&recording, publisher->spool, "the recording"));
+	return outputs_write(publisher->outputs, &recording, publisher->view,
+			     *publisher->stamp ? publisher->stamp : NULL);
+}
+
+static void *run_job(void *context)
+{
+	struct publisher *publisher = context;
+
+	/* The reader's raised priority is inherited, and this work is not urgent. */
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
+	publisher->error = publish(publisher);
+	malloc_trim(0);
+	return NULL;
+}
+
+struct error *publisher_finish(struct publisher *publisher)
+{
+	if (publisher->busy)
+		pthread_join(publisher->thread, NULL);
+	publisher->busy = false;
+	return take(publisher->error);
+}
+
+struct error *publisher_start(struct publisher *publisher, struct spool spool, const char *stamp)
+{
+	struct error *earlier = publisher_finish(publisher);
+
+	publisher->spool = spool;
+	snprintf(publisher->stamp, sizeof(publisher->stamp), "%s", stamp);
+
+	struct error *no_thread =
+		thread_start(&publisher->thread, "offcpu-write", run_job, publisher);
+
+	publisher->busy = !no_thread;
+	if (no_thread)
+		publisher->error = publish(publisher);
+	error_free(no_thread);
+	return earlier;
+}

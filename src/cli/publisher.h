@@ -1,0 +1,30 @@
+/* Makes a live run's outputs from each period's recording. */
+#pragma once
+
+#include <pthread.h>
+
+#include "cli/outputs.h"
+
+#define STAMP_BYTES 32
+
+struct publisher {
+	const struct outputs *outputs;
+	const struct view *view;
+	/* The job in hand. */
+	struct spool spool;
+	char stamp[STAMP_BYTES]; /* or "" */
+	struct error *error;
+	pthread_t thread;
+	bool busy;
+};
+
+/* Names a period by when it began: "20260131T235959.000Z". */
+void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns);
+
+/*
+ * Takes over the spool and starts on it, on another thread so that capture goes on. It first waits
+ * for the job before, and returns that one's error.
+ */
+must_check struct error *publisher_start(struct publisher *publisher, struct spool spool,
+					 const char *stamp);
+must_check struct error *publisher_finish(struct publisher *publisher);

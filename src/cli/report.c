@@ -1,0 +1,113 @@
+/* The commands that read recordings: report and diff. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/limit.h"
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "recording/chunk.h"
+
+/* A recording is read several times, which a pipe does not allow. */
+static struct error *copy_to_scratch(int *fd, const char *path)
+{
+	autoclose int pipe = take_fd(fd);
+	char block[64 * KIB];
+	uint64_t offset = 0;
+	ssize_t got;
+
+	TRY(destination_create_scratch(fd));
+	while ((got = read(pipe, block, sizeof(block))) > 0) {
+		if (!io_write_at(*fd, block, (size_t)got, offset))
+			return error_errno(errno, "cannot make a temporary copy of %s", path);
+		if (offset < FILE_HEADER_BYTES && offset + (uint64_t)got >= FILE_HEADER_BYTES)
+			TRY(chunk_check_header(*fd, path));
+		offset += (uint64_t)got;
+	}
+	return got ? error_errno(errno, "cannot read %s", path) : NULL;
+}
+
+static struct error *add_file(struct recording *recording, const char *path)
+{
+	autoclose int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+
+	if (fd < 0) {
+		int code = errno;
+
+		return error_hint(error_errno(code, "cannot open %s", path),
+				  code == EACCES ? "A recording is private to its owner: chown it."
+				  : code == EMFILE
+					  ? "Merge fewer files, or raise the limit (ulimit -Hn)."
+					  : "Give a .data file that offcpu wrote.");
+	}
+	if (lseek(fd, 0, SEEK_CUR) < 0)
+		TRY(copy_to_scratch(&fd, path));
+	return recording_add(recording, (struct spool){ take_fd(&fd), -1 }, path);
+}
+
+/* The same file under two names, or a copy of it, would double every number. */
+static struct error *check_distinct(const struct recording *recording)
+{
+	const struct part *last = &recording->parts.items[recording->parts.count - 1];
+
+	for (const struct part *part = recording->parts.items; part < last; part++)
+		if (part->info.began_unix_ns == last->info.began_unix_ns &&
+		    part->info.boot_id == last->info.boot_id &&
+		    part->info.target == last->info.target)
+			return error_new("%s and %s are the same recording; give only one of them",
+					 part->name, last->name);
+	return NULL;
+}
+
+static struct error *load(struct recording *recording, const char *const *paths, size_t count,
+			  const struct view *view)
+{
+	for (size_t i = 0; i < count; i++) {
+		TRY(add_file(recording, paths[i]));
+		TRY(check_distinct(recording));
+	}
+	return view_check(view, recording);
+}
+
+struct error *command_report(const struct options *options)
+{
+	cleanup(outputs_free) struct outputs outputs;
+	cleanup(recording_free) struct recording recording;
+
+	recording_init(&recording);
+	outputs_ignore_signals();
+	limit_raise(RLIMIT_NOFILE);
+	TRY(outputs_open(&outputs, options));
+	TRY(load(&recording, options->files.items, options->files.count, &options->view));
+	return outputs_write(&outputs, &recording, &options->view, NULL);
+}
+
+static struct error *compare(const struct outputs *outputs, const struct recording *before,
+			     const struct recording *after, const struct options *options)
+{
+	cleanup(report_free) struct report earlier = { 0 }, later = { 0 };
+
+	TRY(report_init(&earlier, before, &options->view));
+	TRY(report_init(&later, after, &options->view));
+
+	struct comparison *comparison = comparison_new(&earlier, &later, options->normalise);
+	struct error *error = outputs_write_comparison(outputs, comparison);
+
+	comparison_free(comparison);
+	return error;
+}
+
+struct error *command_diff(const struct options *options)
+{
+	cleanup(outputs_free) struct outputs outputs;
+	cleanup(recording_free) struct recording before, after;
+
+	recording_init(&before);
+	recording_init(&after);
+	outputs_ignore_signals();
+	TRY(outputs_open(&outputs, options));
+	TRY(load(&before, &options->files.items[0], 1, &options->view));
+	TRY(load(&after, &options->files.items[1], 1, &options->view));
+	return compare(&outputs, &before, &after, options);
+}
