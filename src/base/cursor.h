@@ -73,15 +73,17 @@ CURSOR_READER(64)
 /* Unsigned LEB128. */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
+	const uint8_t *at = cursor->at;
+	size_t most = MIN(cursor->left, 10);
 	uint64_t value = 0;
 
-	for (unsigned int shift = 0; shift < 64 && cursor->left; shift += 7) {
-		uint8_t byte = *cursor->at++;
-
-		cursor->left--;
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
+	for (size_t i = 0; i < most; i++) {
+		value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
+		if (at[i] < 0x80) {
+			cursor->at += i + 1;
+			cursor->left -= i + 1;
 			return value;
+		}
 	}
 	cursor_fail(cursor);
 	return 0;

@@ -5,11 +5,18 @@
 /* About two years. Sums of a few such times cannot overflow. */
 #define TIME_MAX_NS (1ULL << 56)
 
+/* Reading runs once a pass for every sample, so it is inlined and writing is not. */
+static __attribute__((noinline)) void put_number(struct buffer *out, uint64_t value)
+{
+	buffer_varint(out, value);
+}
+
 /* Writes the value and returns it, or reads one. Anything over `most` is damage. */
-static uint64_t number(struct codec *codec, uint64_t value, uint64_t most)
+static inline __attribute__((always_inline)) uint64_t number(struct codec *codec, uint64_t value,
+							     uint64_t most)
 {
 	if (codec->out) {
-		buffer_varint(codec->out, MIN(value, most));
+		put_number(codec->out, MIN(value, most));
 		return value;
 	}
 	value = cursor_varint(&codec->in);

@@ -196,7 +196,8 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 		load_status(recording, codec);
 		break;
 	case ENTRY_SAMPLE:
-		entry_sample(codec, &(struct sample){ 0 });
+		/* Checked as it streams. */
+		cursor_bytes(&codec->in, codec->in.left);
 		break;
 	case ENTRY_MARK:
 		entry_mark(codec, &loader->part->mark);
@@ -204,6 +205,11 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 	default:
 		cursor_fail(&codec->in);
 	}
+}
+
+static struct error *impossible_entry(const struct part *part, uint32_t chunk)
+{
+	return error_new("%s is damaged: chunk %u holds an impossible entry", part->name, chunk);
 }
 
 static struct error *load_chunk(struct loader *loader, const struct buffer *entries)
@@ -220,8 +226,7 @@ static struct error *load_chunk(struct loader *loader, const struct buffer *entr
 		/* The checksum was right, so no accident did this, and nothing in it can be
 		 * trusted. */
 		if (codec->in.failed || codec->in.left)
-			return error_new("%s is damaged: chunk %u holds an impossible entry",
-					 loader->part->name, loader->part->chunks);
+			return impossible_entry(loader->part, loader->part->chunks);
 	}
 	if (recording->frames.count + recording->names.count + recording->stacks.count +
 		    recording->threads.count + recording->files.count +
@@ -343,8 +348,9 @@ static struct error *visit_part(const struct part *part,
 			struct sample sample = { .waker.thread = NO_THREAD };
 
 			entry_sample(&codec, &sample);
-			if (!codec.in.failed)
-				visit(context, &sample);
+			if (codec.in.failed || codec.in.left)
+				return impossible_entry(part, reader.number - 1);
+			visit(context, &sample);
 		}
 	}
 	return reader.number < part->chunks ? error_new("%s changed while it was read", part->name)

@@ -78,7 +78,8 @@ int main(int argc, char **argv)
 	}
 
 	int failure = recorder_failure(recorder);
-	cleanup(spool_close) struct spool spool = recorder_close(recorder);
+	struct spool spool = recorder_close(recorder);
 
+	spool_close(&spool);
 	return failure ? 1 : 0;
 }
