@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/graph.h"
+#include "export/prose.h"
 #include "profile/tally.h"
 
 typedef VEC(char *) note_list;
@@ -13,6 +14,8 @@ struct report {
 	struct tally tally;
 	struct mark mark;
 	struct flame flame;
+	struct findings findings;
+	struct prose prose;
 	note_list notes;
 	struct caption caption;
 };

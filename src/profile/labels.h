@@ -19,6 +19,8 @@ void labeller_free(struct labeller *labeller);
 
 /* Appends a stack's labels, leaf first. */
 void labeller_add_stack(struct labeller *labeller, uint32_t stack, label_list *labels);
+/* Appends what follows a state: "--", the waker's frames from its leaf, and its name. */
+void labeller_add_waker(struct labeller *labeller, const struct waker *waker, label_list *labels);
 uint32_t labeller_thread(struct labeller *labeller, uint32_t name);
 uint32_t labeller_state(struct labeller *labeller, enum thread_state state);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/reason.h"
 #include "profile/view.h"
 
 /* Time that one thread spent in one state on one stack. */
@@ -15,10 +16,21 @@ struct span {
 	double ns;
 	double waits;
 	bool estimated;
+	enum reason reason;
+	bool idle;	/* waiting for work, or for a profiled child */
 	uint32_t event; /* the name of the event that `occurrences` counts, or EMPTY_STRING */
 	uint64_t occurrences;
 	const struct sample *wait; /* the kept wait that it is part of, unclipped; or NULL */
 };
+
+/* Who ended the span, or NULL. Only blocked time has a waker. */
+static inline const struct waker *span_waker(const struct span *span)
+{
+	bool woken =
+		span->wait && span->state != STATE_RUNNABLE && span->wait->waker.kind != WAKER_NONE;
+
+	return woken ? &span->wait->waker : NULL;
+}
 
 typedef void span_visitor(void *context, const struct span *span);
 

@@ -21,6 +21,8 @@ struct tally {
 	/* The whole view applies to these. */
 	double ns[STATE_COUNT];
 	double total_ns;
+	double idle_ns;	  /* the part of total_ns that is idle */
+	double hidden_ns; /* idle, and left out */
 	double estimated_ns;
 	double truncated_ns;
 	double unsampled_ns;

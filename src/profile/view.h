@@ -27,6 +27,8 @@ struct view {
 	enum weight weight;
 	const char *event; /* for WEIGHT_EVENT */
 	bool lines;
+	bool wakers;
+	bool hide_idle;
 	VEC(struct label) labels; /* clean text; they add to a recording's own, and override them */
 };
 

@@ -1,0 +1,34 @@
+/* Why a thread waited. */
+#pragma once
+
+enum reason {
+	REASON_NONE, /* it was running */
+	REASON_FUTEX,
+	REASON_TIMER,
+	REASON_POLL,
+	REASON_DISK,
+	REASON_NETWORK,
+	REASON_PIPE,
+	REASON_CHILD,
+	REASON_SIGNAL,
+	REASON_PAGE_FAULT,
+	REASON_KERNEL_LOCK,
+	REASON_FILE_LOCK,
+	REASON_STOPPED,
+	REASON_PREEMPTED,
+	REASON_WOKEN,
+	REASON_THROTTLED,
+	REASON_OTHER,
+	REASON_COUNT,
+};
+
+static inline const char *reason_name(enum reason reason)
+{
+	static const char *const names[REASON_COUNT] = {
+		"running", "futex",	"timer",  "poll",	"disk",	       "network",
+		"pipe",	   "child",	"signal", "page-fault", "kernel-lock", "file-lock",
+		"stopped", "preempted", "woken",  "throttled",	"other",
+	};
+
+	return names[reason];
+}
