@@ -1,0 +1,248 @@
+"""Why threads waited and for whom: wakers, reasons, sites, idle time and chains."""
+
+import json
+import re
+
+import pytest
+
+from support import Terminal, about
+from support.real import under_load
+from support.servers import Postgres, Redis
+
+KERNEL_FRAME = re.compile(r"_\[k\]$")
+TRACE = "out.trace.json"
+
+
+def waker_stacks(profile, frame):
+    """What follows "--" in each stack that waits under the frame."""
+    halves = ((s[: s.index("--")], s[s.index("--") + 1 :]) for s, _ in profile.stacks if "--" in s)
+    return [waker for waiter, waker in halves if frame in waiter]
+
+
+def site_of(profile, frame):
+    """The site with most time among those whose stack has the frame."""
+    sites = [site for site in profile.summary["sites"] if frame in site["stack"]]
+    assert sites, profile.summary["sites"]
+    return sites[0]
+
+
+def reason_us(profile, reason):
+    return profile.summary["reasons"][reason]["total_ns"] / 1000
+
+
+def paragraph(profile, start):
+    """A line of the summary and the further indented ones after it, joined; or ""."""
+    match = re.search(rf"^( *){re.escape(start)}.*(\n\1 +\S.*)*", profile.stderr, re.M)
+    return " ".join(match[0].split()) if match else ""
+
+
+def arrows(lab):
+    """The waker's track, its stack and the woken track of each flow that Perfetto could bind."""
+    events = json.loads((lab.folder / TRACE).read_text())["traceEvents"]
+    assert all({"name", "pid", "tid"} <= event.keys() for event in events)
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    slices = {(e["tid"], e["ts"], e["cat"]): e for e in events if e["ph"] == "X"}
+    starts, ends = ([e for e in events if e["ph"] == phase] for phase in "sf")
+    assert len({start["id"] for start in starts}) == len(starts)
+    found = []
+    for start, end in zip(starts, ends, strict=True):
+        assert all(start[key] == end[key] for key in ("id", "cat", "name"))
+        assert start["ts"] < end["ts"]
+        assert end["bp"] == "e"
+        assert (end["tid"], end["ts"], "runnable") in slices
+        stack = slices[start["tid"], start["ts"], "wakeup"]["args"]["stack"]
+        found.append((names[start["tid"]], stack, names[end["tid"]]))
+    return found
+
+
+def test_a_mutex_wait_names_the_holder_and_its_stack(lab):
+    profile = lab.attach("causes handover 8", "--wakers")
+    blamed_us = profile.weight("waiter", "take_lock", "--", "release_lock", "handover", "holder")
+    assert blamed_us == about(lab.measured("take_lock"), share=0.3)
+    site = site_of(profile, "take_lock")
+    assert (site["thread"], site["reason"], site["waker"]) == ("waiter", "futex", "holder")
+    assert site["lock"]
+    assert not site["idle"]
+    assert "release_lock" in site["waker_stack"]
+    edges = {(e["waiter"], e["waker"]): e["total_ns"] for e in profile.summary["wait_for"]}
+    assert edges["waiter", "holder"] / 1000 >= 0.9 * blamed_us
+    profile.assert_adds_up()
+
+
+def test_wakers_are_shown_only_on_request(lab):
+    assert lab.attach("causes handover 2").weight("--") == 0
+
+
+def test_an_outside_waker_gives_its_name_and_kernel_stack_only(lab):
+    profile = lab.attach("causes outside", "--wakers", "-o", TRACE)
+    (waker,) = waker_stacks(profile, "read_byte")
+    *frames, name = waker
+    assert name == "outsider"
+    assert frames
+    assert all(KERNEL_FRAME.search(frame) for frame in frames)
+    assert ("outsider", "causes") in {(source, woken) for source, _, woken in arrows(lab)}
+
+
+def test_a_timer_is_not_blamed_on_the_thread_that_it_interrupts(lab):
+    profile = lab.attach("causes bystander 8", "--wakers")
+    wakers = waker_stacks(profile, "linger")
+    assert {waker[-1] for waker in wakers} == {"[irq:timer]"}
+    assert not [waker for waker in wakers if "stand_by" in waker]
+    assert site_of(profile, "linger")["waker"] == "[irq:timer]"
+
+
+def test_a_packet_is_not_blamed_on_the_thread_that_it_interrupts(lab):
+    profile = lab.attach("causes on_network", "--wakers")
+    (waker,) = waker_stacks(profile, "read_byte")
+    assert waker[-1] == "[irq:net]"
+    assert all(KERNEL_FRAME.search(frame) for frame in waker[:-1])
+
+
+def test_the_trace_has_arrows_and_reasons(lab):
+    lab.attach("causes handover 5", "-o", TRACE, "-o", "run.data")
+    found = arrows(lab)
+    released = [(source, woken) for source, stack, woken in found if "release_lock" in stack]
+    assert set(released) == {("holder", "waiter")}
+    assert sum((source, woken) == ("[irq:timer]", "holder") for source, _, woken in found) == 5
+    events = json.loads((lab.folder / TRACE).read_text())["traceEvents"]
+    asleep = [event["args"] for event in events if event["cat"] == "sleeping"]
+    locked = {(args["reason"], args["waker"]) for args in asleep if "take_lock" in args["stack"]}
+    assert locked == {("futex", "holder")}
+
+    lab.offcpu("report", "run.data", "--thread=waiter", "-o", TRACE)
+    assert ("holder", "waiter") in {(source, woken) for source, _, woken in arrows(lab)}
+
+
+@pytest.mark.parametrize(
+    ("reason", "scenario", "frame"),
+    [
+        ("futex", "causes handover 8", "take_lock"),
+        ("timer", "causes handover 8", "linger"),
+        ("poll", "causes on_poll", "await_events"),
+        ("network", "causes on_network", "read_byte"),
+        ("pipe", "causes on_pipe", "read_byte"),
+        ("child", "causes on_child", "await_child"),
+        ("signal", "causes on_signal", "await_signal"),
+        ("file-lock", "causes on_file_lock", "lock_file"),
+        ("stopped", "states suspended 300", "stop_self"),
+    ],
+)
+def test_reasons(lab, reason, scenario, frame):
+    profile = lab.attach(scenario)
+    site = site_of(profile, frame)
+    assert site["reason"] == reason
+    assert site["total_ns"] / 1000 == about(lab.measured(frame), share=0.3)
+    assert reason_us(profile, reason) >= 0.99 * site["total_ns"] / 1000
+
+
+def test_run_queue_time_is_preempted_or_woken(lab):
+    profile = lab.attach("states rivals 3")
+    assert reason_us(profile, "preempted") >= 0.5 * lab.measured("runnable")
+
+    profile = lab.attach("causes bystander 8", "--threshold=0")
+    assert reason_us(profile, "woken") > 0
+    reasons = profile.summary["reasons"]
+    off_cpu_us = profile.counted_us("lifetime") - profile.counted_us("running")
+    assert sum(reason_us(profile, reason) for reason in reasons) == about(off_cpu_us, share=0.01)
+
+
+def test_site_statistics_are_exact_when_every_wait_is_kept(lab):
+    site = site_of(lab.attach("causes spread 200", "--threshold=0"), "blink")
+    assert not site["estimated"]
+    assert site["waits"] == 200
+    assert 900_000 <= site["median_ns"] <= 20_000_000
+    assert site["median_ns"] <= site["p99_ns"] <= site["max_ns"] <= site["total_ns"]
+    assert site["max_ns"] >= 295_000_000
+
+
+def test_site_statistics_are_marked_when_waits_were_sampled(lab):
+    site = site_of(lab.attach("causes spread 500", "--threshold=5ms"), "blink")
+    assert site["estimated"]
+    assert site["waits"] == pytest.approx(500, rel=0.5)
+    assert site["max_ns"] >= 295_000_000
+
+
+def test_hide_idle_leaves_out_waits_for_work_but_not_a_held_mutex(lab):
+    target = lab.start("causes standstill 2")
+    profile = lab.record("-p", target.pid, "-d", "0.5", "--hide-idle").wait()
+    duration_us = profile.summary["duration_ns"] / 1000
+    assert not profile.thread_names & {"pool", "acceptor", "loop"}
+    assert profile.weight("stuck", "take_lock") == about(2 * duration_us)
+    hidden_us = profile.summary["hidden_ns"] / 1000
+    assert hidden_us >= 0.9 * 5 * duration_us
+    assert hidden_us + profile.weight() == about(profile.counted_us("lifetime"), share=0.01)
+    assert paragraph(profile, "Idle:")
+
+
+def test_idle_time_is_listed_apart_and_stuck_threads_are_called_out(lab):
+    target = lab.start("causes standstill 2")
+    profile = lab.record("-p", target.pid, "-d", "0.5").wait()
+    assert profile.summary["hidden_ns"] == 0
+    assert profile.summary["idle_ns"] >= 0.9 * 5 * profile.summary["duration_ns"]
+    assert "pool" in profile.thread_names
+    assert "pool" in paragraph(profile, "Idle:")
+    (stuck,) = profile.summary["stuck"]
+    assert (stuck["thread"], stuck["threads"], stuck["throughout"]) == ("stuck", 2, True)
+    assert "take_lock" in stuck["stack"]
+    assert "take_lock" in paragraph(profile, "Stuck:")
+
+
+def test_a_parent_is_idle_only_while_its_child_is_profiled(lab):
+    profile = lab.attach("causes on_child", "--hide-idle")
+    assert profile.weight("await_child", re.compile("wait4"), "[sleeping]") == 0
+    assert profile.weight("pause_a_while") >= 250_000
+    assert profile.summary["hidden_ns"] >= 200_000_000
+
+    profile = lab.attach("causes on_child", "--hide-idle", "--no-children")
+    assert profile.weight("await_child", "[sleeping]") >= 200_000
+
+
+def test_a_chain_leads_from_a_mutex_to_the_disk(lab):
+    profile = lab.attach("causes chain 15", "--hide-idle")
+    flush = site_of(profile, "fdatasync")
+    assert (flush["reason"], flush["idle"]) == ("disk", False)
+    assert profile.weight("flush_journal", "[uninterruptible]") == about(
+        profile.counted_us("uninterruptible"), share=0.2
+    )
+    link = site_of(profile, "take_lock")["chain"][0]
+    assert (link["thread"], link["reason"]) == ("holder", "disk")
+    assert "flush_journal" in link["stack"]
+    assert profile.summary["stuck"] == []
+    assert not paragraph(profile, "Stuck:")
+
+
+@pytest.mark.parametrize("scenario", ["causes chain 8", "causes standstill 2"])
+def test_the_summary_fits_on_one_screen(lab, scenario):
+    with Terminal(lab, "--", *lab.command(scenario)) as terminal:
+        assert terminal.wait() == 0
+        lines = [row[-1] for row in terminal.rows]
+    assert any(line.lstrip().startswith("1. ") for line in lines)
+    assert len(lines) <= Terminal.LINES
+    assert max(map(len, lines)) <= Terminal.COLUMNS
+
+
+def test_postgres_waits_for_another_backends_commit(lab):
+    with Postgres(lab) as server:
+        load = server.client("pgbench", "--client=8", "--time=10")
+        profile = under_load(lab, 3, load, "--tree", "-p", server.pid)
+    sites = profile.summary["sites"]
+    top = next(site for site in sites if not site["idle"])
+    assert "XactLockTableWait" in top["stack"]
+    assert top["waker"] == "postgres"
+    assert "Commit" in top["waker_stack"]
+    assert "XactLockTableWait" in paragraph(profile, "1. ")
+    assert "Commit" in paragraph(profile, "1. ")
+    assert site_of(profile, "secure_read")["idle"]
+    assert paragraph(profile, "Idle:")
+
+
+def test_redis_waits_for_the_disk(lab):
+    with Redis(lab, "--appendonly", "yes", "--appendfsync", "always") as server:
+        load = server.benchmark("-l", "-c", 10, "-t", "set")
+        profile = under_load(lab, 2, load, "-p", server.pid)
+    blocked = (site for site in profile.summary["sites"] if not site["idle"])
+    top = next(site for site in blocked if site["reason"] not in ("preempted", "woken"))
+    assert top["reason"] == "disk"
+    assert "fdatasync" in top["stack"]
+    causes = [paragraph(profile, f"{number}. ") for number in (1, 2, 3)]
+    assert any("fdatasync" in cause and "disk" in cause for cause in causes)
