@@ -7,6 +7,9 @@
 #include "profile/labels.h"
 #include "profile/rounding.h"
 
+/* Times are whole nanoseconds, so a slice this short cannot partly overlap another. */
+#define WAKE_SLICE_NS 1
+
 struct writer {
 	FILE *out;
 	const struct report *report;
@@ -15,6 +18,8 @@ struct writer {
 	struct flame names; /* holds the labeller's labels, and no stacks */
 	struct labeller labeller;
 	label_list stack;
+	struct intern stranger_names; /* of the wakers that have no thread's track, in tid order */
+	uint64_t arrows;
 };
 
 /* The format counts in microseconds. */
@@ -43,8 +48,10 @@ static void write_name(struct writer *writer, const char *what, const struct tra
 	begin_event(writer, 'M', "__metadata", what, track, 0);
 	fputs(",\"args\":{\"name\":", writer->out);
 	text_write_json(writer->out, name);
-	fprintf(writer->out, ",\"real_pid\":%u,\"real_tid\":%u}}", track->latest->pid,
-		track->latest->tid);
+	if (track->latest)
+		fprintf(writer->out, ",\"real_pid\":%u,\"real_tid\":%u", track->latest->pid,
+			track->latest->tid);
+	fputs("}}", writer->out);
 }
 
 static bool has_several_hosts(const struct report *report)
@@ -99,7 +106,8 @@ static char *slice_name(const struct writer *writer, enum thread_state state)
 	return xstrdup(state_name(state));
 }
 
-static void write_slice_args(struct writer *writer, const struct span *span)
+/* Leaves the arguments' object open. */
+static void begin_args_with_stack(struct writer *writer)
 {
 	FILE *out = writer->out;
 
@@ -109,12 +117,83 @@ static void write_slice_args(struct writer *writer, const struct span *span)
 		fputs(i ? "," : "", out);
 	}
 	fputc(']', out);
+}
+
+static void write_slice_args(struct writer *writer, const struct span *span)
+{
+	const struct waker *waker = span_waker(span);
+	FILE *out = writer->out;
+
+	begin_args_with_stack(writer);
+	fprintf(out, ",\"reason\":\"%s\"", reason_name(span->reason));
+	if (waker) {
+		fputs(",\"waker\":", out);
+		text_write_json(out, waker_name(writer->report->recording, waker));
+	}
 	if (span->estimated)
 		fprintf(out, ",\"sampled\":true,\"stands_for_ns\":%" PRIu64,
 			round_weight(span->ns));
 	if (span->wait->flags & WAITED_OPEN)
 		fputs(",\"unfinished\":true", out);
 	fputc('}', out);
+}
+
+/* Interrupts, and threads outside the view, share a made-up process with a track for each name. */
+static struct track stranger_track(struct writer *writer, const char *name)
+{
+	uint32_t pid = writer->tracks.next_spare_id;
+	size_t size = strlen(name) + 1;
+	bool is_new = intern_find(&writer->stranger_names, name, size) == INTERN_NONE;
+	uint32_t index = intern_add(&writer->stranger_names, name, size);
+	struct track track = { .pid = pid, .tid = pid + 1 + index };
+
+	if (is_new && !index)
+		write_name(writer, "process_name", &track, "[wakers]");
+	if (is_new)
+		write_name(writer, "thread_name", &track, *name ? name : "[unnamed]");
+	return track;
+}
+
+static struct track waker_track(struct writer *writer, const struct waker *waker)
+{
+	if (waker->kind == WAKER_THREAD && waker->thread != NO_THREAD &&
+	    writer->tracks.placements[waker->thread].placed)
+		return *tracks_of(&writer->tracks, waker->thread);
+	return stranger_track(writer, waker_name(writer->report->recording, waker));
+}
+
+/*
+ * Perfetto drops a flow that starts outside a slice, and draws it from whichever of its two slices
+ * starts first. So the waker gets a slice that ends as the runnable one begins.
+ */
+static void write_arrow(struct writer *writer, const struct span *runnable)
+{
+	const struct waker *waker = &runnable->wait->waker;
+	struct track from = waker_track(writer, waker);
+	int64_t wake_ns = runnable->start_ns - WAKE_SLICE_NS;
+
+	writer->stack.count = 0;
+	labeller_add_stack(&writer->labeller, waker->stack, &writer->stack);
+	begin_event(writer, 'X', "wakeup", "wakes", &from, wake_ns);
+	write_time(writer->out, "dur", WAKE_SLICE_NS);
+	begin_args_with_stack(writer);
+	fputs("}}", writer->out);
+
+	writer->arrows++;
+	begin_event(writer, 's', "wakeup", "wake-up", &from, wake_ns);
+	fprintf(writer->out, ",\"id\":%" PRIu64 "}", writer->arrows);
+	begin_event(writer, 'f', "wakeup", "wake-up", tracks_of(&writer->tracks, runnable->thread),
+		    runnable->start_ns);
+	fprintf(writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", writer->arrows);
+}
+
+static bool starts_with_wake_up(const struct writer *writer, const struct span *span)
+{
+	int64_t offset_ns = recording_part_of(writer->report->recording, span->thread)->offset_ns;
+
+	return span->state == STATE_RUNNABLE && span->wait->state != STATE_RUNNABLE &&
+	       span->wait->waker.kind != WAKER_NONE && span->start_ns >= WAKE_SLICE_NS &&
+	       span->start_ns == span->wait->woken_ns + offset_ns;
 }
 
 static void write_wait(struct writer *writer, const struct span *span)
@@ -136,6 +215,8 @@ static void write_wait(struct writer *writer, const struct span *span)
 	write_time(writer->out, "dur", span->end_ns - start_ns);
 	write_slice_args(writer, span);
 	fputc('}', writer->out);
+	if (start_ns == span->start_ns && starts_with_wake_up(writer, span))
+		write_arrow(writer, span);
 }
 
 /* Lost time has a total but no exact place, so it cannot be a slice. */
@@ -189,6 +270,7 @@ struct error *trace_write(FILE *out, const struct report *report)
 	write_metadata(out, report);
 	fputs("}\n", out);
 	vec_free(&writer.stack);
+	intern_free(&writer.stranger_names);
 	labeller_free(&writer.labeller);
 	flame_free(&writer.names);
 	tracks_free(&writer.tracks);

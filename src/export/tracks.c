@@ -33,14 +33,13 @@ struct planner {
 	VEC(uint32_t) leaders; /* a track for each process */
 	struct intern pids;
 	struct intern tids;
-	uint32_t next_spare_id;
 };
 
 static uint32_t claim_id(struct planner *planner, struct intern *taken, uint32_t id)
 {
 	/* Perfetto keeps 0 for the idle task. */
 	if (!id || id >= FIRST_SPARE_ID || intern_find(taken, &id, sizeof(id)) != INTERN_NONE)
-		return planner->next_spare_id++;
+		return planner->tracks->next_spare_id++;
 	intern_add(taken, &id, sizeof(id));
 	return id;
 }
@@ -83,7 +82,7 @@ static void place(struct planner *planner, const struct life *life)
 
 		if (!is_new && track->end_ns - OVERLAP_TOLERANCE_NS > life->start_ns)
 			continue;
-		tracks->placements[life->thread] = (struct placement){ index, track->end_ns };
+		tracks->placements[life->thread] = (struct placement){ index, track->end_ns, true };
 		track->end_ns = MAX(track->end_ns, life->end_ns);
 		track->latest = thread;
 		return;
@@ -99,11 +98,12 @@ static int earliest_first(const void *left, const void *right)
 
 void tracks_init(struct tracks *tracks, const struct recording *recording, const struct view *view)
 {
-	struct planner planner = { recording, tracks, .next_spare_id = FIRST_SPARE_ID };
+	struct planner planner = { .recording = recording, .tracks = tracks };
 	autovec VEC(struct life) lives = { 0 };
 
 	*tracks = (struct tracks){
 		.placements = xcalloc(recording->threads.count, sizeof(*tracks->placements)),
+		.next_spare_id = FIRST_SPARE_ID,
 	};
 	for (uint32_t i = 0; i < recording->threads.count; i++) {
 		const struct thread *thread = &recording->threads.items[i];

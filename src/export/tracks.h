@@ -19,11 +19,13 @@ struct track {
 struct placement {
 	uint32_t track;
 	int64_t free_from_ns; /* anything earlier would overlap what is on the track */
+	bool placed;
 };
 
 struct tracks {
 	VEC(struct track) all;
 	struct placement *placements; /* for each of the recording's threads that the view has */
+	uint32_t next_spare_id;
 };
 
 void tracks_init(struct tracks *tracks, const struct recording *recording, const struct view *view);

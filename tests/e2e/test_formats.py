@@ -74,7 +74,9 @@ class Trace:
         named = [event for event in self.events if event["name"] == "thread_name"]
         self.threads = {event["tid"]: event["args"]["name"] for event in named}
         assert len(self.threads) == len(named)
-        self.slices = [event for event in self.events if event["ph"] == "X"]
+        # The other tracks are those of interrupts and outside wakers.
+        self.profiled = {e["tid"]: e["args"]["name"] for e in named if "real_tid" in e["args"]}
+        self.slices = [e for e in self.events if e["ph"] == "X" and e["cat"] != "wakeup"]
         tracks = defaultdict(list)
         for event in self.slices:
             assert event["cat"] in STATES
@@ -168,7 +170,7 @@ def test_speedscope_opens_a_profile_for_each_thread_name(lab):
 def test_trace_has_a_track_for_each_thread(lab):
     profile = lab.attach("threads masquerade", "-o", TRACE)
     trace = Trace(lab)
-    assert trace.threads == {each["tid"]: each["comm"] or "[unnamed]" for each in profile.threads}
+    assert trace.profiled == {each["tid"]: each["comm"] or "[unnamed]" for each in profile.threads}
     assert trace.asleep_us("impostor") == about(lab.measured("impostor"))
     tracks = open_in_speedscope(lab, TRACE)["profiles"]
     assert [name for name in HOSTILE if not any(name in track for track in tracks)] == []
@@ -185,7 +187,7 @@ def test_trace_keeps_the_real_length_of_a_sampled_wait(lab):
 
 def test_a_track_lasts_through_an_exec(lab):
     lab.offcpu("-o", TRACE, "--", "sh", "-c", "exec sleep 0.05")
-    assert list(Trace(lab).threads.values()) == ["sleep"]
+    assert list(Trace(lab).profiled.values()) == ["sleep"]
 
 
 def test_hosts_and_simultaneous_recordings_stay_apart(lab):
@@ -205,7 +207,8 @@ def test_hosts_and_simultaneous_recordings_stay_apart(lab):
     here, trace = platform.node(), Trace(lab)
     assert trace.asleep_us("impostor") == about(3 * lab.measured("impostor"))
     processes = {e["pid"]: e["args"]["name"] for e in trace.events if e["name"] == "process_name"}
-    assert Counter(processes.values()) == {f"threads on {here}": 2, "threads on elsewhere": 1}
+    profiled = Counter(name for name in processes.values() if name != "[wakers]")
+    assert profiled == {f"threads on {here}": 2, "threads on elsewhere": 1}
     assert pprof_tags(lab)["host"] == {here, "elsewhere"}
 
 
