@@ -70,6 +70,7 @@ static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struc
 
 	record->head = subject->head;
 	record->head.type = type;
+	record->head.flags = subject->waker_flags;
 	record->wait_start_ns = wait_start_ns;
 	record->kernel_frames = got > 0 ? (__u64)got / 8 : 0;
 	record->user_bytes = 0;

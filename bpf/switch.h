@@ -185,11 +185,25 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	thread->account.woken_ns = now_ns;
 	thread->waker_task = (__u64)waker;
 	thread->waker_tid = waker->pid;
-	thread->waker_flags = waker_context(cpu, waker);
+	thread->waker_flags = waker->pid ? waker_context(cpu, waker) : WAIT_WAKER_IRQ;
 	thread->waker_threshold_ns = threshold_ns;
 	thread->waker_comm[0] = *(__u64 *)&waker->comm[0];
 	thread->waker_comm[1] = *(__u64 *)&waker->comm[8];
 	queue_enter(thread, task);
+
+	/* A wake-up before the switch-out has no blocked time to explain. */
+	__u64 start_ns = thread->account.since_ns;
+
+	if (state == STATE_RUNNING || now_ns < start_ns ||
+	    !(draw_won(draw_for(start_ns), now_ns - start_ns, threshold_ns) ||
+	      start_ns < control.keep_before_ns))
+		return 0;
+
+	/* An interrupt has no user stack, and one outside the targets is not ours to read. */
+	struct thread *owner = thread->waker_flags & WAIT_WAKER_IRQ ? NULL : live_thread(waker);
+	__u64 bytes = emit_stacks(ctx, RECORD_WAKER, thread, start_ns, owner);
+
+	charge(&cpu->wakers_due_ns, now_ns, COST_NS + cost_of_bytes(bytes));
 	return 0;
 }
 

@@ -163,6 +163,12 @@ struct error *option_apply_view(struct view *view, enum option_id id, const char
 		return parse_time(option, text, &view->from_ns);
 	case OPTION_TO:
 		return parse_time(option, text, &view->to_ns);
+	case OPTION_WAKERS:
+		view->wakers = true;
+		return NULL;
+	case OPTION_HIDE_IDLE:
+		view->hide_idle = true;
+		return NULL;
 	case OPTION_LINES:
 		view->lines = true;
 		return NULL;

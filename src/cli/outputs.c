@@ -183,9 +183,12 @@ struct error *outputs_write(const struct outputs *outputs, const struct recordin
 			    const struct view *view, const char *stamp)
 {
 	cleanup(report_free) struct report report;
+	bool with_flame = false;
 	autofree char *written = NULL;
 
-	TRY(report_init(&report, recording, view));
+	vec_each(output, &outputs->list)
+		with_flame |= format_uses_flame(output->format);
+	TRY(report_init(&report, recording, view, with_flame));
 
 	struct error *error =
 		write_all(outputs, &(struct subject){ &report, NULL, stamp }, &written);

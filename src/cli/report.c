@@ -88,8 +88,8 @@ static struct error *compare(const struct outputs *outputs, const struct recordi
 {
 	cleanup(report_free) struct report earlier = { 0 }, later = { 0 };
 
-	TRY(report_init(&earlier, before, &options->view));
-	TRY(report_init(&later, after, &options->view));
+	TRY(report_init(&earlier, before, &options->view, true));
+	TRY(report_init(&later, after, &options->view, true));
 
 	struct comparison *comparison = comparison_new(&earlier, &later, options->normalise);
 	struct error *error = outputs_write_comparison(outputs, comparison);

@@ -28,8 +28,10 @@ static void take_exit(struct collector *collector, const struct exit_record *rec
 	tracked_end(&period->threads, thread, record->head.flags & LIFE_EXEC);
 }
 
-static void take_tracer_record(struct collector *collector, const void *record)
+static void take_tracer_record(struct collector *collector, const struct message *message)
 {
+	const void *record = message->body;
+
 	switch (((const struct record_head *)record)->type) {
 	case RECORD_BIRTH:
 		tracked_born(&collector->period.threads, record);
@@ -39,6 +41,9 @@ static void take_tracer_record(struct collector *collector, const void *record)
 		break;
 	case RECORD_STACKS:
 		samples_take_stacks(&collector->period, record);
+		break;
+	case RECORD_WAKER:
+		samples_take_waker(&collector->period, record, message->time_ns);
 		break;
 	case RECORD_EXIT:
 		take_exit(collector, record);
@@ -56,7 +61,7 @@ static void take_message(void *context, const struct message *message)
 
 	switch (message->kind) {
 	case MESSAGE_TRACER:
-		take_tracer_record(collector, message->body);
+		take_tracer_record(collector, message);
 		break;
 	case MESSAGE_SAMPLE:
 		samples_take_event(&collector->period, message->body, message->time_ns);
@@ -109,8 +114,9 @@ static void look_back(void *context, const struct message *message)
 		take_account(collector, head, &gone->at_cut);
 	else if ((head->type == RECORD_EXIT && gone->last.since_ns <= cut_ns) ||
 		 (head->type == RECORD_WAIT && wait->start_ns < cut_ns) ||
-		 (head->type == RECORD_STACKS && stacks->wait_start_ns < cut_ns))
-		take_tracer_record(collector, head);
+		 ((head->type == RECORD_STACKS || head->type == RECORD_WAKER) &&
+		  stacks->wait_start_ns < cut_ns))
+		take_tracer_record(collector, message);
 }
 
 static bool anyone_missing(const struct collector *collector)
@@ -165,7 +171,7 @@ static void start_period_at_cut(struct collector *collector)
 		thread->id = NO_THREAD;
 		thread->unchanged = false;
 		thread->awaiting_stacks = false;
-		thread->recorded_start_ns = thread->open.start_ns = 0;
+		thread->recorded_start_ns = thread->open.start_ns = thread->waker_start_ns = 0;
 	}
 	collector->overflow.id = NO_THREAD;
 	totals_restart(&collector->overflow, 0);

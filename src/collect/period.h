@@ -42,6 +42,8 @@ void totals_restart(struct tracked *thread, uint64_t at_ns);
 
 void samples_take_wait(struct period *period, const struct wait_record *wait);
 void samples_take_stacks(struct period *period, const struct stacks_record *stacks);
+void samples_take_waker(struct period *period, const struct stacks_record *stacks,
+			uint64_t time_ns);
 void samples_take_event(struct period *period, const struct sample_message *sample,
 			uint64_t time_ns);
 /* Learns the stack of an open wait, whose user bytes have yet to be read from the thread. */

@@ -7,6 +7,7 @@ enum kernel_role {
 	ROLE_PLAIN,
 	ROLE_HOOK,	/* calls our BPF programs */
 	ROLE_INTERRUPT, /* the next frame is where it interrupted, not a return address */
+	ROLE_HANDLER,	/* the frames outside it are those of the thread that was interrupted */
 	ROLE_EXEC,	/* the user registers belong to an address space that is gone */
 };
 
@@ -23,6 +24,14 @@ static const struct {
 	{ "begin_new_exec", ROLE_EXEC },
 	{ "trace_call_bpf", ROLE_HOOK },
 	{ "kprobe_", ROLE_HOOK },
+	{ "handle_softirqs", ROLE_HANDLER },
+	{ "__do_softirq", ROLE_HANDLER },
+	{ "__sysvec_", ROLE_HANDLER },
+	{ "__common_interrupt", ROLE_HANDLER },
+	{ "handle_irq_event", ROLE_HANDLER },
+	{ "gic_handle_irq", ROLE_HANDLER },
+	{ "do_interrupt_handler", ROLE_HANDLER },
+	{ "flush_smp_call_function_queue", ROLE_HANDLER },
 	{ "opt_pre_handler", ROLE_HOOK },
 	{ "optimized_callback", ROLE_HOOK },
 };
@@ -184,6 +193,22 @@ uint32_t resolver_stack(struct resolver *resolver, pid_t pid, uint64_t time_ns,
 	for (size_t i = kernel.count; i-- > kernel.first;)
 		stack = recorder_stack(recorder, stack, kernel_frame(resolver, kernel.indexes[i]));
 	return stack ?: resolver_marker_stack(resolver, MARKER_UNKNOWN);
+}
+
+uint32_t resolver_interrupt_stack(struct resolver *resolver, const struct raw_stacks *raw)
+{
+	struct kernel_chain kernel;
+	uint32_t stack = EMPTY_STACK;
+	size_t handler;
+
+	read_kernel_chain(resolver, raw, &kernel);
+	for (handler = kernel.first; handler < kernel.count; handler++)
+		if (resolver->kernel_frames.items[kernel.indexes[handler]].role == ROLE_HANDLER)
+			break;
+	for (size_t i = handler + 1; handler < kernel.count && i-- > kernel.first;)
+		stack = recorder_stack(resolver->recorder, stack,
+				       kernel_frame(resolver, kernel.indexes[i]));
+	return stack;
 }
 
 uint32_t resolver_marker_stack(struct resolver *resolver, const char *marker)

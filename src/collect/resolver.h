@@ -32,6 +32,8 @@ void resolver_free(struct resolver *resolver);
 
 uint32_t resolver_stack(struct resolver *resolver, pid_t pid, uint64_t time_ns,
 			const struct raw_stacks *raw);
+/* Only the frames of the interrupt that the stack is in, or EMPTY_STACK if none shows. */
+uint32_t resolver_interrupt_stack(struct resolver *resolver, const struct raw_stacks *raw);
 /* A stack of one frame, such as MARKER_LOST. */
 uint32_t resolver_marker_stack(struct resolver *resolver, const char *marker);
 

@@ -1,6 +1,50 @@
 #include "collect/period.h"
 #include "target/proc.h"
 
+static struct waker thread_waker(struct period *period, struct tracked *profiled,
+				 const struct thread_id *id)
+{
+	if (profiled && (!profiled->ended || profiled->id != NO_THREAD))
+		return (struct waker){ .kind = WAKER_THREAD,
+				       .thread = period_thread_id(period, profiled) };
+	return (struct waker){ WAKER_THREAD, NO_THREAD, period_comm(period, id->comm),
+			       EMPTY_STACK };
+}
+
+void samples_take_waker(struct period *period, const struct stacks_record *stacks, uint64_t time_ns)
+{
+	struct tracked *thread = tracked_by_key(&period->threads, stacks->head.thread.key);
+	struct waker waker = { .kind = WAKER_INTERRUPT, .thread = NO_THREAD };
+
+	if (!thread || !period_recorder(period))
+		return;
+	if (stacks->head.flags & (WAIT_WAKER_IRQ | WAIT_WAKER_UNSURE))
+		waker.stack = resolver_interrupt_stack(&period->resolver, &RAW_STACKS_OF(stacks));
+	if (!waker.stack && !(stacks->head.flags & WAIT_WAKER_IRQ)) {
+		waker = thread_waker(period, tracked_by_key(&period->threads, stacks->owner.key),
+				     &stacks->owner);
+		waker.stack = resolver_stack(&period->resolver, (pid_t)stacks->owner.pid, time_ns,
+					     &RAW_STACKS_OF(stacks));
+	}
+	thread->waker = waker;
+	thread->waker_start_ns = stacks->wait_start_ns;
+}
+
+static struct waker waker_of(struct period *period, const struct tracked *thread)
+{
+	const struct wait_record *wait = &thread->wait;
+
+	if (wait->has_waker && thread->waker_start_ns == wait->start_ns)
+		return thread->waker;
+	/* Without a stack to show that it was no interrupt, the thread must not be blamed. */
+	if (!wait->has_waker || wait->head.flags & WAIT_WAKER_UNSURE)
+		return (struct waker){ .kind = WAKER_NONE };
+	if (wait->head.flags & WAIT_WAKER_IRQ)
+		return (struct waker){ .kind = WAKER_INTERRUPT };
+	return thread_waker(period, tracked_by_tid(&period->threads, (pid_t)wait->waker.tid),
+			    &wait->waker);
+}
+
 static void record_wait(struct period *period, struct tracked *thread, uint32_t stack)
 {
 	const struct wait_record *wait = &thread->wait;
@@ -17,6 +61,7 @@ static void record_wait(struct period *period, struct tracked *thread, uint32_t 
 		.throttled_ns = wait->throttled_ns,
 	};
 
+	sample.waker = waker_of(period, thread);
 	recorder_sample(period_recorder(period), sample);
 	thread->awaiting_stacks = false;
 	thread->recorded_start_ns = wait->start_ns;

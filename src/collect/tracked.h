@@ -40,6 +40,9 @@ struct tracked {
 	struct wait_record wait;
 	struct buffer early_stacks; /* a stacks_record, where they come before the wait's end */
 
+	uint64_t waker_start_ns; /* of the wait that `waker` ended */
+	struct waker waker;
+
 	uint32_t sample_generation;
 	pid_t sample_owner; /* 0 until its first sample */
 

@@ -6,12 +6,6 @@
 #include "export/foreign.h"
 #include "export/summary.h"
 
-static struct error *write_page(FILE *out, const struct report *report)
-{
-	page_write(out, &report->flame, &report->caption);
-	return NULL;
-}
-
 static struct error *write_svg(FILE *out, const struct report *report)
 {
 	svg_write(out, &report->flame, &report->caption);
@@ -38,7 +32,7 @@ static struct error *write_text(FILE *out, const struct report *report)
 
 /* Where one ending is the tail of another, the longer comes first. */
 static const struct format formats[] = {
-	{ "html", ".html", write_page, comparison_write_page },
+	{ "html", ".html", page_write, comparison_write_page },
 	{ "svg", ".svg", write_svg, comparison_write_svg },
 	{ "folded", ".folded", write_folded, comparison_write_folded },
 	{ "pprof", ".pb.gz", pprof_write, NULL },
@@ -85,4 +79,10 @@ struct error *format_by_path(const char *path, const struct format **format)
 
 	return error_hint(error_new("-o: cannot tell the format of '%s'", path),
 			  "Give --format, or end the name in one of %s", list);
+}
+
+bool format_uses_flame(const struct format *format)
+{
+	return format->write == write_svg || format->write == write_folded ||
+	       format->write == speedscope_write;
 }

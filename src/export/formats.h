@@ -14,3 +14,4 @@ struct format {
 
 must_check struct error *format_by_name(const char *name, const struct format **format);
 must_check struct error *format_by_path(const char *path, const struct format **format);
+bool format_uses_flame(const struct format *format);

@@ -76,6 +76,9 @@ static void note_view(const struct report *report, note_list *notes)
 	else if (view->states != ALL_STATES || view_filters_waits(view))
 		note(notes, "The filters leave %s of these threads' time.",
 		     units_share(report->tally.total_ns, all_ns).text);
+	if (report->tally.hidden_ns > 0)
+		note(notes, "--hide-idle left out %s.",
+		     units_duration(report->tally.hidden_ns).text);
 	if (view_has_window(view))
 		note(notes, "Only %s to %s is shown; its totals are estimates.",
 		     units_duration((double)view->from_ns).text,

@@ -29,13 +29,36 @@ static char *make_subtitle(const struct report *report)
 			 report_text(report, info->host), report_text(report, info->kernel), when);
 }
 
+struct folds {
+	struct finder *finder;
+	struct folder folder;
+	bool with_flame;
+};
+
+static void fold_span(void *context, const struct span *span)
+{
+	struct folds *folds = context;
+
+	finder_add(folds->finder, span);
+	if (folds->with_flame)
+		folder_add(&folds->folder, span);
+}
+
 struct error *report_init(struct report *report, const struct recording *recording,
-			  const struct view *view)
+			  const struct view *view, bool with_flame)
 {
 	*report = (struct report){ recording, view, .mark = tally_marks(recording) };
 	TRY(profile_init(&report->profile, recording));
-	TRY(tally_make(&report->profile, view, &report->tally));
-	TRY(fold_flame(&report->profile, view, &report->flame));
+
+	struct folds folds = { finder_new(&report->profile),
+			       { .recording = recording, .view = view },
+			       with_flame };
+	struct error *error = tally_make(&report->profile, view, &report->tally, fold_span, &folds);
+
+	finder_finish(folds.finder, &report->findings);
+	folder_finish(&folds.folder, &report->flame);
+	TRY(error);
+	prose_make(report, &report->prose);
 	notes_make(report, &report->notes);
 	report->caption = (struct caption){
 		.title = make_title(report),
@@ -51,6 +74,8 @@ void report_free(struct report *report)
 	profile_free(&report->profile);
 	tally_free(&report->tally);
 	flame_free(&report->flame);
+	findings_free(&report->findings);
+	prose_free(&report->prose);
 	vec_each(note, &report->notes)
 		free(*note);
 	vec_free(&report->notes);

@@ -20,9 +20,9 @@ struct report {
 	struct caption caption;
 };
 
-/* Free it even after an error. */
+/* The flame is left empty unless it is asked for. Free it even after an error. */
 must_check struct error *report_init(struct report *report, const struct recording *recording,
-				     const struct view *view);
+				     const struct view *view, bool with_flame);
 void report_free(struct report *report);
 
 static inline const struct run_info *report_info(const struct report *report)

@@ -3,8 +3,9 @@
 #include "export/screen.h"
 #include "export/summary.h"
 
-#define THREAD_ROWS 4
-#define WAIT_ROWS 5
+/* With a line before it and one for the files, this fills a screen of 24. */
+#define SCREEN_ROWS 21
+#define THREAD_ROWS 3
 #define NAME_COLUMNS 21
 
 struct name_row {
@@ -34,7 +35,7 @@ static int compare_busy(const void *left, const void *right)
 }
 
 /* Threads of one name share a row. */
-static void write_threads(FILE *out, const struct report *report)
+static size_t write_threads(FILE *out, const struct report *report)
 {
 	cleanup(intern_free) struct intern names = { 0 };
 	autovec VEC(struct name_row) rows = { 0 };
@@ -68,59 +69,72 @@ static void write_threads(FILE *out, const struct report *report)
 	}
 	screen_cell(out, "  all threads", NAME_COLUMNS + 2);
 	write_durations(out, all_ns);
+	return MIN(rows.count, THREAD_ROWS) + 2;
 }
 
-static int compare_self(const void *left, const void *right)
+static size_t cause_rows(const struct cause *cause)
 {
-	const struct flame_node *a = *(struct flame_node *const *)left;
-	const struct flame_node *b = *(struct flame_node *const *)right;
-
-	return COMPARE(b->self, a->self) ?: COMPARE(a, b);
+	return 2 + (*cause->waiting != 0) + !!cause->waking + !!cause->meanwhile;
 }
 
-static void write_waits(FILE *out, const struct flame *flame)
+/* The first cause is shown whole, even if that overflows. The rest get what room there is. */
+static void write_causes(FILE *out, const struct report *report, size_t room)
 {
-	const struct flame_node *nodes = flame->nodes.items;
-	autovec VEC(const struct flame_node *) waits = { 0 };
+	const struct prose *prose = &report->prose;
 
-	vec_each(node, &flame->nodes)
-		if (node->self && !node->by_state[STATE_RUNNING])
-			vec_push(&waits, node);
-	vec_sort(&waits, compare_self);
-	if (waits.count)
-		fputs("\nTop waits\n", out);
-	for (size_t i = 0; i < MIN(waits.count, WAIT_ROWS); i++) {
-		const struct flame_node *node = waits.items[i];
-		size_t room = SCREEN_COLUMNS;
+	screen_line(out, "Top waits, of %s that is not idle",
+		    units_duration(report->findings.waiting_ns).text);
+	vec_each(cause, &prose->causes) {
+		size_t number = (size_t)(cause - prose->causes.items) + 1;
+		bool whole = number == 1 || room >= cause_rows(cause);
 
-		room -= (size_t)fprintf(out, "%9s %s",
-					flame->unit == FLAME_NANOSECONDS
-						? units_duration((double)node->self).text
-						: units_count(node->self).text,
-					flame_label_name(flame, node->label));
-		for (const char *joint = " "; node->parent && room > 8;) {
-			node = &nodes[node->parent];
-			if (flame_label(flame, node->label)->kind == FLAME_KERNEL)
-				continue;
-			room -= screen_clip(out, joint, room);
-			room -= screen_clip(out, flame_label_name(flame, node->label), room);
-			joint = " < ";
-		}
-		fputc('\n', out);
+		if (number > 1 && !room)
+			break;
+		screen_line(out, "%zu. %s, %s: %s%s%s", number, units_share(cause->share, 1).text,
+			    units_duration(cause->site->ns).text, cause->headline,
+			    whole || !*cause->waiting ? "" : " ", whole ? "" : cause->waiting);
+		room = minus_or_zero(room, whole ? cause_rows(cause) : 1);
+
+		const char *details[] = { cause->waiting, cause->waking, cause->meanwhile,
+					  cause->figures };
+
+		for (size_t i = 0; whole && i < ARRAY_SIZE(details); i++)
+			if (details[i] && *details[i])
+				screen_line(out, "   %s", details[i]);
 	}
+}
+
+/* With `out` NULL it only counts the lines. */
+static size_t write_closing(FILE *out, const struct report *report)
+{
+	size_t rows = 1;
+
+	if (report->prose.stuck) {
+		autofree char *stuck = xstrndup(
+			report->prose.stuck, text_fit(report->prose.stuck, SCREEN_COLUMNS * 3 / 2));
+
+		rows += screen_paragraph(out, "Stuck: ", stuck);
+	}
+	if (out)
+		screen_line(out, "Idle: %s", report->prose.idle ?: "none");
+	vec_each(note, &report->notes)
+		rows += screen_paragraph(out, "Note: ", *note);
+	return rows;
 }
 
 void summary_write_text(FILE *out, const struct report *report)
 {
+	/* The caption, two gaps and the heading of the causes. */
+	size_t rows = 5 + write_closing(NULL, report);
+
 	screen_line(out, "%s", report->caption.title);
 	screen_line(out, "%s", report->caption.subtitle);
+	fputc('\n', out);
 	if (report->tally.threads.count) {
+		rows += write_threads(out, report);
 		fputc('\n', out);
-		write_threads(out, report);
-		write_waits(out, &report->flame);
 	}
-	if (report->notes.count)
-		fputc('\n', out);
-	vec_each(note, &report->notes)
-		screen_paragraph(out, "Note: ", *note);
+	if (report->prose.causes.count)
+		write_causes(out, report, minus_or_zero(SCREEN_ROWS, rows));
+	write_closing(out, report);
 }

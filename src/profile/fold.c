@@ -3,31 +3,31 @@
 #include "profile/labels.h"
 #include "profile/rounding.h"
 
-struct row_key {
+struct stack_key {
 	uint32_t thread_name;
 	uint32_t stack;
 	uint32_t state;
+	struct waker waker; /* by its name, not as a thread */
 };
 
-struct folder {
-	const struct recording *recording;
-	const struct view *view;
-	struct intern keys;
-	VEC(double) weights;
-};
-
-static void add_span(void *context, const struct span *span)
+void folder_add(struct folder *folder, const struct span *span)
 {
-	struct folder *folder = context;
+	const struct thread *threads = folder->recording->threads.items;
+	const struct waker *waker = folder->view->wakers ? span_waker(span) : NULL;
 	double weight = span_weight(folder->recording, folder->view, span);
-	struct row_key key = { folder->recording->threads.items[span->thread].last.name,
-			       span->stack, span->state };
+	struct stack_key key = { threads[span->thread].last.name, span->stack, span->state, { 0 } };
 
+	if (waker) {
+		key.waker = *waker;
+		key.waker.thread = NO_THREAD;
+		if (waker->thread != NO_THREAD)
+			key.waker.name = threads[waker->thread].last.name;
+	}
 	if (weight > 0)
 		*vec_at(&folder->weights, intern_add(&folder->keys, &key, sizeof(key))) += weight;
 }
 
-static uint32_t row_node(struct labeller *labeller, const struct row_key *key, label_list *path)
+static uint32_t node_for(struct labeller *labeller, const struct stack_key *key, label_list *path)
 {
 	uint32_t node = 0;
 
@@ -35,33 +35,34 @@ static uint32_t row_node(struct labeller *labeller, const struct row_key *key, l
 	vec_push(path, labeller_state(labeller, key->state));
 	labeller_add_stack(labeller, key->stack, path);
 	vec_push(path, labeller_thread(labeller, key->thread_name));
-	for (size_t i = path->count; i--;)
-		node = flame_child(labeller->flame, node, path->items[i]);
+	while (path->count)
+		node = flame_child(labeller->flame, node, path->items[--path->count]);
+	if (key->waker.kind != WAKER_NONE)
+		labeller_add_waker(labeller, &key->waker, path);
+	vec_each(label, path)
+		node = flame_child(labeller->flame, node, *label);
 	return node;
 }
 
-struct error *fold_flame(const struct profile *profile, const struct view *view,
-			 struct flame *flame)
+void folder_finish(struct folder *folder, struct flame *flame)
 {
-	struct folder folder = { .recording = profile->recording, .view = view };
-	cleanup(labeller_free) struct labeller labeller = { profile->recording, flame,
+	const struct view *view = folder->view;
+	cleanup(labeller_free) struct labeller labeller = { folder->recording, flame,
 							    .lines = view->lines };
 	autovec label_list path = { 0 };
-	struct error *error = spans_each(profile, view, add_span, &folder);
 	double carried = 0;
 
 	flame_init(flame);
 	flame->unit = view->weight == WEIGHT_TIME ? FLAME_NANOSECONDS : FLAME_OCCURRENCES;
 	flame->counted = view->weight == WEIGHT_EVENT ? view->event : "waits";
-	for (uint32_t row = 0; row < folder.weights.count; row++) {
-		const struct row_key *key = intern_key(&folder.keys, row);
-		uint64_t weight = round_carrying(folder.weights.items[row], &carried);
+	for (uint32_t row = 0; row < folder->weights.count; row++) {
+		const struct stack_key *key = intern_key(&folder->keys, row);
+		uint64_t weight = round_carrying(folder->weights.items[row], &carried);
 
 		if (weight)
-			flame_add(flame, row_node(&labeller, key, &path), key->state, weight);
+			flame_add(flame, node_for(&labeller, key, &path), key->state, weight);
 	}
-	intern_free(&folder.keys);
-	vec_free(&folder.weights);
+	intern_free(&folder->keys);
+	vec_free(&folder->weights);
 	flame_finish(flame);
-	return error;
 }

@@ -70,11 +70,45 @@ void labeller_add_stack(struct labeller *labeller, uint32_t stack, label_list *l
 	}
 }
 
+const char *thread_text(const struct recording *recording, uint32_t name)
+{
+	return name ? recording_text(recording, name) : "[unnamed]";
+}
+
+const char *interrupt_name(struct traits traits)
+{
+	if (traits.bits & TRAIT_IRQ_NET)
+		return "[irq:net]";
+	if (traits.bits & TRAIT_IRQ_BLOCK)
+		return "[irq:block]";
+	return traits.bits & TRAIT_IRQ_TIMER ? "[irq:timer]" : "[irq]";
+}
+
+const char *waker_name(const struct recording *recording, const struct waker *waker)
+{
+	if (waker->kind == WAKER_INTERRUPT)
+		return interrupt_name(traits_of_stack(recording, waker->stack));
+	return thread_text(recording, waker->thread == NO_THREAD
+					      ? waker->name
+					      : recording->threads.items[waker->thread].last.name);
+}
+
+void labeller_add_waker(struct labeller *labeller, const struct waker *waker, label_list *labels)
+{
+	struct flame *flame = labeller->flame;
+
+	vec_push(labels, flame_label_id(flame, "--", FLAME_MARKER));
+	if (waker->stack == EMPTY_STACK)
+		vec_push(labels, flame_label_id(flame, MARKER_UNKNOWN, FLAME_MARKER));
+	labeller_add_stack(labeller, waker->stack, labels);
+	vec_push(labels,
+		 flame_label_id(flame, waker_name(labeller->recording, waker), FLAME_THREAD));
+}
+
 uint32_t labeller_thread(struct labeller *labeller, uint32_t name)
 {
-	const char *text = recording_text(labeller->recording, name);
-
-	return flame_label_id(labeller->flame, *text ? text : "[unnamed]", FLAME_THREAD);
+	return flame_label_id(labeller->flame, thread_text(labeller->recording, name),
+			      FLAME_THREAD);
 }
 
 uint32_t labeller_state(struct labeller *labeller, enum thread_state state)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/flame.h"
-#include "recording/recording.h"
+#include "profile/traits.h"
 
 typedef VEC(uint32_t) label_list;
 
@@ -30,3 +30,9 @@ char *frame_text(const struct recording *recording, const struct frame *frame, u
 		 bool lines);
 /* The end of the path of the frame's file. */
 const char *frame_file_name(const struct recording *recording, const struct frame *frame);
+
+const char *thread_text(const struct recording *recording, uint32_t name);
+/* "[irq:timer]" and so on, from the interrupt's own frames. */
+const char *interrupt_name(struct traits traits);
+/* The name of the thread or of the interrupt. */
+const char *waker_name(const struct recording *recording, const struct waker *waker);

@@ -223,6 +223,28 @@ static struct thread_weights share_of(const struct group *group, const struct su
 	return weights;
 }
 
+static void find_children(struct profile *profile)
+{
+	const struct recording *recording = profile->recording;
+	cleanup(intern_free) struct intern parents = { 0 };
+	autovec VEC(int64_t) until_ns = { 0 };
+
+	vec_each(child, &recording->threads) {
+		uint32_t key[] = { child->part, child->parent_pid };
+		int64_t *latest_ns = vec_at(&until_ns, intern_add(&parents, key, sizeof(key)));
+
+		*latest_ns = MAX(*latest_ns, child->last.at_ns);
+	}
+	for (size_t i = 0; i < recording->threads.count; i++) {
+		uint32_t key[] = { recording->threads.items[i].part,
+				   recording->threads.items[i].pid };
+		uint32_t found = intern_find(&parents, key, sizeof(key));
+
+		profile->threads[i].children_until_ns =
+			found == INTERN_NONE ? -1 : *vec_at(&until_ns, found);
+	}
+}
+
 struct error *profile_init(struct profile *profile, const struct recording *recording)
 {
 	size_t threads = recording->threads.count;
@@ -230,7 +252,8 @@ struct error *profile_init(struct profile *profile, const struct recording *reco
 	autofree uint32_t *group_of = xcalloc(threads, sizeof(*group_of));
 	struct weigher weigher = { .recording = recording, .threads = sums, .group_of = group_of };
 
-	*profile = (struct profile){ recording, xcalloc(threads, sizeof(*profile->threads)) };
+	*profile = (struct profile){ recording, xcalloc(threads, sizeof(*profile->threads)),
+				     traits_of_stacks(recording) };
 	TRY(recording_each_sample(recording, sum_sample, &weigher));
 	form_groups(&weigher);
 	share_out_lost_samples(&weigher);
@@ -239,10 +262,12 @@ struct error *profile_init(struct profile *profile, const struct recording *reco
 	for (size_t i = 0; i < threads; i++)
 		profile->threads[i] = share_of(&weigher.groups.items[group_of[i]], &sums[i]);
 	vec_free(&weigher.groups);
+	find_children(profile);
 	return NULL;
 }
 
 void profile_free(struct profile *profile)
 {
 	free(take(profile->threads));
+	free(take(profile->traits));
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "recording/recording.h"
+#include "profile/traits.h"
 
 struct thread_weights {
 	double scale[STATE_COUNT]; /* of estimates: ns for each ns, or for each unit of an event */
@@ -14,11 +14,13 @@ struct thread_weights {
 	double unsampled_ns[STATE_COUNT];
 	double lost_ns[STATE_COUNT]; /* beyond the SAMPLE_LOST ones */
 	double unsampled_waits;
+	int64_t children_until_ns; /* when its process's last profiled child ended, or -1 */
 };
 
 struct profile {
 	const struct recording *recording;
 	struct thread_weights *threads;
+	struct traits *traits; /* for each stack */
 };
 
 must_check struct error *profile_init(struct profile *profile, const struct recording *recording);

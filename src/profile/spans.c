@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "profile/idle.h"
 
 /* What a view leaves of one thread, in its part's own time. */
 struct window {
@@ -83,8 +84,31 @@ static void emit(const struct streamer *streamer, struct span *span, struct wait
 	span->start_ns = part.start_ns + offset_ns;
 	span->end_ns = part.end_ns + offset_ns;
 	span->ns = part.ns;
-	if (shows_state(streamer, span->state))
+	if (shows_state(streamer, span->state) && !(span->idle && streamer->view->hide_idle))
 		streamer->visit(streamer->context, span);
+}
+
+/* Only the length of the throttled part is known, so it is put first. */
+static void stream_runnable(const struct streamer *streamer, struct span *span,
+			    struct wait_part whole)
+{
+	const struct sample *wait = span->wait;
+	int64_t freed_ns = wait->woken_ns + (int64_t)wait->throttled_ns;
+	const struct wait_part parts[] = { profile_clip(whole, INT64_MIN, freed_ns),
+					   profile_clip(whole, freed_ns, INT64_MAX) };
+	const enum reason reasons[] = { REASON_THROTTLED, wait->flags & WAITED_PREEMPTED
+								  ? REASON_PREEMPTED
+								  : REASON_WOKEN };
+
+	span->state = STATE_RUNNABLE;
+	span->idle = false;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (parts[i].end_ns == parts[i].start_ns)
+			continue;
+		span->reason = reasons[i];
+		emit(streamer, span, parts[i]);
+		span->waits = 0;
+	}
 }
 
 static void stream_wait(const struct streamer *streamer, const struct sample *wait)
@@ -114,12 +138,12 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 	}
 	/* A wait counts once, in the first of its two parts that is shown. */
 	if (wait->state != STATE_RUNNABLE && shows_state(streamer, wait->state)) {
+		span.reason = traits_reason(streamer->profile->traits[wait->stack], wait);
+		span.idle = idle_wait(streamer->profile, wait, span.reason);
 		emit(streamer, &span, weighed.blocked);
 		span.waits = 0;
 	}
-	span.state = STATE_RUNNABLE;
-	if (weighed.runnable.end_ns > weighed.runnable.start_ns)
-		emit(streamer, &span, weighed.runnable);
+	stream_runnable(streamer, &span, weighed.runnable);
 }
 
 static void stream_event(const struct streamer *streamer, const struct sample *sample)
@@ -152,6 +176,7 @@ static void stream_spread(const struct streamer *streamer, struct span span, str
 	whole.ns = span.waits;
 	span.waits = profile_clip(whole, window->from_ns, window->to_ns).ns;
 	span.estimated = true;
+	span.reason = span.state == STATE_RUNNING ? REASON_NONE : REASON_OTHER;
 	if (part.ns > 0 || span.waits > 0)
 		emit(streamer, &span, part);
 }

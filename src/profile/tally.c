@@ -56,10 +56,26 @@ static struct error *tally_threads(const struct profile *profile, const struct v
 	return NULL;
 }
 
+struct counter {
+	struct tally *tally;
+	bool hide_idle;
+	span_visitor *also;
+	void *context;
+};
+
 static void add_span(void *context, const struct span *span)
 {
-	struct tally *tally = context;
+	const struct counter *counter = context;
+	struct tally *tally = counter->tally;
 
+	if (span->idle && counter->hide_idle) {
+		tally->hidden_ns += span->ns;
+		return;
+	}
+	if (counter->also)
+		counter->also(counter->context, span);
+	if (span->idle)
+		tally->idle_ns += span->ns;
 	tally->ns[span->state] += span->ns;
 	tally->total_ns += span->ns;
 	tally->stack_ns[span->stack] += span->ns;
@@ -88,8 +104,10 @@ static void tally_markers(const struct recording *recording, struct tally *tally
 }
 
 struct error *tally_make(const struct profile *profile, const struct view *view,
-			 struct tally *tally)
+			 struct tally *tally, span_visitor *also, void *context)
 {
+	struct counter counter = { tally, view->hide_idle, also, context };
+	struct view with_idle = *view;
 	const struct recording *recording = profile->recording;
 
 	*tally = (struct tally){
@@ -97,7 +115,8 @@ struct error *tally_make(const struct profile *profile, const struct view *view,
 		.stack_ns = xcalloc(recording->stacks.count, sizeof(*tally->stack_ns)),
 	};
 	TRY(tally_threads(profile, view, tally));
-	TRY(spans_each(profile, view, add_span, tally));
+	with_idle.hide_idle = false;
+	TRY(spans_each(profile, &with_idle, add_span, &counter));
 	tally_markers(recording, tally);
 	return NULL;
 }

@@ -30,8 +30,9 @@ struct tally {
 	double *stack_ns; /* for each of the recording's stacks */
 };
 
+/* Reading the spans is costly, so `also`, unless it is NULL, sees them in the same pass. */
 must_check struct error *tally_make(const struct profile *profile, const struct view *view,
-				    struct tally *tally);
+				    struct tally *tally, span_visitor *also, void *context);
 void tally_free(struct tally *tally);
 
 /* The counters of all parts, added up. It is final only if all are. */

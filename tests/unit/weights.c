@@ -63,7 +63,7 @@ static void weigh(struct life *life, struct mark mark, struct outcome *outcome)
 	mark.at_ns = life->status.at_ns;
 	synthetic_open(life->recorder, mark, &outcome->recording);
 	assert_ok(profile_init(&outcome->profile, &outcome->recording));
-	assert_ok(tally_make(&outcome->profile, &VIEW_OF_EVERYTHING, &outcome->tally));
+	assert_ok(tally_make(&outcome->profile, &VIEW_OF_EVERYTHING, &outcome->tally, NULL, NULL));
 	for (int state = 0; state < STATE_COUNT; state++)
 		assert_near(outcome->tally.ns[state], life->status.ns[state], 1e-9);
 }
@@ -119,8 +119,8 @@ TEST(two_windows_add_up_to_the_whole)
 		cleanup(tally_free) struct tally before, after;
 
 		early.to_ns = late.from_ns = (int64_t)random_below(&life.seed, life.status.at_ns);
-		assert_ok(tally_make(&outcome.profile, &early, &before));
-		assert_ok(tally_make(&outcome.profile, &late, &after));
+		assert_ok(tally_make(&outcome.profile, &early, &before, NULL, NULL));
+		assert_ok(tally_make(&outcome.profile, &late, &after, NULL, NULL));
 		assert_near(before.total_ns + after.total_ns, life.status.at_ns, 1e-9);
 	}
 }

@@ -1,0 +1,164 @@
+#include "export/prose.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "export/report.h"
+#include "profile/labels.h"
+#include "profile/rounding.h"
+
+/* Less of the waiting than this is no cause worth naming, unless it is the first. */
+#define LEAST_SHARE 0.01
+
+static const char *doing(enum reason reason)
+{
+	static const char *const phrases[REASON_COUNT] = {
+		[REASON_NONE] = "runs",
+		[REASON_FUTEX] = "waits on a futex",
+		[REASON_TIMER] = "sleeps on a timer",
+		[REASON_POLL] = "waits in poll",
+		[REASON_DISK] = "waits for the disk",
+		[REASON_NETWORK] = "waits for the network",
+		[REASON_PIPE] = "waits on a pipe",
+		[REASON_CHILD] = "waits for a child",
+		[REASON_SIGNAL] = "waits for a signal",
+		[REASON_PAGE_FAULT] = "waits in a page fault",
+		[REASON_KERNEL_LOCK] = "waits for a kernel lock",
+		[REASON_FILE_LOCK] = "waits for a file lock",
+		[REASON_STOPPED] = "is stopped",
+		[REASON_PREEMPTED] = "waits for a CPU, preempted",
+		[REASON_WOKEN] = "waits for a CPU once woken",
+		[REASON_THROTTLED] = "is throttled by its cgroup's CPU limit",
+		[REASON_OTHER] = "waits",
+	};
+
+	return phrases[reason];
+}
+
+static char *make_figures(const struct site *site)
+{
+	const char *about = site->estimated ? "~" : "";
+
+	if (!site->max_ns)
+		return xstrdup("no wait was kept");
+	return xasprintf("%s%s, median %s%s, p99 %s%s, max %s%s", about,
+			 units_counted(round_weight(site->waits), "wait").text, about,
+			 units_duration((double)site->median_ns).text, about,
+			 units_duration((double)site->p99_ns).text, about,
+			 units_duration((double)site->max_ns).text);
+}
+
+static char *make_waking(const struct site *site)
+{
+	if (!site->waker)
+		return NULL;
+
+	autofree char *share = site->waker_share < 0.9
+				       ? xasprintf(" (%s)", units_share(site->waker_share, 1).text)
+				       : xstrdup("");
+
+	/* An interrupt's label says as much as its frames. */
+	bool with_stack = site->waker_stack && !text_starts(site->waker, "[irq:");
+
+	return xasprintf("woken by %s%s%s%s", site->waker, share, with_stack ? " in " : "",
+			 with_stack ? site->waker_stack : "");
+}
+
+static char *make_meanwhile(const struct report *report, const struct site *site)
+{
+	if (!site->chain_length)
+		return NULL;
+
+	const struct chain_link *root = &site->chain[site->chain_length - 1];
+	autofree char *through =
+		site->chain_length > 1
+			? xasprintf(", via %s",
+				    thread_text(report->recording, site->chain[0].thread_name))
+			: xstrdup("");
+
+	return xasprintf("root cause%s: %s %s (%s)%s%s", through,
+			 thread_text(report->recording, root->thread_name), doing(root->reason),
+			 units_share(root->share, 1).text, *root->stack ? " in " : "", root->stack);
+}
+
+static struct cause make_cause(const struct report *report, const struct site *site)
+{
+	const char *name = thread_text(report->recording, site->thread_name);
+	bool is_user_lock =
+		site->lock && (site->reason == REASON_FUTEX || site->reason == REASON_POLL);
+
+	return (struct cause){
+		.site = site,
+		.share = site->ns / report->findings.waiting_ns,
+		.headline = is_user_lock ? xasprintf("%s waits for a lock (%s)", name,
+						     reason_name(site->reason))
+					 : xasprintf("%s %s", name, doing(site->reason)),
+		.figures = make_figures(site),
+		.waiting = *site->stack ? xasprintf("in %s", site->stack) : xstrdup(""),
+		.waking = make_waking(site),
+		.meanwhile = make_meanwhile(report, site),
+	};
+}
+
+static char *make_idle(const struct report *report)
+{
+	const struct tally *tally = &report->tally;
+	double idle_ns = tally->idle_ns + tally->hidden_ns;
+	struct units_text share = units_share(idle_ns, tally->total_ns + tally->hidden_ns);
+
+	if (idle_ns <= 0)
+		return NULL;
+	vec_each(site, &report->findings.sites)
+		if (site->idle)
+			return xasprintf("%s (%s), most by %s in %s", units_duration(idle_ns).text,
+					 share.text,
+					 thread_text(report->recording, site->thread_name),
+					 site->stack);
+	return xasprintf("%s (%s) of waiting for work is hidden", units_duration(idle_ns).text,
+			 share.text);
+}
+
+static char *make_stuck(const struct report *report)
+{
+	const struct stuck *stuck = report->findings.stuck.items;
+	size_t others = 0;
+
+	if (!report->findings.stuck.count)
+		return NULL;
+	for (size_t i = 1; i < report->findings.stuck.count; i++)
+		others += stuck[i].threads;
+
+	autofree char *more = others ? xasprintf(" and %zu more", others) : xstrdup("");
+
+	return xasprintf(
+		"%s (%s)%s on a lock for %s%s, in %s", units_counted(stuck->threads, "thread").text,
+		thread_text(report->recording, stuck->thread_name), more,
+		stuck->throughout ? "the whole recording" : "the last ",
+		stuck->throughout ? "" : units_duration((double)stuck->ns).text, stuck->stack);
+}
+
+void prose_make(const struct report *report, struct prose *prose)
+{
+	*prose = (struct prose){ .idle = make_idle(report), .stuck = make_stuck(report) };
+	vec_each(site, &report->findings.sites) {
+		bool matters =
+			site->ns >
+			(prose->causes.count ? LEAST_SHARE * report->findings.waiting_ns : 0);
+
+		if (!site->idle && matters && prose->causes.count < MAX_CAUSES)
+			vec_push(&prose->causes, make_cause(report, site));
+	}
+}
+
+void prose_free(struct prose *prose)
+{
+	vec_each(cause, &prose->causes) {
+		free(cause->headline);
+		free(cause->figures);
+		free(cause->waiting);
+		free(cause->waking);
+		free(cause->meanwhile);
+	}
+	vec_free(&prose->causes);
+	free(prose->idle);
+	free(prose->stuck);
+}
