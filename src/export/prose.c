@@ -8,6 +8,7 @@
 
 /* Less of the waiting than this is no cause worth naming, unless it is the first. */
 #define LEAST_SHARE 0.01
+#define IDLE_SITES 2
 
 static const char *doing(enum reason reason)
 {
@@ -99,22 +100,48 @@ static struct cause make_cause(const struct report *report, const struct site *s
 	};
 }
 
+/* Extends the text with a site, named by the caller of the library function that waits. */
+static void list_idle_site(const struct report *report, const struct site *site,
+			   const struct site *first, char **text)
+{
+	autofree char *before = *text;
+	const char *caller = strstr(site->stack, " < ");
+	const char *place = caller ? caller + strlen(" < ") : site->stack;
+	const char *end = strstr(place, " < ") ?: place + strlen(place);
+	bool same_threads = site != first && site->thread_name == first->thread_name;
+
+	*text = xasprintf("%s%s%s in %.*s (%s)", before,
+			  site == first	 ? " "
+			  : same_threads ? ","
+					 : "; ",
+			  same_threads ? "" : thread_text(report->recording, site->thread_name),
+			  (int)(end - place), place, units_duration(site->ns).text);
+}
+
+/* The site with most waits, where work really arrives, comes first. Then comes the longest. */
 static char *make_idle(const struct report *report)
 {
 	const struct tally *tally = &report->tally;
 	double idle_ns = tally->idle_ns + tally->hidden_ns;
 	struct units_text share = units_share(idle_ns, tally->total_ns + tally->hidden_ns);
+	const struct site *busiest = NULL;
+	size_t listed = 1;
 
+	vec_each(site, &report->findings.sites)
+		if (site->idle && (!busiest || site->waits > busiest->waits))
+			busiest = site;
 	if (idle_ns <= 0)
 		return NULL;
+
+	char *text = xasprintf("%s (%s) waiting for work%s", units_duration(idle_ns).text,
+			       share.text, busiest ? ":" : ", hidden");
+
+	if (busiest)
+		list_idle_site(report, busiest, busiest, &text);
 	vec_each(site, &report->findings.sites)
-		if (site->idle)
-			return xasprintf("%s (%s), most by %s in %s", units_duration(idle_ns).text,
-					 share.text,
-					 thread_text(report->recording, site->thread_name),
-					 site->stack);
-	return xasprintf("%s (%s) of waiting for work is hidden", units_duration(idle_ns).text,
-			 share.text);
+		if (site->idle && site != busiest && listed++ < IDLE_SITES)
+			list_idle_site(report, site, busiest, &text);
+	return text;
 }
 
 static char *make_stuck(const struct report *report)

@@ -104,19 +104,21 @@ static void write_causes(FILE *out, const struct report *report, size_t room)
 	}
 }
 
+/* A paragraph of about two lines at most. */
+static size_t write_brief(FILE *out, const char *prefix, const char *text)
+{
+	size_t bytes = text_fit(text, 2 * SCREEN_COLUMNS - 30);
+	autofree char *brief = xasprintf("%.*s%s", (int)bytes, text, text[bytes] ? ".." : "");
+
+	return screen_paragraph(out, prefix, brief);
+}
+
 /* With `out` NULL it only counts the lines. */
 static size_t write_closing(FILE *out, const struct report *report)
 {
-	size_t rows = 1;
+	size_t rows = report->prose.stuck ? write_brief(out, "Stuck: ", report->prose.stuck) : 0;
 
-	if (report->prose.stuck) {
-		autofree char *stuck = xstrndup(
-			report->prose.stuck, text_fit(report->prose.stuck, SCREEN_COLUMNS * 3 / 2));
-
-		rows += screen_paragraph(out, "Stuck: ", stuck);
-	}
-	if (out)
-		screen_line(out, "Idle: %s", report->prose.idle ?: "none");
+	rows += write_brief(out, "Idle: ", report->prose.idle ?: "none");
 	vec_each(note, &report->notes)
 		rows += screen_paragraph(out, "Note: ", *note);
 	return rows;

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from support import about
 from support.lab import Target
 

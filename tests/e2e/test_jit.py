@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support import about, require_commands
 
 # The workload gets pid 1 and a /tmp of its own, as in a container. It is opened first, since the

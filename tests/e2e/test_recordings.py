@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+
 from support import about
 from support.expect import wait_until
 from support.lab import OUTPUTS
