@@ -19,18 +19,25 @@ EMBED(assets_svg_css, "svg.css");
 EMBED(assets_changes_js, "changes.js");
 EMBED(assets_crumbs_js, "crumbs.js");
 EMBED(assets_dom_js, "dom.js");
+EMBED(assets_explorer_js, "explorer.js");
+EMBED(assets_findings_js, "findings.js");
 EMBED(assets_format_js, "format.js");
 EMBED(assets_graph_js, "graph.js");
 EMBED(assets_header_js, "header.js");
 EMBED(assets_keys_js, "keys.js");
 EMBED(assets_layout_js, "layout.js");
+EMBED(assets_numbers_js, "numbers.js");
 EMBED(assets_page_js, "page.js");
 EMBED(assets_paint_js, "paint.js");
 EMBED(assets_pattern_js, "pattern.js");
 EMBED(assets_profile_js, "profile.js");
+EMBED(assets_rows_js, "rows.js");
 EMBED(assets_search_js, "search.js");
 EMBED(assets_shade_js, "shade.js");
+EMBED(assets_shape_js, "shape.js");
+EMBED(assets_sites_js, "sites.js");
 EMBED(assets_svg_js, "svg.js");
+EMBED(assets_timeline_js, "timeline.js");
 EMBED(assets_tooltip_js, "tooltip.js");
 EMBED(assets_tree_js, "tree.js");
 
@@ -69,10 +76,12 @@ static void write_script(FILE *out, const char *const *modules, size_t count)
 void assets_write_page_script(FILE *out)
 {
 	static const char *const modules[] = {
-		assets_changes_js, assets_crumbs_js,  assets_dom_js,	 assets_format_js,
-		assets_graph_js,   assets_header_js,  assets_keys_js,	 assets_layout_js,
-		assets_paint_js,   assets_pattern_js, assets_profile_js, assets_search_js,
-		assets_shade_js,   assets_tooltip_js, assets_tree_js,	 assets_page_js,
+		assets_changes_js,  assets_crumbs_js,  assets_dom_js,	  assets_explorer_js,
+		assets_findings_js, assets_format_js,  assets_graph_js,	  assets_header_js,
+		assets_keys_js,	    assets_layout_js,  assets_numbers_js, assets_paint_js,
+		assets_pattern_js,  assets_profile_js, assets_rows_js,	  assets_search_js,
+		assets_shade_js,    assets_shape_js,   assets_sites_js,	  assets_timeline_js,
+		assets_tooltip_js,  assets_tree_js,    assets_page_js,
 	};
 
 	write_script(out, modules, ARRAY_SIZE(modules));

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/error.h"
 #include "profile/diff.h"
 
 /* All of it is clean text. */
@@ -13,8 +14,10 @@ struct caption {
 	size_t note_count;
 };
 
+struct report;
+
 void svg_write(FILE *out, const struct flame *flame, const struct caption *caption);
-void page_write(FILE *out, const struct flame *flame, const struct caption *caption);
+must_check struct error *page_write(FILE *out, const struct report *report);
 
 /* The same graphs, coloured by what grew and shrank. */
 void svg_write_diff(FILE *out, const struct diff *diff, const struct caption *caption);

@@ -1,98 +1,37 @@
 /* Fills the slots of assets/page.html. assets/profile.js reads the data back. */
-#include "base/text.h"
 #include "export/assets.h"
-#include "export/graph.h"
+#include "export/page_parts.h"
 #include "export/palette.h"
 
 struct page {
-	const struct flame *flame;
-	const struct diff *diff; /* or NULL */
+	const struct flame *flame; /* for its labels and unit */
 	const struct caption *caption;
+	const struct diff *diff; /* a page has either this or the rest */
+	const struct report *report;
+	struct page_rows *rows;
+	struct page_lanes *lanes;
 };
 
-/* Five bits to a character, lowest first, and a sixth for "more". None of them is special in HTML.
- */
-static void write_number(FILE *out, uint64_t value)
-{
-	for (; value >= 32; value >>= 5)
-		fputc_unlocked('?' + 32 + (int)(value & 31), out);
-	fputc_unlocked('?' + (int)value, out);
-}
-
-/* The next node, depth first, or 0. `climbed` is how far above `node` its parent is. */
-static uint32_t next_node(const struct flame *flame, uint32_t node, uint32_t *climbed)
-{
-	const struct flame_node *nodes = flame->nodes.items;
-
-	*climbed = 0;
-	if (nodes[node].first_child)
-		return nodes[node].first_child;
-	for (; node; node = nodes[node].parent) {
-		++*climbed;
-		if (nodes[node].next_sibling)
-			return nodes[node].next_sibling;
-	}
-	return 0;
-}
-
-/* The count, then per node: twice its label, plus one if the levels climbed to its parent follow.
- */
 static void write_frames(FILE *out, const struct page *page)
 {
-	uint32_t node = 0, climbed = 0;
-
-	write_number(out, page->flame->nodes.count);
-	do {
-		write_number(out, 2ULL * page->flame->nodes.items[node].label + !!climbed);
-		if (climbed)
-			write_number(out, climbed);
-	} while ((node = next_node(page->flame, node, &climbed)));
+	if (page->diff)
+		page_diff_write_frames(out, page->diff);
+	else
+		page_rows_write_chains(out, page->rows);
 }
 
-static uint64_t self_in_state(const struct flame_node *nodes, uint32_t node, int state)
-{
-	uint64_t weight = nodes[node].by_state[state];
-
-	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
-		weight -= nodes[child].by_state[state];
-	return weight;
-}
-
-static void write_weight(FILE *out, const struct page *page, uint32_t node, int state,
-			 uint64_t weight)
-{
-	if (page->diff) {
-		struct change change = diff_self_in_state(page->diff, node, state);
-
-		write_number(out, change.before);
-		write_number(out, change.after);
-	} else {
-		write_number(out, weight);
-	}
-}
-
-/*
- * Per stack: how many frames its leaf comes after the previous stack's, its state, and its weight
- * or, in a diff, both weights.
- */
 static void write_stacks(FILE *out, const struct page *page)
 {
-	const struct flame_node *nodes = page->flame->nodes.items;
-	uint32_t node = 0, skipped = 0, climbed;
+	if (page->diff)
+		page_diff_write_stacks(out, page->diff);
+	else
+		page_rows_write(out, page->rows);
+}
 
-	do {
-		for (int state = 0; nodes[node].self && state < STATE_COUNT; state++) {
-			uint64_t weight = self_in_state(nodes, node, state);
-
-			if (!weight)
-				continue;
-			write_number(out, skipped);
-			write_number(out, (uint64_t)state);
-			write_weight(out, page, node, state, weight);
-			skipped = 0;
-		}
-		skipped++;
-	} while ((node = next_node(page->flame, node, &climbed)));
+static void write_lanes(FILE *out, const struct page *page)
+{
+	if (page->lanes)
+		page_lanes_write(out, page->lanes);
 }
 
 static void write_text_item(FILE *out, size_t index, const char *text)
@@ -145,6 +84,11 @@ static void write_about(FILE *out, const struct page *page)
 	uint32_t label_count = intern_count(&flame->labels);
 
 	fputc('{', out);
+	if (page->report) {
+		page_findings_write_about(out, page->report);
+		page_lanes_write_about(out, page->lanes);
+		page_rows_write_about(out, page->rows);
+	}
 	write_caption(out, page->caption);
 	fputs(",\n\"counted\":", out);
 	if (flame->unit == FLAME_OCCURRENCES)
@@ -212,7 +156,8 @@ static void fill_template(FILE *out, const struct page *page)
 	} slots[] = {
 		{ "{{title}}", write_title },	{ "{{style}}", write_style },
 		{ "{{about}}", write_about },	{ "{{frames}}", write_frames },
-		{ "{{stacks}}", write_stacks }, { "{{script}}", write_script },
+		{ "{{stacks}}", write_stacks }, { "{{lanes}}", write_lanes },
+		{ "{{script}}", write_script },
 	};
 	const char *rest = assets_page_html;
 
@@ -226,12 +171,56 @@ static void fill_template(FILE *out, const struct page *page)
 	fputs(rest, out);
 }
 
-void page_write(FILE *out, const struct flame *flame, const struct caption *caption)
+/* An instant gets a length, so that its weight has a density. */
+static struct extent extent_of(const struct report *report, const struct span *span)
 {
-	fill_template(out, &(struct page){ flame, NULL, caption });
+	const double instant = 1e-6;
+	double scale = PAGE_BUCKETS / (double)MAX(report->tally.duration_ns, 1);
+	double from = (double)(span->start_ns - report->view->from_ns) * scale;
+	double to = (double)(span->end_ns - report->view->from_ns) * scale;
+
+	from = MAX(0, MIN(from, PAGE_BUCKETS - instant));
+	to = MAX(to, from + instant);
+	return (struct extent){ from, MIN(to, PAGE_BUCKETS) };
+}
+
+static void add_span(void *context, const struct span *span)
+{
+	struct page *page = context;
+	struct extent extent = extent_of(page->report, span);
+
+	page_rows_add(page->rows, span, extent);
+	page_lanes_add(page->lanes, span, extent);
+}
+
+struct error *page_write(FILE *out, const struct report *report)
+{
+	const struct view *view = report->view;
+	cleanup(flame_free) struct flame labels;
+
+	flame_init(&labels);
+	labels.unit = view->weight == WEIGHT_TIME ? FLAME_NANOSECONDS : FLAME_OCCURRENCES;
+	labels.counted = view->weight == WEIGHT_EVENT ? view->event : "waits";
+
+	struct page page = {
+		.flame = &labels,
+		.caption = &report->caption,
+		.report = report,
+		.rows = page_rows_new(report),
+		.lanes = page_lanes_new(report),
+	};
+	struct error *error = spans_each(&report->profile, view, add_span, &page);
+
+	if (!error) {
+		page_rows_label(page.rows, &labels);
+		fill_template(out, &page);
+	}
+	page_rows_free(page.rows);
+	page_lanes_free(page.lanes);
+	return error;
 }
 
 void page_write_diff(FILE *out, const struct diff *diff, const struct caption *caption)
 {
-	fill_template(out, &(struct page){ &diff->flame, diff, caption });
+	fill_template(out, &(struct page){ &diff->flame, caption, .diff = diff });
 }

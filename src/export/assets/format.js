@@ -1,7 +1,7 @@
 // Numbers as src/base/units.c prints them.
 
 /** @param {number} ns */
-function formatDuration(ns) {
+export function formatDuration(ns) {
   if (!ns) return "0";
   const units = ["ns", "us", "ms", "s"];
   let unit = 0;

@@ -42,6 +42,7 @@ export class Graph {
     });
     element.addEventListener("blur", () => this.point(null));
     element.addEventListener("scroll", () => this.draw());
+    document.addEventListener("scroll", () => this.pointer && this.point(null));
     new ResizeObserver(() => this.refresh()).observe(element);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
       this.painter = new Painter(canvas, this.tree.about.states);
@@ -68,6 +69,14 @@ export class Graph {
     if (top < element.scrollTop || top > element.scrollTop + element.clientHeight / 2)
       element.scrollTop = top;
     this.onZoom();
+  }
+
+  /** Shows another tree, zoomed as nearly the same as it allows. @param {Tree} tree */
+  replace(tree) {
+    this.focus = tree.counterpart(this.tree, this.focus);
+    this.tree = tree;
+    this.cursor = this.matches = null;
+    this.zoom(this.focus);
   }
 
   /** @param {Matches | null} matches */

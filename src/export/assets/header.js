@@ -3,7 +3,6 @@ import { byId, make, makeSwatch } from "./dom.js";
 import { formatShare, formatWeight } from "./format.js";
 
 /** @import {About} from "./profile.js" */
-/** @import {Tree} from "./tree.js" */
 
 /** @param {About} about */
 export function showCaption({ title, subtitle, notes }) {
@@ -12,17 +11,15 @@ export function showCaption({ title, subtitle, notes }) {
   byId("notes").replaceChildren(...notes.map((note) => make("li", "", note)));
 }
 
-/** @param {Tree} tree */
-export function showStates(tree) {
-  const { states, counted } = tree.about;
-  byId("state-bar").replaceChildren();
-  byId("states").replaceChildren();
-  tree.byState(tree.root).forEach((weight, state) => {
+/** @param {About} about @param {number[]} byState */
+export function showStates({ states, counted }, byState) {
+  const total = byState.reduce((sum, weight) => sum + weight);
+  byState.forEach((weight, state) => {
     if (!weight) return;
     const part = makeSwatch(states[state]);
     const amount = make("b", "", formatWeight(weight, counted));
-    const share = make("span", "muted", formatShare(weight, tree.total));
-    part.style.flexGrow = String((100 * weight) / tree.total);
+    const share = make("span", "muted", formatShare(weight, total));
+    part.style.flexGrow = String((100 * weight) / total);
     byId("state-bar").append(part);
     byId("states").append(
       make("li", "", makeSwatch(states[state]), `${states[state]} `, amount, " ", share),

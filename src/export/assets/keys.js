@@ -63,9 +63,6 @@ export function bindKeys(graph, searchBox) {
       event.preventDefault();
       searchBox.focus();
       searchBox.select();
-    } else if (event.key.startsWith("Arrow") && event.target === document.body) {
-      event.preventDefault();
-      graph.element.focus();
     }
   });
 }

@@ -2,15 +2,20 @@
 import { showChanges } from "./changes.js";
 import { showCrumbs } from "./crumbs.js";
 import { byId } from "./dom.js";
+import { Explorer } from "./explorer.js";
+import { showFindings } from "./findings.js";
 import { formatChange, formatCount, formatShare, formatWeight } from "./format.js";
 import { Graph } from "./graph.js";
 import { showCaption, showKinds, showStates } from "./header.js";
 import { bindKeys } from "./keys.js";
 import { compilePattern } from "./pattern.js";
-import { readProfile } from "./profile.js";
+import { readAbout, readDiff } from "./profile.js";
+import { Rows } from "./rows.js";
 import { Matches } from "./search.js";
+import { showSites } from "./sites.js";
 import { sumChanges, Tree } from "./tree.js";
 
+/** @import {About, GrowthStep, Report} from "./profile.js" */
 /** @import {Span} from "./tree.js" */
 
 /** @param {Graph} graph */
@@ -27,7 +32,7 @@ function describeMatches({ matches, tree, focus }) {
   return parts.join(" · ");
 }
 
-/** Returns what refreshes the result after a zoom. @param {Graph} graph @param {HTMLInputElement} box */
+/** Returns what to call after a zoom, and for a new tree. @param {Graph} graph @param {HTMLInputElement} box */
 function bindSearch(graph, box) {
   let problem = "";
   /** The matches that Enter steps through. @type {Span[] | null} */
@@ -65,34 +70,62 @@ function bindSearch(graph, box) {
     search();
     graph.element.focus();
   });
-  return report;
+  return { report, search };
 }
 
-function start() {
-  const { about, frames, stacks } = readProfile();
-  const tree = new Tree(about, frames, stacks);
-  showCaption(about);
-  byId(tree.total ? "profile" : "empty").hidden = false;
-  if (!tree.total) return;
-
+/** @param {Tree} tree */
+function startGraph(tree) {
   const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
   const graph = new Graph(tree, () => {
     showCrumbs(graph);
-    reportMatches();
+    report();
   });
-  const reportMatches = bindSearch(graph, searchBox);
+  const { report, search } = bindSearch(graph, searchBox);
   byId("reset").addEventListener("click", () => {
-    graph.zoom(tree.root);
+    graph.zoom(graph.tree.root);
     graph.element.focus();
   });
   bindKeys(graph, searchBox);
-  if (about.growthSteps) {
-    showChanges(tree, about.growthSteps);
-  } else {
-    showStates(tree);
-    showKinds(about);
-  }
   graph.zoom(tree.root);
+  return (/** @type {Tree} */ next) => {
+    graph.replace(next);
+    search();
+  };
+}
+
+/** Says whether there is anything to show. @param {number} total */
+function reveal(total) {
+  byId(total ? "profile" : "empty").hidden = false;
+  return total > 0;
+}
+
+/** @param {About} about @param {GrowthStep[]} steps */
+function startDiff(about, steps) {
+  const { frames, stacks } = readDiff();
+  const tree = new Tree(about, frames, stacks);
+  if (!reveal(tree.total)) return;
+  showChanges(tree, steps);
+  startGraph(tree);
+}
+
+/** @param {Report} report */
+function startReport(report) {
+  const rows = new Rows(report);
+  if (!reveal(rows.total)) return;
+  document.body.className = "report";
+  showStates(report, rows.byState);
+  showFindings(report);
+  showKinds(report);
+  showSites(report);
+  const explorer = new Explorer(report, rows, () => showTree(explorer.makeTree()));
+  const showTree = startGraph(explorer.makeTree());
+}
+
+function start() {
+  const about = readAbout();
+  showCaption(about);
+  if (about.growthSteps) startDiff(about, about.growthSteps);
+  else startReport(/** @type {Report} */ (about));
 }
 
 start();

@@ -1,5 +1,10 @@
 // Reads the data that page.c embeds.
 import { byId } from "./dom.js";
+import { NumberReader } from "./numbers.js";
+
+/** @import {Findings} from "./findings.js" */
+/** @import {Sites} from "./sites.js" */
+/** @import {Timing} from "./timeline.js" */
 
 /**
  * @typedef {object} Kind A kind of frame and its look, from palette.c.
@@ -26,38 +31,19 @@ import { byId } from "./dom.js";
  * @property {string[]} labelNames
  * @property {number[]} labelKinds
  *
+ * @typedef {About & Findings & Sites & Timing & {wakers: boolean, wakersDropped: boolean}} Report
+ *   What a page that is not a diff is about.
+ *
  * @typedef {object} Frames Stacks' common starts, as a tree in depth-first order. The root is 0.
  * @property {Uint32Array} label
  * @property {Uint32Array} parent
  *
  * @typedef {object} Stacks Weighted stacks, in columns, in any order.
- * @property {number[]} leaf
- * @property {number[]} state
- * @property {number[]} weight In a diff, the larger of the sides.
+ * @property {number[] | Uint32Array} leaf
+ * @property {ArrayLike<number>} state
+ * @property {ArrayLike<number>} weight In a diff, the larger of the sides.
  * @property {{before: number[], after: number[]} | null} sides Null unless this is a diff.
  */
-
-/** Undoes write_number of page.c. */
-class NumberReader {
-  /** @param {string} id */
-  constructor(id) {
-    this.text = byId(id).textContent ?? "";
-    this.at = 0;
-  }
-
-  get done() {
-    return this.at >= this.text.length;
-  }
-
-  next() {
-    // Weights pass 32 bits, where shifts would wrap.
-    for (let value = 0, scale = 1; ; scale *= 32) {
-      const digit = this.text.charCodeAt(this.at++) - 63;
-      value += (digit & 31) * scale;
-      if (!(digit & 32)) return value;
-    }
-  }
-}
 
 /** @param {NumberReader} numbers @returns {Frames} */
 function readFrames(numbers) {
@@ -74,28 +60,24 @@ function readFrames(numbers) {
   return { label, parent };
 }
 
-/** @param {NumberReader} numbers @param {boolean} isDiff */
-function readStacks(numbers, isDiff) {
-  /** @type {Stacks} */
-  const stacks = { leaf: [], state: [], weight: [], sides: isDiff ? { before: [], after: [] } : null };
-  for (let leaf = 0; !numbers.done; ) {
-    leaf += numbers.next();
-    stacks.leaf.push(leaf);
-    stacks.state.push(numbers.next());
-    const before = isDiff ? numbers.next() : 0;
-    const after = numbers.next();
-    stacks.weight.push(Math.max(before, after));
-    stacks.sides?.before.push(before);
-    stacks.sides?.after.push(after);
+/** @param {NumberReader} numbers @returns {Stacks} */
+function readChangedStacks(numbers) {
+  /** @type {Record<string, number[]>} */
+  const { leaf, state, before, after } = { leaf: [], state: [], before: [], after: [] };
+  for (let frame = 0; !numbers.done; ) {
+    leaf.push((frame += numbers.next()));
+    state.push(numbers.next());
+    before.push(numbers.next());
+    after.push(numbers.next());
   }
-  return stacks;
+  const weight = before.map((side, stack) => Math.max(side, after[stack]));
+  return { leaf, state, weight, sides: { before, after } };
 }
 
-export function readProfile() {
-  const about = /** @type {About} */ (JSON.parse(byId("about").textContent ?? ""));
-  return {
-    about,
-    frames: readFrames(new NumberReader("frames")),
-    stacks: readStacks(new NumberReader("stacks"), about.growthSteps !== null),
-  };
+export function readAbout() {
+  return /** @type {About} */ (JSON.parse(byId("about").textContent ?? ""));
+}
+
+export function readDiff() {
+  return { frames: readFrames(new NumberReader("frames")), stacks: readChangedStacks(new NumberReader("stacks")) };
 }

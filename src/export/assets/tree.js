@@ -46,7 +46,7 @@ export class Tree {
     for (const leaf of stacks.leaf) this.place[leaf + 1] = 1;
     for (let frame = 0; frame < count; frame++) this.place[frame + 1] += this.place[frame];
     const { sides, weight } = stacks;
-    /** @param {number[]} column */
+    /** @param {ArrayLike<number>} column */
     const sumByState = (column) =>
       about.states.map((_, state) => this.runningSums(stacks, column, (stack) => stacks.state[stack] === state));
     this.sums = this.runningSums(stacks, weight, () => true);
@@ -57,7 +57,7 @@ export class Tree {
     this.total = this.weight(this.root);
   }
 
-  /** @param {Stacks} stacks @param {number[]} weight @param {(stack: number) => boolean} counts */
+  /** @param {Stacks} stacks @param {ArrayLike<number>} weight @param {(stack: number) => boolean} counts */
   runningSums({ leaf }, weight, counts) {
     const sums = new Float64Array(this.place[this.label.length] + 1);
     for (let stack = 0; stack < leaf.length; stack++)
@@ -115,6 +115,19 @@ export class Tree {
   /** @param {number} frame */
   kind(frame) {
     return this.about.kinds[this.about.labelKinds[this.label[frame]]];
+  }
+
+  /** The frame with the same path as one of another tree, or its nearest caller with any weight.
+   * @param {Tree} other @param {Span} span */
+  counterpart(other, span) {
+    let found = 0;
+    for (const step of other.path(span).slice(1, other.isRun(span) ? -1 : undefined)) {
+      let child = found + 1;
+      while (child < this.end[found] && this.label[child] !== other.label[step.first]) child = this.end[child];
+      if (child >= this.end[found] || !this.weight(this.span(child))) break;
+      found = child;
+    }
+    return this.span(found);
   }
 
   /** The spans from the root to this one. @param {Span} span */

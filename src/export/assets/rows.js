@@ -1,0 +1,66 @@
+// The weighted stacks of a report, and when their weight fell, as page_rows.c writes them.
+import { NumberReader } from "./numbers.js";
+
+/** @import {Report} from "./profile.js" */
+/** @import {Range} from "./timeline.js" */
+
+/** Stacks, from their leaves, and wakers are chains of labels. Link 0 ends a chain. */
+function readLinks() {
+  const numbers = new NumberReader("frames");
+  const label = new Uint32Array(numbers.next());
+  const next = new Uint32Array(label.length);
+  for (let link = 0; link < label.length; link++) {
+    const code = numbers.next();
+    label[link] = code >>> 1;
+    next[link] = code & 1 ? numbers.next() : link + 1;
+  }
+  return { label, next };
+}
+
+/** A count, and then that many records. @param {NumberReader} numbers @param {number} width */
+function readColumns(numbers, width) {
+  const count = numbers.next();
+  const columns = Array.from({ length: width }, () => new Float64Array(count));
+  for (let at = 0; at < count; at++) for (const column of columns) column[at] = numbers.next();
+  return columns;
+}
+
+export class Rows {
+  /** @param {Report} report */
+  constructor(report) {
+    const numbers = new NumberReader("stacks");
+    const [threadLabel, stack, stateLabel, waker, state, idle, weight] = readColumns(numbers, 7);
+    const [row, first, length, share] = readColumns(numbers, 4);
+    this.links = readLinks();
+    this.paths = { threadLabel, stack, stateLabel, waker };
+    this.state = state;
+    this.idle = idle;
+    this.weight = weight;
+    /** Each is a share of a row's weight, spread evenly over a run of steps. */
+    this.cells = { row, first, length, share };
+    this.byState = report.states.map(() => 0);
+    weight.forEach((part, at) => (this.byState[state[at]] += part));
+    this.total = this.byState.reduce((sum, part) => sum + part);
+  }
+
+  /** A new array of each row's weight. @param {Range | null} range */
+  weightsIn(range) {
+    if (!range) return this.weight.slice();
+    const { row, first, length, share } = this.cells;
+    const inside = new Float64Array(this.weight.length);
+    const whole = new Float64Array(this.weight.length);
+    for (let cell = 0; cell < row.length; cell++) {
+      const overlap = Math.min(range.to, first[cell] + length[cell]) - Math.max(range.from, first[cell]);
+      whole[row[cell]] += share[cell];
+      if (overlap > 0) inside[row[cell]] += (share[cell] * overlap) / length[cell];
+    }
+    // Carrying keeps the sum, where many rows have a fraction of one occurrence each.
+    let carried = 0;
+    return inside.map((part, at) => {
+      if (!part) return 0;
+      const exact = (this.weight[at] * part) / whole[at] + carried;
+      carried = exact - Math.round(exact);
+      return Math.round(exact);
+    });
+  }
+}

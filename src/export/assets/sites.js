@@ -1,0 +1,123 @@
+// The table of wait sites.
+import { byId, make } from "./dom.js";
+import { formatCount, formatDuration } from "./format.js";
+
+/**
+ * @typedef {object} Site
+ * @property {string} thread
+ * @property {string} reason
+ * @property {string | null} stack
+ * @property {string | null} waker
+ * @property {string | null} wakerStack
+ * @property {boolean} idle
+ * @property {boolean} estimated
+ * @property {number} waits
+ * @property {number} ns
+ * @property {number} medianNs
+ * @property {number} p99Ns
+ * @property {number} maxNs
+ * @property {number[]} histogram Bucket i has the waits from 2^i up to 2^(i+1) ns.
+ *
+ * @typedef {{sites: Site[], siteCount: number}} Sites
+ * @typedef {{title: string, key: keyof Site, numeric: boolean}} Column
+ * @typedef {{first: number, stop: number}} Buckets
+ */
+
+const FIRST_SITES = 25;
+
+/** @type {Column[]} */
+const COLUMNS = [
+  { title: "Where", key: "stack", numeric: false },
+  { title: "Thread", key: "thread", numeric: false },
+  { title: "Reason", key: "reason", numeric: false },
+  { title: "Count", key: "waits", numeric: true },
+  { title: "Total", key: "ns", numeric: true },
+  { title: "Median", key: "medianNs", numeric: true },
+  { title: "p99", key: "p99Ns", numeric: true },
+  { title: "Max", key: "maxNs", numeric: true },
+];
+
+/** @param {Buckets} buckets */
+function describeBuckets({ first, stop }) {
+  return `${formatDuration(2 ** first)} to ${formatDuration(2 ** stop)}`;
+}
+
+/** All histograms have one scale, so that they can be compared. @param {Site[]} sites @returns {Buckets} */
+function usedBuckets(sites) {
+  const used = sites[0].histogram.map((_, bucket) => sites.some((site) => site.histogram[bucket]));
+  return { first: Math.max(used.indexOf(true), 0), stop: used.lastIndexOf(true) + 1 };
+}
+
+/** @param {number[]} counts @param {Buckets} buckets */
+function makeHistogram(counts, { first, stop }) {
+  const most = Math.max(...counts);
+  const bars = counts.slice(first, stop).map((count, at) => {
+    const bar = make("span", "");
+    if (!count) return bar;
+    bar.style.height = `max(2px, ${(100 * count) / most}%)`;
+    bar.title = `${describeBuckets({ first: first + at, stop: first + at + 1 })}: ${formatCount(count)}`;
+    return bar;
+  });
+  const ariaLabel = bars.flatMap((bar) => bar.title || []).join("; ");
+  return Object.assign(make("div", "histogram", ...bars), { role: "img", ariaLabel });
+}
+
+/** @param {Site} site @param {Buckets} buckets */
+function makeSiteRow(site, buckets) {
+  const mark = site.estimated ? "~" : "";
+  const estimates = [formatCount(site.waits), ...[site.ns, site.medianNs, site.p99Ns].map(formatDuration)];
+  const where = make("td", "", make("p", "code", site.stack ?? ""));
+  if (site.waker)
+    where.append(make("p", "muted", `woken by ${site.waker}`, site.wakerStack ? ` in ${site.wakerStack}` : ""));
+  return make(
+    "tr",
+    site.idle ? "muted" : "",
+    where,
+    make("td", "", site.thread),
+    make("td", "", site.reason, site.idle ? " (idle)" : ""),
+    ...estimates.map((text) => make("td", "number", mark + text)),
+    make("td", "number", formatDuration(site.maxNs)),
+    make("td", "", makeHistogram(site.histogram, buckets)),
+  );
+}
+
+/** @param {Sites} report */
+export function showSites({ sites, siteCount }) {
+  byId("waits").hidden = !sites.length;
+  if (!sites.length) return;
+  const buckets = usedBuckets(sites);
+  const more = byId("more-sites");
+  let limit = FIRST_SITES;
+  const fill = () => {
+    byId("site-rows").replaceChildren(...sites.slice(0, limit).map((site) => makeSiteRow(site, buckets)));
+    more.hidden = sites.length <= limit;
+  };
+  /** @param {number} column */
+  const sortBy = (column) => {
+    const { key, numeric } = COLUMNS[column];
+    const before = headings[column].ariaSort;
+    const descending = before ? before === "ascending" : numeric;
+    for (const heading of headings) heading.ariaSort = null;
+    headings[column].ariaSort = descending ? "descending" : "ascending";
+    sites.sort((a, b) => {
+      const order = numeric ? Number(a[key]) - Number(b[key]) : String(a[key]).localeCompare(String(b[key]));
+      return descending ? -order : order;
+    });
+    fill();
+  };
+  const headings = COLUMNS.map(({ title, numeric }, column) => {
+    const button = make("button", "", title);
+    button.addEventListener("click", () => sortBy(column));
+    return make("th", numeric ? "number" : "", button);
+  });
+
+  const kept = siteCount > sites.length ? `The ${sites.length} largest of ${formatCount(siteCount)}, over` : "Over";
+  byId("sites-note").textContent = `${kept} the whole recording. ~ marks estimates.`;
+  byId("site-columns").replaceChildren(...headings, make("th", "muted", describeBuckets(buckets)));
+  more.textContent = `Show all ${sites.length}`;
+  more.addEventListener("click", () => {
+    limit = Infinity;
+    fill();
+  });
+  sortBy(COLUMNS.findIndex(({ key }) => key === "ns"));
+}
