@@ -1,6 +1,7 @@
 """Why threads waited and for whom: wakers, reasons, sites, idle time and chains."""
 
 import json
+import os
 import re
 
 import pytest
@@ -198,7 +199,12 @@ def test_a_parent_is_idle_only_while_its_child_is_profiled(lab):
 
 
 def test_a_chain_leads_from_a_mutex_to_the_disk(lab):
-    profile = lab.attach("causes chain 15", "--hide-idle")
+    target = lab.start("causes chain 15")
+    # On a busy machine, the holder would otherwise wait longer for a CPU than for a fast disk.
+    os.sched_setscheduler(target.pid, os.SCHED_FIFO, os.sched_param(1))
+    recorder = lab.record("-p", target.pid, "--hide-idle")
+    target.finish()
+    profile = recorder.wait()
     flush = site_of(profile, "fdatasync")
     assert (flush["reason"], flush["idle"]) == ("disk", False)
     assert profile.weight("flush_journal", "[uninterruptible]") == about(
