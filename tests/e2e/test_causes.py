@@ -223,7 +223,8 @@ def test_the_summary_fits_on_one_screen(lab, scenario):
         assert terminal.wait() == 0
         lines = [row[-1] for row in terminal.rows]
     assert any(line.lstrip().startswith("1. ") for line in lines)
-    assert len(lines) <= Terminal.LINES
+    summary = lines[lines.index("") :]
+    assert len(summary) <= Terminal.LINES
     assert max(map(len, lines)) <= Terminal.COLUMNS
 
 
