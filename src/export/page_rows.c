@@ -6,29 +6,34 @@
 /* Beyond this, new rows go without their wakers, which multiply the number of stacks. */
 #define MAX_ROWS_WITH_WAKERS 250000
 /* Beyond this and CELLS_PER_ROW for each row, time is kept at half the resolution. */
-#define SPARE_CELLS 150000
+#define SPARE_CELLS 500000
 #define CELLS_PER_ROW 2
 /* A cell's weight is written as a share of its row's, in these parts. */
 #define SHARE_PARTS (1 << 24)
 
-struct row {
+/* Spans come nearly in order of time, so a row's latest few cells catch nearly all repeats. */
+#define RECENT_BUCKETS 4
+
+struct row_key {
 	uint32_t thread_name;
 	uint32_t stack;
-	uint32_t waker; /* one more than its place in `wakers`, or 0 */
+	struct waker waker; /* as waker_key gives it */
 	uint16_t state;
 	uint16_t idle;
 };
 
-/* Weight that is spread evenly over a run of buckets. */
+struct row {
+	double weight;
+	uint32_t waker;			     /* one more than its place in `wakers`, or 0 */
+	uint32_t recent[RECENT_BUCKETS + 1]; /* guesses at cells: by bucket, and then a run */
+};
+
+/* Weight that is spread evenly over a run of buckets. Cells may repeat, and then add up. */
 struct cell {
 	uint32_t row;
 	uint16_t first;
 	uint16_t last;
-};
-
-struct weights {
-	struct intern keys;
-	VEC(double) of;
+	double weight;
 };
 
 /* Stacks and wakers are chains of labels, and stacks share their callers. Link 0 ends a chain. */
@@ -47,8 +52,9 @@ struct labelled_row {
 struct page_rows {
 	const struct recording *recording;
 	const struct view *view;
-	struct weights rows;
-	struct weights cells;
+	struct intern keys;
+	VEC(struct row) rows;
+	VEC(struct cell) cells;
 	unsigned int halvings;
 	struct intern waker_keys;
 	VEC(struct waker) wakers;
@@ -56,20 +62,6 @@ struct page_rows {
 	VEC(struct link) links;
 	VEC(struct labelled_row) labelled;
 };
-
-static uint32_t weights_add(struct weights *weights, const void *key, size_t size, double weight)
-{
-	uint32_t id = intern_add(&weights->keys, key, size);
-
-	*vec_at(&weights->of, id) += weight;
-	return id;
-}
-
-static void weights_free(struct weights *weights)
-{
-	intern_free(&weights->keys);
-	vec_free(&weights->of);
-}
 
 struct page_rows *page_rows_new(const struct report *report)
 {
@@ -81,8 +73,9 @@ struct page_rows *page_rows_new(const struct report *report)
 
 void page_rows_free(struct page_rows *rows)
 {
-	weights_free(&rows->rows);
-	weights_free(&rows->cells);
+	intern_free(&rows->keys);
+	vec_free(&rows->rows);
+	vec_free(&rows->cells);
 	intern_free(&rows->waker_keys);
 	vec_free(&rows->wakers);
 	vec_free(&rows->links);
@@ -91,18 +84,20 @@ void page_rows_free(struct page_rows *rows)
 }
 
 /* Threads of one name are one waker. */
-static uint32_t waker_id(struct page_rows *rows, const struct waker *waker)
+static struct waker waker_key(const struct recording *recording, const struct waker *waker)
 {
 	if (!waker)
-		return 0;
+		return (struct waker){ .kind = WAKER_NONE };
+	if (waker->thread == NO_THREAD)
+		return *waker;
+	return (struct waker){ waker->kind,
+			       .name = recording->threads.items[waker->thread].last.name,
+			       .stack = waker->stack };
+}
 
-	struct waker key = *waker;
-
-	if (waker->thread != NO_THREAD) {
-		key.name = rows->recording->threads.items[waker->thread].last.name;
-		key.thread = 0;
-	}
-
+static uint32_t waker_id(struct page_rows *rows, const struct waker *waker)
+{
+	struct waker key = waker_key(rows->recording, waker);
 	uint32_t id = intern_add(&rows->waker_keys, &key, sizeof(key));
 
 	if (id == rows->wakers.count)
@@ -110,46 +105,74 @@ static uint32_t waker_id(struct page_rows *rows, const struct waker *waker)
 	return id + 1;
 }
 
-static void add_cell(struct weights *cells, uint32_t row, int first, int last, double weight)
+static uint32_t row_id(struct page_rows *rows, const struct span *span)
 {
-	struct cell cell = { row, (uint16_t)first, (uint16_t)last };
+	const struct waker *waker = span_waker(span);
+	struct row_key key = { rows->recording->threads.items[span->thread].last.name, span->stack,
+			       waker_key(rows->recording, waker), (uint16_t)span->state,
+			       span->idle };
 
-	weights_add(cells, &cell, sizeof(cell), weight);
+	if (waker && rows->rows.count >= MAX_ROWS_WITH_WAKERS &&
+	    intern_find(&rows->keys, &key, sizeof(key)) == INTERN_NONE) {
+		waker = NULL;
+		key.waker = waker_key(rows->recording, NULL);
+		rows->wakers_dropped = true;
+	}
+
+	uint32_t id = intern_add(&rows->keys, &key, sizeof(key));
+
+	if (id == rows->rows.count)
+		vec_push(&rows->rows, (struct row){ .waker = waker ? waker_id(rows, waker) : 0 });
+	return id;
+}
+
+static void add_cell(struct page_rows *rows, uint32_t row, int first, int last, double weight)
+{
+	uint32_t *recent =
+		&rows->rows.items[row]
+			 .recent[first == last ? first % RECENT_BUCKETS : RECENT_BUCKETS];
+
+	if (*recent < rows->cells.count) {
+		struct cell *cell = &rows->cells.items[*recent];
+
+		if (cell->row == row && cell->first == first && cell->last == last) {
+			cell->weight += weight;
+			return;
+		}
+	}
+	*recent = (uint32_t)rows->cells.count;
+	vec_push(&rows->cells, (struct cell){ row, (uint16_t)first, (uint16_t)last, weight });
 }
 
 /* Three cells at most: the bucket that it starts in, those that it fills, and the last. */
-static void spread(struct weights *cells, uint32_t row, struct extent extent, double weight)
+static void spread(struct page_rows *rows, uint32_t row, struct extent extent, double weight)
 {
 	int first = (int)extent.from, last = (int)extent.to;
 	double density = weight / (extent.to - extent.from);
 
 	if (extent.to <= first + 1) {
-		add_cell(cells, row, first, first, weight);
+		add_cell(rows, row, first, first, weight);
 		return;
 	}
 	if (extent.from > first) {
-		add_cell(cells, row, first, first, density * (first + 1 - extent.from));
+		add_cell(rows, row, first, first, density * (first + 1 - extent.from));
 		first++;
 	}
 	if (last > first)
-		add_cell(cells, row, first, last - 1, density * (last - first));
+		add_cell(rows, row, first, last - 1, density * (last - first));
 	if (extent.to > last)
-		add_cell(cells, row, last, last, density * (extent.to - last));
+		add_cell(rows, row, last, last, density * (extent.to - last));
 }
 
 static void halve_resolution(struct page_rows *rows)
 {
-	struct weights halved = { 0 };
+	autofree struct cell *finer = rows->cells.items;
+	size_t count = rows->cells.count;
 
-	for (uint32_t id = 0; id < rows->cells.of.count; id++) {
-		const struct cell *cell = intern_key(&rows->cells.keys, id);
-
-		spread(&halved, cell->row,
-		       (struct extent){ cell->first / 2.0, (cell->last + 1) / 2.0 },
-		       rows->cells.of.items[id]);
-	}
-	weights_free(&rows->cells);
-	rows->cells = halved;
+	memset(&rows->cells, 0, sizeof(rows->cells));
+	for (const struct cell *cell = finer; cell < finer + count; cell++)
+		spread(rows, cell->row,
+		       (struct extent){ cell->first / 2.0, (cell->last + 1) / 2.0 }, cell->weight);
 	rows->halvings++;
 }
 
@@ -160,18 +183,12 @@ void page_rows_add(struct page_rows *rows, const struct span *span, struct exten
 	if (!(weight > 0))
 		return;
 
-	struct row row = { rows->recording->threads.items[span->thread].last.name, span->stack,
-			   waker_id(rows, span_waker(span)), (uint16_t)span->state, span->idle };
+	uint32_t row = row_id(rows, span);
 	double merged = 1U << rows->halvings;
 
-	if (row.waker && rows->rows.of.count >= MAX_ROWS_WITH_WAKERS &&
-	    intern_find(&rows->rows.keys, &row, sizeof(row)) == INTERN_NONE) {
-		row.waker = 0;
-		rows->wakers_dropped = true;
-	}
-	spread(&rows->cells, weights_add(&rows->rows, &row, sizeof(row), weight),
-	       (struct extent){ extent.from / merged, extent.to / merged }, weight);
-	while (rows->cells.of.count > SPARE_CELLS + CELLS_PER_ROW * rows->rows.of.count)
+	rows->rows.items[row].weight += weight;
+	spread(rows, row, (struct extent){ extent.from / merged, extent.to / merged }, weight);
+	while (rows->cells.count > SPARE_CELLS + CELLS_PER_ROW * rows->rows.count)
 		halve_resolution(rows);
 }
 
@@ -224,14 +241,15 @@ void page_rows_label(struct page_rows *rows, struct flame *labels)
 	autofree uint32_t *wakers = xcalloc(rows->wakers.count + 1, sizeof(*wakers));
 
 	vec_push(&rows->links, (struct link){ 0 });
-	for (uint32_t id = 0; id < rows->rows.of.count; id++) {
-		const struct row *row = intern_key(&rows->rows.keys, id);
+	for (uint32_t id = 0; id < rows->rows.count; id++) {
+		const struct row_key *row = intern_key(&rows->keys, id);
 		struct labelled_row labelled;
 
 		labelled.thread = labeller_thread(&labeller, row->thread_name);
 		labelled.state = labeller_state(&labeller, row->state);
 		labelled.stack_chain = stack_chain(rows, &labeller, stacks, row->stack);
-		labelled.waker_chain = waker_chain(rows, &labeller, wakers, row->waker);
+		labelled.waker_chain =
+			waker_chain(rows, &labeller, wakers, rows->rows.items[id].waker);
 		vec_push(&rows->labelled, labelled);
 	}
 }
@@ -266,14 +284,13 @@ static void write_numbers(FILE *out, const uint64_t *numbers, size_t count)
 /* The rows and then the cells, each after their count. */
 void page_rows_write(FILE *out, const struct page_rows *rows)
 {
-	const double *totals = rows->rows.of.items;
 	double carried = 0;
 
 	page_write_number(out, rows->labelled.count);
 	for (uint32_t id = 0; id < rows->labelled.count; id++) {
-		const struct row *row = intern_key(&rows->rows.keys, id);
+		const struct row_key *row = intern_key(&rows->keys, id);
 		const struct labelled_row *labels = &rows->labelled.items[id];
-		uint64_t weight = round_carrying(totals[id], &carried);
+		uint64_t weight = round_carrying(rows->rows.items[id].weight, &carried);
 		uint64_t numbers[] = { labels->thread, labels->stack_chain,
 				       labels->state,  labels->waker_chain,
 				       row->state,     row->idle,
@@ -281,10 +298,9 @@ void page_rows_write(FILE *out, const struct page_rows *rows)
 
 		write_numbers(out, numbers, ARRAY_SIZE(numbers));
 	}
-	page_write_number(out, rows->cells.of.count);
-	for (uint32_t id = 0; id < rows->cells.of.count; id++) {
-		const struct cell *cell = intern_key(&rows->cells.keys, id);
-		double share = rows->cells.of.items[id] / totals[cell->row];
+	page_write_number(out, rows->cells.count);
+	vec_each(cell, &rows->cells) {
+		double share = cell->weight / rows->rows.items[cell->row].weight;
 		uint64_t numbers[] = { cell->row, cell->first, cell->last + 1U - cell->first,
 				       MAX(round_weight(share * SHARE_PARTS), 1) };
 

@@ -4,6 +4,10 @@ export const ROW_PX = 21;
 
 /** The point at a fraction of the graph's width, in one of the rows in sight. */
 export async function pointAt(page, across, row) {
+  await page.locator("#graph").evaluate((graph) => {
+    graph.scrollIntoView({ block: "nearest" });
+    return new Promise((done) => requestAnimationFrame(done));
+  });
   const { x, y, width } = await page.locator("#canvas").boundingBox();
   return [x + across * width, y + (row + 0.5) * ROW_PX];
 }

@@ -4,19 +4,8 @@
  * Draws folded stacks, whose numbers are microseconds if COUNTED is "time". A stack that does not
  * end in a state is running. The lines of a diff have two numbers: before, after.
  */
-#include "base/text.h"
-#include "export/graph.h"
-
-static int state_of(const char *name)
-{
-	for (int state = 0; state < STATE_COUNT; state++) {
-		autofree char *bracketed = xasprintf("[%s]", state_name(state));
-
-		if (!strcmp(name, bracketed))
-			return state;
-	}
-	return -1;
-}
+#include "export/report.h"
+#include "recorded.h"
 
 /* Takes the suffix off the name. */
 static enum flame_kind take_kind(char *name)
@@ -89,6 +78,31 @@ static void read_stacks(struct flame *before, struct flame *after, bool is_diff)
 	flame_finish(after);
 }
 
+static void write_report(const char *event, const struct caption *caption)
+{
+	struct script script = script_begin(event);
+	struct view view = VIEW_OF_EVERYTHING;
+	struct recording recording;
+	struct report report;
+	autofree char *line = NULL;
+	size_t capacity = 0;
+
+	while (getline(&line, &capacity, stdin) > 0)
+		script_add(&script, line, take_number(line));
+	script_finish(&script, &recording);
+	view.weight = event ? WEIGHT_EVENT : WEIGHT_TIME;
+	view.event = event;
+	require(report_init(&report, &recording, &view, false));
+
+	struct caption own = report.caption;
+
+	report.caption = *caption;
+	require(page_write(stdout, &report));
+	report.caption = own;
+	report_free(&report);
+	recording_free(&recording);
+}
+
 int main(int argc, char **argv)
 {
 	struct flame before, after;
@@ -103,6 +117,10 @@ int main(int argc, char **argv)
 				   (size_t)argc - 5 };
 	bool is_diff = text_starts(argv[1], "diff."), is_svg = text_ends(argv[1], "svg");
 
+	if (!is_diff && !is_svg) {
+		write_report(strcmp(argv[2], "time") ? argv[2] : NULL, &caption);
+		return fflush(stdout) != 0;
+	}
 	flame_init(&before);
 	flame_init(&after);
 	if (strcmp(argv[2], "time")) {
@@ -117,7 +135,7 @@ int main(int argc, char **argv)
 		(is_svg ? svg_write_diff : page_write_diff)(stdout, &diff, &caption);
 		diff_free(&diff);
 	} else {
-		(is_svg ? svg_write : page_write)(stdout, &after, &caption);
+		svg_write(stdout, &after, &caption);
 	}
 	flame_free(&before);
 	flame_free(&after);

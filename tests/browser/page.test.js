@@ -41,11 +41,11 @@ test("a tooltip has the name, kind, time, share and split", async (t) => {
   assert.ok(await page.isHidden("#tooltip"));
 });
 
-test("one stack in several states keeps its split, and counts keep their unit", async (t) => {
-  const folded = "t;f;[running] 1000\nt;f;[stopped] 5000000000\nt;f 7\n";
-  const page = await open(t, "html", folded, { counted: "waits" });
+test("counts keep their unit, and may pass 32 bits", async (t) => {
+  const folded = "t;f 1000\nt;f;g 5000000000\nt;f 7\n";
+  const page = await open(t, "html", folded, { counted: "faults" });
   await hover(page, 0.5, 2);
-  assert.match(await page.innerText("#tooltip"), /5,000,001,007 waits.* 7 waits self\s+running\s+1,007/);
+  assert.match(await page.innerText("#tooltip"), /5,000,001,007 faults/);
 });
 
 test("colour follows state, kind and theme", async (t) => {
@@ -93,7 +93,8 @@ test("search counts recursion once, and says when a pattern is bad", async (t) =
 
 test("the keyboard alone moves, zooms and searches", async (t) => {
   const page = await open(t, "html", SMALL);
-  await press(page, "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowDown");
+  for (let i = 0; i < 20 && !(await page.locator("#graph:focus").count()); i++) await press(page, "Tab");
+  await press(page, "ArrowDown", "ArrowDown", "ArrowDown");
   assert.equal(await pointedName(page), "read");
   await press(page, "ArrowLeft", "Enter");
   assert.equal((await crumbs(page)).at(-1), "parse");

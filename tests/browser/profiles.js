@@ -5,7 +5,7 @@ export const SMALL = `\
 flusher;main;fsync;io_schedule_[k];[uninterruptible] 200000
 worker;serve;parse;parse;hash_[i];[running] 200000
 worker;serve;parse;script_[j];[runnable] 100000
-worker;serve;read;pipe_read_[k];[sleeping] 500000
+worker;serve;read;schedule_[k];[sleeping] 500000
 `;
 
 export const HOSTILE_NAMES = [
@@ -43,4 +43,13 @@ worker;serve;cache;[running] 200000 0
 worker;serve;parse;[running] 300000 300000
 worker;serve;query;tcp_recvmsg_[k];[sleeping] 0 200000
 worker;serve;read;[sleeping] 150000 300000
+`;
+
+/** One second, in which a teller waits for a writer's lock, and a listener for nothing. */
+export const CONTENDED = `\
+writer;post;fdatasync;io_schedule_[k];[uninterruptible] 750000
+writer;post;[runnable] 250000
+teller;post;pthread_mutex_lock;futex_wait_[k];[sleeping];--;post;release;writer 750000
+teller;audit;[running] 250000
+listener;main;epoll_wait;do_epoll_wait_[k];ep_poll_[k];[sleeping] 1000000
 `;

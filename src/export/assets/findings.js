@@ -24,7 +24,7 @@ function makeCause({ share, headline, figures, waiting, waking, meanwhile }) {
 /** @param {Findings} findings */
 export function showFindings({ causes, idle, stuck }) {
   byId("causes").replaceChildren(...causes.map(makeCause));
-  byId("idle").textContent = idle;
+  byId("idle").textContent = idle && `Idle: ${idle}`;
   byId("stuck").textContent = stuck;
   byId("findings").hidden = !causes.length && !idle && !stuck;
 }

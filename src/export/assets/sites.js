@@ -65,8 +65,9 @@ function makeHistogram(counts, { first, stop }) {
 /** @param {Site} site @param {Buckets} buckets */
 function makeSiteRow(site, buckets) {
   const mark = site.estimated ? "~" : "";
-  const estimates = [formatCount(site.waits), ...[site.ns, site.medianNs, site.p99Ns].map(formatDuration)];
-  const where = make("td", "", make("p", "code", site.stack ?? ""));
+  // Unsampled time has a total, but no lengths.
+  const lengths = [site.ns, site.medianNs, site.p99Ns, site.maxNs].map((ns) => (ns ? mark + formatDuration(ns) : "-"));
+  const where = make("td", "", site.stack ? make("p", "code", site.stack) : make("p", "muted", "anywhere"));
   if (site.waker)
     where.append(make("p", "muted", `woken by ${site.waker}`, site.wakerStack ? ` in ${site.wakerStack}` : ""));
   return make(
@@ -75,8 +76,8 @@ function makeSiteRow(site, buckets) {
     where,
     make("td", "", site.thread),
     make("td", "", site.reason, site.idle ? " (idle)" : ""),
-    ...estimates.map((text) => make("td", "number", mark + text)),
-    make("td", "number", formatDuration(site.maxNs)),
+    make("td", "number", mark + formatCount(site.waits)),
+    ...lengths.map((text) => make("td", "number", text)),
     make("td", "", makeHistogram(site.histogram, buckets)),
   );
 }
