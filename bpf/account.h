@@ -75,6 +75,25 @@ static __always_inline void account_leave_cpu(struct thread *thread, __u32 state
 	account_close(thread, state, now_ns);
 }
 
+static __always_inline bool seems_off_cpu(const struct thread *thread)
+{
+	return thread->account.state != STATE_RUNNING && thread->account.state != STATE_INITIAL;
+}
+
+/* Ends a wait whose switch-in went unseen at its wake-up, so that it does not count as running. */
+static __noinline void account_missed_switch_in(struct thread *thread, __u64 now_ns)
+{
+	struct account *account = &thread->account;
+	__u32 state = account->state;
+	__u64 end_ns = woken_at(account, state, now_ns);
+
+	count_up(missed_switches, 1);
+	account_open(thread, state, end_ns, end_ns);
+	account_add(account->ns, state, end_ns - account->since_ns);
+	account->woken_ns = 0;
+	account_close(thread, STATE_RUNNING, end_ns);
+}
+
 static __always_inline void thread_begin(struct thread *thread, struct task_struct *task,
 					 __u32 state, bool after_exec)
 {

@@ -111,8 +111,8 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 {
 	__u32 bits = switch_prev_state(ctx, task);
 
-	if (thread->account.state != STATE_RUNNING && thread->account.state != STATE_INITIAL)
-		count_up(missed_switches, 1);
+	if (seems_off_cpu(thread))
+		account_missed_switch_in(thread, now_ns);
 	/* A pending signal cancels a sleep, and up to 6.15 only the task's own state shows it. */
 	if (preempted || !bits || !task->__state) {
 		account_leave_cpu(thread, STATE_RUNNABLE, WAIT_PREEMPTED, now_ns);
@@ -133,9 +133,17 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 {
 	struct thread *leaving = prev->pid ? live_thread(prev) : NULL;
 	struct thread *arriving = next->pid ? live_thread(next) : NULL;
+	struct cpu_state *cpu = this_cpu();
 
-	if (!leaving && !arriving)
-		return 0;
+	if (cpu)
+		cpu->arriving_tid = next->pid;
+	if (!leaving) {
+		/* Keeps clang from testing both with one OR, which the verifier forbids on
+		 * pointers. */
+		barrier_var(arriving);
+		if (!arriving)
+			return 0;
+	}
 
 	__u64 now_ns = bpf_ktime_get_ns();
 
@@ -208,10 +216,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 }
 
 /* Runs on the stack and in the address space of the thread that was just switched in. */
-static __always_inline int resume(void *ctx)
+static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 {
-	struct cpu_state *cpu = this_cpu();
-
 	if (!cpu || !cpu->resuming_start_ns)
 		return 0;
 
@@ -230,11 +236,22 @@ static __always_inline int resume(void *ctx)
 SEC("tp_btf/sched_exit_tp")
 int on_resume(void *ctx)
 {
-	return resume(ctx);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+
+	/* Some kernels run no BPF for certain tasks, so a switch away from one goes unseen. */
+	if (cpu && cpu->arriving_tid != (__u64)task->pid) {
+		struct thread *thread = live_thread(task);
+
+		cpu->arriving_tid = task->pid;
+		if (thread && seems_off_cpu(thread))
+			switch_in(ctx, thread, task, bpf_ktime_get_ns());
+	}
+	return resume(ctx, cpu);
 }
 
 SEC("kprobe")
 int on_resume_kprobe(void *ctx)
 {
-	return resume(ctx);
+	return resume(ctx, this_cpu());
 }

@@ -53,8 +53,8 @@ static struct error *record_until(struct run *run, uint64_t *end_ns)
 static void announce(const struct run *run)
 {
 	const struct options *options = run->options;
-	const char *name =
-		options->target.command ? options->target.command[0] : run->session.target;
+	const char *name = options->target.command ? basename(options->target.command[0])
+						   : run->session.target;
 
 	if (options->duration_ns)
 		log_info("recording %s for %s", name,

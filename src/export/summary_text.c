@@ -3,8 +3,8 @@
 #include "export/screen.h"
 #include "export/summary.h"
 
-/* With a line before it and one for the files, this fills a screen of 24. */
-#define SCREEN_ROWS 21
+/* With the messages before it and the line for the files, this fills a screen of 24. */
+#define SCREEN_ROWS 20
 #define THREAD_ROWS 3
 #define NAME_COLUMNS 21
 

@@ -66,8 +66,7 @@ static struct row *row_for(struct finder *finder, const struct span *span)
 	const struct waker *waker = span_waker(span);
 	struct row_key key = {
 		.thread_name = threads[span->thread].last.name,
-		/* After a wake-up the stack is that of the wait before, and says nothing new. */
-		.stack = span->reason == REASON_WOKEN ? EMPTY_STACK : span->stack,
+		.stack = span->stack,
 		.reason = span->reason,
 		.idle = span->idle,
 	};
