@@ -81,7 +81,7 @@ static struct error *check_capture(const struct options *options)
 	struct capture *capture;
 
 	TRY(proc_check());
-	TRY(launch_hold(&launch, command));
+	TRY(launch_hold(&launch, command, NULL));
 	vec_push(&target.ids, launch.pid);
 	settings.sampler.descriptors = SIZE_MAX;
 

@@ -19,6 +19,8 @@ const struct option_info option_table[OPTION_COUNT] = {
 		"With -p, also the descendants that already exist" },
 	[OPTION_NO_CHILDREN] = { 0, "no-children", NULL, FOR_RECORD,
 		"Do not follow new child processes" },
+	[OPTION_USER] = { 0, "user", "USER", FOR_RECORD,
+		"Run the command as this user (name or uid)" },
 	[OPTION_DURATION] = { 'd', "duration", "DURATION", FOR_RECORD,
 		"Stop after this long: 10ms, 1.5s, 2m, 1h" },
 	[OPTION_EVERY] = { 0, "every", "DURATION", FOR_RECORD,

@@ -44,6 +44,9 @@ static struct error *apply(struct parser *parser, enum option_id id, const char 
 	case OPTION_NO_CHILDREN:
 		target->follow_children = false;
 		return NULL;
+	case OPTION_USER:
+		target->run_as = text;
+		return NULL;
 	case OPTION_DURATION:
 		return option_parse_period(option, text, NS_PER_US, &options->duration_ns);
 	case OPTION_EVERY:
@@ -181,6 +184,10 @@ static struct error *finish_record(const struct parser *parser, char **words)
 		return error_hint(
 			error_new("the command '%s' conflicts with -p, -t, -G and -a", *words),
 			"Give one thing to profile. To attach for a while, use -d.");
+	if (options->target.run_as && !*words)
+		return error_hint(
+			error_new("--user needs a command to run"),
+			"It does not pick processes. For a user's, give -p \"$(pgrep -u USER)\".");
 	if (!attaches && !*words)
 		return error_hint(error_new("nothing to profile: give -p PID or -- COMMAND"),
 				  SEE_HELP);

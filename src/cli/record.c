@@ -138,7 +138,8 @@ static struct error *prepare(struct run *run)
 	TRY(target_resolve(target));
 	TRY(outputs_open(&run->outputs, run->options));
 	if (target->command) {
-		TRY(launch_hold(&run->launch, target->command));
+		TRY(launch_hold(&run->launch, target->command,
+				target->run_as ? &target->user : NULL));
 		vec_push(&target->ids, run->launch.pid);
 	}
 	outputs_ignore_signals();

@@ -13,21 +13,31 @@
 #define EXIT_SIGNAL_BASE 128
 
 /* If offcpu dies first, the gate closes and the command never runs. */
-__attribute__((noreturn)) static void run_child(int gate, char **command)
+__attribute__((noreturn)) static void run_child(int gate, char **command, const struct user *user)
 {
+	int code = user ? user_become(user) : 0;
 	char go;
 
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
+	if (code || TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(EXIT_OWN_ERROR);
 	execvp(command[0], command);
-
-	int code = errno;
-
+	code = errno;
 	send(gate, &code, sizeof(code), MSG_NOSIGNAL);
 	_exit(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-struct error *launch_hold(struct launch *launch, char **command)
+/* The child sends an errno, or 0, once it is set up, and another if its exec fails. */
+static int receive_code(int gate)
+{
+	int code;
+
+	return TEMP_FAILURE_RETRY(recv(gate, &code, sizeof(code), MSG_WAITALL)) == sizeof(code)
+		       ? code
+		       : 0;
+}
+
+struct error *launch_hold(struct launch *launch, char **command, const struct user *user)
 {
 	int ends[2];
 
@@ -41,12 +51,20 @@ struct error *launch_hold(struct launch *launch, char **command)
 		return error_errno(errno, "cannot start %s", command[0]);
 	if (!pid) {
 		close(ours);
-		run_child(theirs, command);
+		run_child(theirs, command, user);
 	}
+	close(take_fd(&theirs));
 	/* Were SIGCHLD ignored, the kernel would discard the command's status. */
 	signal(SIGCHLD, SIG_DFL);
 	*launch = (struct launch){ .pid = pid, .gate = take_fd(&ours), .name = command[0] };
-	return NULL;
+
+	int code = receive_code(launch->gate);
+
+	if (!code || !user)
+		return NULL;
+	launch_cancel(launch);
+	return error_hint(error_errno(code, "--user: cannot become %s", user->name),
+			  "That needs root, or CAP_SETUID and CAP_SETGID.");
 }
 
 static bool reap(struct launch *launch, int flags)
@@ -64,10 +82,12 @@ static bool reap(struct launch *launch, int flags)
 struct error *launch_release(struct launch *launch)
 {
 	autoclose int gate = take_fd(&launch->gate);
-	int code;
 
 	send(gate, "", 1, MSG_NOSIGNAL);
-	if (TEMP_FAILURE_RETRY(recv(gate, &code, sizeof(code), MSG_WAITALL)) != sizeof(code))
+
+	int code = receive_code(gate);
+
+	if (!code)
 		return NULL;
 	reap(launch, 0);
 	return error_hint(error_errno(code, "cannot run %s", launch->name),

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "target/user.h"
 
 struct launch {
 	pid_t pid; /* 0 when there is no child to wait for */
@@ -12,8 +13,12 @@ struct launch {
 	int status; /* as a shell would report it, once pid is 0 again */
 };
 
-/* Call this before changing any limit, priority or signal, so that the command inherits none. */
-must_check struct error *launch_hold(struct launch *launch, char **command);
+/*
+ * Call this before changing any limit, priority or signal, so that the command inherits none.
+ * The child is already `user`, if that is not NULL, when this returns.
+ */
+must_check struct error *launch_hold(struct launch *launch, char **command,
+				     const struct user *user);
 /* Lets it exec. If that fails, the status is 126 or 127. */
 must_check struct error *launch_release(struct launch *launch);
 /* Ends a command that is still held, so that it never runs. */

@@ -57,6 +57,8 @@ static struct error *check_id(pid_t id, bool is_process)
 struct error *target_resolve(struct target *target)
 {
 	TRY(proc_check());
+	if (target->run_as)
+		TRY(user_find(target->run_as, &target->user));
 	if (target->selection == SELECT_CGROUP)
 		return cgroup_find_id(target->cgroup, &target->cgroup_id);
 	if (target->selection == SELECT_PROCESSES || target->selection == SELECT_THREADS)
@@ -115,4 +117,5 @@ char *target_describe(const struct target *target)
 void target_free(struct target *target)
 {
 	vec_free(&target->ids);
+	user_free(&target->user);
 }

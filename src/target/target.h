@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "bpf/control.h"
+#include "target/user.h"
 
 typedef VEC(pid_t) pid_list;
 
@@ -17,6 +18,8 @@ struct target {
 	const char *cgroup;
 	uint64_t cgroup_id;
 	char **command;
+	const char *run_as; /* or NULL */
+	struct user user;   /* whom that names, once resolved */
 };
 
 /* Adds a comma-separated list to the ids. */

@@ -1,18 +1,69 @@
 #include "target/user.h"
 
-#include <stdbool.h>
-#include <stdlib.h>
+#include <ctype.h>
+#include <errno.h>
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
 #include <unistd.h>
 
-static bool read_id(const char *variable, unsigned int *id)
+#include "base/alloc.h"
+
+/* The largest number is no id: to the kernel it means "leave unchanged". */
+static bool parse_id(const char *text, unsigned int *id)
 {
-	const char *text = secure_getenv(variable);
 	char *end;
 
-	if (!text || !*text)
+	if (!text || !isdigit((unsigned char)*text))
 		return false;
-	*id = (unsigned int)strtoul(text, &end, 10);
-	return !*end;
+
+	unsigned long long number = strtoull(text, &end, 10);
+
+	*id = (unsigned int)number;
+	return !*end && number < UINT_MAX;
+}
+
+struct error *user_find(const char *text, struct user *user)
+{
+	const struct passwd *entry = getpwnam(text);
+	uid_t uid;
+
+	if (!entry && parse_id(text, &uid))
+		entry = getpwuid(uid);
+	if (!entry)
+		return error_hint(error_new("--user: there is no user '%s'", text),
+				  "Give a name or a uid that `getent passwd` knows.");
+	*user = (struct user){ .name = xstrdup(entry->pw_name),
+			       .home = xstrdup(entry->pw_dir),
+			       .uid = entry->pw_uid,
+			       .gid = entry->pw_gid,
+			       .groups = calloc(NGROUPS_MAX, sizeof(gid_t)),
+			       .group_count = NGROUPS_MAX };
+	if (!user->groups)
+		alloc_failed();
+	if (getgrouplist(user->name, user->gid, user->groups, &user->group_count) < 0)
+		return error_new("--user: cannot list the groups of %s", user->name);
+	return NULL;
+}
+
+int user_become(const struct user *user)
+{
+	/* Naming oneself needs no privilege, though setgroups would. */
+	bool is_self = user->uid && user->uid == getuid() && user->gid == getgid();
+
+	if ((!is_self && setgroups((size_t)user->group_count, user->groups)) ||
+	    setresgid(user->gid, user->gid, user->gid) ||
+	    setresuid(user->uid, user->uid, user->uid) || setenv("HOME", user->home, 1) ||
+	    setenv("USER", user->name, 1) || setenv("LOGNAME", user->name, 1))
+		return errno;
+	return 0;
+}
+
+void user_free(struct user *user)
+{
+	free(take(user->name));
+	free(take(user->home));
+	free(take(user->groups));
 }
 
 void user_give_to_invoker(int fd)
@@ -21,6 +72,6 @@ void user_give_to_invoker(int fd)
 	gid_t gid;
 
 	/* Some file systems have no owners, and the file is no worse for that. */
-	if (!geteuid() && read_id("SUDO_UID", &uid))
-		(void)!fchown(fd, uid, read_id("SUDO_GID", &gid) ? gid : (gid_t)-1);
+	if (!geteuid() && parse_id(secure_getenv("SUDO_UID"), &uid))
+		(void)!fchown(fd, uid, parse_id(secure_getenv("SUDO_GID"), &gid) ? gid : (gid_t)-1);
 }
