@@ -6,15 +6,16 @@
 
 /*
  * Each kept wait puts its CPU in debt by COST_NS, and time pays the debt off. Past the allowance,
- * T doubles with every DOUBLING_NS of debt, so it settles where 2,000 are kept a second.
+ * T doubles with every DOUBLING_NS of debt, so it settles where about 600 are kept a second. With
+ * its waker's stacks and the unwinding, a kept wait takes some 30 us, so that is under 2% of a CPU.
  */
-#define COST_NS 500000ULL
+#define COST_NS 1500000ULL
 #define ALLOWANCE_NS (192 * COST_NS)
-#define DOUBLING_NS (32 * COST_NS)
+#define DOUBLING_NS (16 * COST_NS)
 #define MAX_DOUBLINGS 10
-#define MAX_DEBT_NS (ALLOWANCE_NS + 2 * MAX_DOUBLINGS * DOUBLING_NS)
+#define MAX_DEBT_NS (ALLOWANCE_NS + (MAX_DOUBLINGS + 1) * DOUBLING_NS)
 /* A deep stack costs more to copy and to unwind: this many bytes count as one more wait. */
-#define BYTES_PER_COST 8192
+#define BYTES_PER_COST 16384
 
 #define DRAW_BITS 24
 

@@ -136,7 +136,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	struct cpu_state *cpu = this_cpu();
 
 	if (cpu)
-		cpu->arriving_tid = next->pid;
+		cpu->switch_seen = true;
 	if (!leaving) {
 		/* Keeps clang from testing both with one OR, which the verifier forbids on
 		 * pointers. */
@@ -234,19 +234,22 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 }
 
 SEC("tp_btf/sched_exit_tp")
-int on_resume(void *ctx)
+int on_resume(__u64 *ctx)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
+	bool switched = ctx[0];
 
+	if (!cpu)
+		return 0;
 	/* Some kernels run no BPF for certain tasks, so a switch away from one goes unseen. */
-	if (cpu && cpu->arriving_tid != (__u64)task->pid) {
+	if (switched && !cpu->switch_seen) {
+		struct task_struct *task = bpf_get_current_task_btf();
 		struct thread *thread = live_thread(task);
 
-		cpu->arriving_tid = task->pid;
 		if (thread && seems_off_cpu(thread))
 			switch_in(ctx, thread, task, bpf_ktime_get_ns());
 	}
+	cpu->switch_seen = false;
 	return resume(ctx, cpu);
 }
 

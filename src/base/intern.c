@@ -23,6 +23,30 @@ static uint32_t hash_bytes(const uint8_t *key, size_t size)
 	return (uint32_t)(mix(hash, word) >> 32);
 }
 
+/* Keys are short, and a call to memcmp would cost more than the comparison. */
+static bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size)
+{
+	uint32_t one, other;
+
+	for (; size >= sizeof(one); a += sizeof(one), b += sizeof(one), size -= sizeof(one)) {
+		memcpy(&one, a, sizeof(one));
+		memcpy(&other, b, sizeof(other));
+		if (one != other)
+			return false;
+	}
+	return !size || !memcmp(a, b, size);
+}
+
+/* While all keys have one size, a key's place follows from its id, which spares a cache miss. */
+static bool is_key(const struct intern *table, uint32_t id, const void *key, size_t size)
+{
+	if (table->sizes_differ)
+		return intern_key_size(table, id) == size &&
+		       same_bytes(intern_key(table, id), key, size);
+	return intern_key_size(table, 0) == size &&
+	       same_bytes(table->bytes.items + id * ((size | 7) + 1), key, size);
+}
+
 /* The slot that holds the key, or the empty one where it belongs. */
 static struct intern_slot *probe(const struct intern *table, const void *key, size_t size,
 				 uint32_t hash)
@@ -31,9 +55,7 @@ static struct intern_slot *probe(const struct intern *table, const void *key, si
 		struct intern_slot *slot = &table->slots[at & (table->slot_count - 1)];
 		uint32_t id = slot->id_plus_one - 1;
 
-		if (!slot->id_plus_one ||
-		    (slot->hash == hash && intern_key_size(table, id) == size &&
-		     (!size || !memcmp(intern_key(table, id), key, size))))
+		if (!slot->id_plus_one || (slot->hash == hash && is_key(table, id, key, size)))
 			return slot;
 	}
 }
@@ -73,6 +95,7 @@ uint32_t intern_add(struct intern *table, const void *key, size_t size)
 		if (size)
 			memcpy(table->bytes.items + offset, key, size);
 		vec_push(&table->keys, (struct intern_key){ .offset = offset, .size = size });
+		table->sizes_differ |= size != intern_key_size(table, 0);
 		*slot = (struct intern_slot){ hash, intern_count(table) };
 	}
 	return slot->id_plus_one - 1;

@@ -19,6 +19,7 @@ struct intern {
 		uint32_t id_plus_one;
 	} * slots;
 	size_t slot_count;
+	bool sizes_differ;
 };
 
 /* Keys are cut to this size. */

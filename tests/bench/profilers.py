@@ -1,0 +1,65 @@
+"""Starts offcpu and its peers on a process, and reads what they use."""
+
+import contextlib
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+OFFCPUTIME = "/usr/sbin/offcputime"
+PEER_START_S = 0.7
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def cpu_ns(process):
+    """The process's own CPU time, from its clock."""
+    return time.clock_gettime_ns((~process.pid << 3) | 2) if process else 0
+
+
+def resident_mb(process):
+    """Peak resident memory, which includes the rings, and the BPF maps that it holds."""
+    peak_kb = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+    maps = {}
+    for info in Path(f"/proc/{process.pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            text = info.read_text()
+            if found := re.search(r"map_id:\s+(\d+)", text):
+                maps[found[1]] = int(re.search(r"memlock:\s+(\d+)", text)[1])
+    return (peak_kb * 1024 + sum(maps.values())) / 1e6
+
+
+def spread(values, digits=0):
+    low, middle, high = min(values), statistics.median(values), max(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def start_offcpu(lab, *arguments, **popen):
+    """With its default outputs. Returns once it records."""
+    process = lab.spawn(lab.binary, *arguments, stderr=subprocess.PIPE, **popen)
+    while not (line := process.stderr.readline()).startswith(b"offcpu: recording"):
+        assert line, "offcpu did not start"
+    return process
+
+
+def start_peer(lab, *argv):
+    process = lab.spawn(*argv, **QUIET)
+    time.sleep(PEER_START_S)
+    assert process.poll() is None, f"{argv[0]} did not start"
+    return process
+
+
+@contextlib.contextmanager
+def running(process):
+    yield process
+    if process:
+        process.send_signal(signal.SIGINT)
+        process.wait()
+
+
+def perf_has_off_cpu(lab):
+    trial = ("perf", "record", "--off-cpu", "-o", lab.folder / "perf.data", "true")
+    done = shutil.which("perf") and subprocess.run(trial, capture_output=True, check=False)
+    return done and done.returncode == 0 and b"not available" not in done.stderr
