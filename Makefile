@@ -2,6 +2,13 @@
 VERSION := 0.1.0
 BUILD ?= build
 
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+
 ifeq ($(origin CC),default)
 CC := clang
 endif
@@ -35,7 +42,7 @@ say = @printf '  %-6s %s\n' $(1) $(2)
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: all clean
+.PHONY: all install uninstall deb clean
 
 all: $(BUILD)/offcpu
 
@@ -67,6 +74,32 @@ $(BUILD)/src/capture/tracer.o: $(SKELETON)
 
 # The assembler embeds these, so the compiler's dependency lists do not have them.
 $(BUILD)/src/export/assets.o: $(wildcard src/export/assets/*)
+
+$(BUILD)/offcpu.1: packaging/offcpu.1.in Makefile
+	$(call say,GEN,$@)
+	@mkdir -p $(@D)
+	$(Q)sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+install: $(BUILD)/offcpu $(BUILD)/offcpu.1
+	$(call say,COPY,"$(DESTDIR)$(PREFIX)")
+	$(Q)install -D -m 755 $(BUILD)/offcpu "$(DESTDIR)$(BINDIR)/offcpu"
+	$(Q)install -D -m 644 $(BUILD)/offcpu.1 "$(DESTDIR)$(MANDIR)/man1/offcpu.1"
+	$(Q)install -D -m 644 packaging/offcpu.bash "$(DESTDIR)$(BASHDIR)/offcpu"
+	$(Q)install -D -m 644 packaging/offcpu.zsh "$(DESTDIR)$(ZSHDIR)/_offcpu"
+
+uninstall:
+	$(call say,RM,"$(DESTDIR)$(PREFIX)")
+	$(Q)rm -f "$(DESTDIR)$(BINDIR)/offcpu" "$(DESTDIR)$(MANDIR)/man1/offcpu.1" \
+		"$(DESTDIR)$(BASHDIR)/offcpu" "$(DESTDIR)$(ZSHDIR)/_offcpu"
+
+# dpkg-shlibdeps works only in a directory that has debian/control, so the package is staged there.
+DEB_WORK := $(BUILD)/deb
+
+deb: $(BUILD)/offcpu $(BUILD)/offcpu.1
+	$(Q)rm -rf $(DEB_WORK)
+	$(Q)$(MAKE) --no-print-directory install DESTDIR=$(DEB_WORK)/debian/offcpu PREFIX=/usr \
+		ZSHDIR=/usr/share/zsh/vendor-completions $(addprefix --assume-old=,$^)
+	$(Q)packaging/build-deb $(VERSION) $(DEB_WORK) $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
