@@ -14,7 +14,8 @@ enum selection {
 
 /* Fixed before loading, so the verifier removes the branches that are not taken. */
 struct tracer_config {
-	__u64 threshold_ns; /* the lowest T */
+	__u64 threshold_ns;	/* the lowest T */
+	__u64 keep_interval_ns; /* between one CPU's kept waits, in the long run */
 	__u64 seed;
 	__u64 cgroup_id;
 	/* x86: where these per-CPU variables lie, from the CPU's run queue. 0 if unknown. */

@@ -6,10 +6,9 @@
 
 /*
  * Each kept wait puts its CPU in debt by COST_NS, and time pays the debt off. Past the allowance,
- * T doubles with every DOUBLING_NS of debt, so it settles where about 600 are kept a second. With
- * its waker's stacks and the unwinding, a kept wait takes some 30 us, so that is under 2% of a CPU.
+ * T doubles with every DOUBLING_NS of debt, so it settles where one is kept every COST_NS.
  */
-#define COST_NS 1500000ULL
+#define COST_NS ((__u64)config.keep_interval_ns)
 #define ALLOWANCE_NS (192 * COST_NS)
 #define DOUBLING_NS (16 * COST_NS)
 #define MAX_DOUBLINGS 10

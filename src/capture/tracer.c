@@ -16,6 +16,9 @@
 #define CAPABILITY_PERFMON 38
 #define CAPABILITY_BPF 39
 
+#define CPU_KEEP_INTERVAL_NS (1500 * NS_PER_US)
+#define MACHINE_KEEP_INTERVAL_NS (50 * NS_PER_US)
+
 struct tracer {
 	struct tracer_bpf *bpf;
 	enum resume_hook resume_hook;
@@ -49,12 +52,23 @@ static struct error *explain(int code, const char *step)
 			  "--verbose shows the kernel's reason.");
 }
 
+/*
+ * With its waker's stacks and the unwinding, a kept wait takes some 30 us, so this holds each CPU
+ * to about 2%. One thread unwinds them all, which sets a limit for the machine too.
+ */
+static uint64_t keep_interval_ns(void)
+{
+	return MAX(CPU_KEEP_INTERVAL_NS,
+		   MACHINE_KEEP_INTERVAL_NS * MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
+}
+
 static void configure(struct tracer *tracer, const struct tracer_options *options,
 		      const struct target *target, const struct features *features)
 {
 	struct tracer_bpf *bpf = tracer->bpf;
 	struct tracer_config config = {
 		.threshold_ns = options->threshold_ns,
+		.keep_interval_ns = keep_interval_ns(),
 		.cgroup_id = target->cgroup_id,
 		.preempt_count_offset = features->preempt_count_offset,
 		.current_task_offset = features->current_task_offset,

@@ -20,8 +20,11 @@ def cpu_ns(process):
 
 
 def resident_mb(process):
-    """Peak resident memory, which includes the rings, and the BPF maps that it holds."""
+    """Peak resident memory, the rings where the kernel leaves them out of that, and BPF maps."""
     peak_kb = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+    rings = r"\[perf_event\]\nSize:\s+(\d+).*?Rss:\s+(\d+)"
+    for size, rss in re.findall(rings, Path(f"/proc/{process.pid}/smaps").read_text(), re.DOTALL):
+        peak_kb += int(size) - int(rss)
     maps = {}
     for info in Path(f"/proc/{process.pid}/fdinfo").iterdir():
         with contextlib.suppress(OSError):
