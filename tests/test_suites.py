@@ -1,4 +1,4 @@
-"""Runs the suites that have runners of their own: cmocka's programs and the browser tests."""
+"""Runs the suites that have runners of their own: cmocka's, the fuzz targets, the browser's."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 TOP = Path(__file__).resolve().parent.parent
+FUZZ_TARGETS = {path.stem for path in TOP.glob("tests/fuzz/*.c")} - {"replay"}
 
 
 def run_suite(argv, build):
@@ -19,6 +20,12 @@ def run_suite(argv, build):
 @pytest.mark.parametrize("name", sorted(path.stem for path in TOP.glob("tests/unit/*.c")))
 def test_unit(name, build):
     assert run_suite([build / "tests/unit" / name], build) == 0
+
+
+@pytest.mark.parametrize("name", sorted(FUZZ_TARGETS))
+def test_fuzz_seeds_and_cases(name, build):
+    cases = sorted(TOP.glob(f"tests/fuzz/cases/{name}/*"))
+    assert run_suite([build / "tests/fuzz" / name, *cases], build) == 0
 
 
 def test_browser(build):

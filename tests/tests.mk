@@ -1,12 +1,18 @@
 # `test` and `demo` install packages first. Their scripts then build in a make of their own, because
 # this one has already looked for the compiler and the libraries.
-.PHONY: test demo test-programs
+.PHONY: test test-sanitized demo test-programs
 
 test:
 	$(Q)MAKE='$(MAKE)' BUILD='$(BUILD)' tests/run $(TESTS)
 
+test-sanitized:
+	$(Q)MAKE='$(MAKE)' BUILD='$(BUILD)' tests/run --sanitized '$(SANITIZED_CFLAGS)' $(TESTS)
+
 demo:
 	$(Q)MAKE='$(MAKE)' BUILD='$(BUILD)' tests/demo/run
+
+SANITIZED_CFLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
+	-fno-sanitize-recover=all $(filter -Werror,$(CFLAGS))
 
 include tests/setup/setup.mk
 -include tests/browser/browser.mk

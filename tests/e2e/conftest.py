@@ -13,13 +13,26 @@ from support import Lab, require  # noqa: E402
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def defeats_leak_check(argv):
+    """The check stops threads with ptrace, so it needs no other tracer and a /proc of its own."""
+    return "strace" in argv or ("--pid" in argv and "--mount-proc" not in argv)
+
+
+class SanitizedLab(Lab):
+    def spawn(self, *argv, **popen):
+        if defeats_leak_check(argv):
+            popen["env"] = {**popen.get("env", self.env), "LSAN_OPTIONS": "detect_leaks=0"}
+        return super().spawn(*argv, **popen)
+
+
 @pytest.fixture
 def lab(build):
     require(os.geteuid() == 0, "root: run `sudo make test`")
     require(Path("/sys/kernel/btf/vmlinux").exists(), "a kernel with BTF")
+    kind = SanitizedLab if os.environ.get("OFFCPU_SANITIZED") else Lab
     # /tmp is often in memory, where nothing waits for a disk.
     with (
         tempfile.TemporaryDirectory(prefix="offcpu-test.", dir="/var/tmp") as folder,
-        Lab(build, Path(folder)) as lab,
+        kind(build, Path(folder)) as lab,
     ):
         yield lab
