@@ -31,15 +31,6 @@ void page_diff_write_frames(FILE *out, const struct diff *diff)
 	} while ((node = next_node(&diff->flame, node, &climbed)));
 }
 
-static uint64_t self_in_state(const struct flame_node *nodes, uint32_t node, int state)
-{
-	uint64_t weight = nodes[node].by_state[state];
-
-	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
-		weight -= nodes[child].by_state[state];
-	return weight;
-}
-
 /*
  * Per stack: how many frames its leaf comes after the previous stack's, its state, and both
  * weights.
@@ -51,7 +42,7 @@ void page_diff_write_stacks(FILE *out, const struct diff *diff)
 
 	do {
 		for (int state = 0; nodes[node].self && state < STATE_COUNT; state++) {
-			if (!self_in_state(nodes, node, state))
+			if (!flame_self_in_state(nodes, node, state))
 				continue;
 
 			struct change change = diff_self_in_state(diff, node, state);

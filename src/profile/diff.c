@@ -2,15 +2,6 @@
 
 #include "profile/rounding.h"
 
-static uint64_t self_in_state(const struct flame_node *nodes, uint32_t node, int state)
-{
-	uint64_t weight = nodes[node].by_state[state];
-
-	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
-		weight -= nodes[child].by_state[state];
-	return weight;
-}
-
 /* For each of the side's nodes, the merged one with the same path. The caller frees it. */
 static uint32_t *merge_paths(struct flame *merged, const struct flame *side)
 {
@@ -39,7 +30,7 @@ static void add_side(struct diff *diff, const struct flame *side, bool is_before
 	for (uint32_t node = 0; node < side->nodes.count; node++) {
 		for (int state = 0; nodes[node].self && state < STATE_COUNT; state++) {
 			struct change *change = &diff->nodes.items[places[node]].by_state[state];
-			uint64_t weight = self_in_state(nodes, node, state);
+			uint64_t weight = flame_self_in_state(nodes, node, state);
 
 			if (weight && scale != 1)
 				weight = round_carrying((double)weight * scale, &carried[state]);

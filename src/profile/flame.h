@@ -70,3 +70,13 @@ static inline uint64_t flame_total(const struct flame_node *node)
 {
 	return state_sum(node->by_state);
 }
+
+/* The weight in one state of the stacks that end at the node, in a finished flame. */
+static inline uint64_t flame_self_in_state(const struct flame_node *nodes, uint32_t node, int state)
+{
+	uint64_t weight = nodes[node].by_state[state];
+
+	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
+		weight -= nodes[child].by_state[state];
+	return weight;
+}
