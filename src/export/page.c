@@ -213,6 +213,7 @@ struct error *page_write(FILE *out, const struct report *report)
 
 	if (!error) {
 		page_rows_label(page.rows, &labels);
+		report_await_findings(report);
 		fill_template(out, &page);
 	}
 	page_rows_free(page.rows);

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/thread.h"
 #include "base/units.h"
 #include "export/notes.h"
 #include "profile/fold.h"
@@ -29,36 +30,72 @@ static char *make_subtitle(const struct report *report)
 			 report_text(report, info->host), report_text(report, info->kernel), when);
 }
 
-struct folds {
-	struct finder *finder;
-	struct folder folder;
-	bool with_flame;
+struct analysis {
+	struct report *report;
+	pthread_t thread;
+	bool in_background;
+	bool done;
 };
 
-static void fold_span(void *context, const struct span *span)
+static void find_in_span(void *finder, const struct span *span)
 {
-	struct folds *folds = context;
+	finder_add(finder, span);
+}
 
-	finder_add(folds->finder, span);
-	if (folds->with_flame)
-		folder_add(&folds->folder, span);
+/* A recording that cannot be read fails the tally's pass too, which reports it. */
+static void *analyse(void *context)
+{
+	struct report *report = context;
+	struct finder *finder = finder_new(&report->profile);
+
+	error_free(spans_each(&report->profile, report->view, find_in_span, finder));
+	finder_finish(finder, &report->findings);
+	return NULL;
+}
+
+static void start_analysis(struct report *report)
+{
+	struct analysis *analysis = report->analysis = xcalloc(1, sizeof(*analysis));
+	struct error *no_thread = thread_start(&analysis->thread, "offcpu-find", analyse, report);
+
+	analysis->report = report;
+	analysis->in_background = !no_thread;
+	error_free(no_thread);
+}
+
+void report_await_findings(const struct report *report)
+{
+	struct analysis *analysis = report->analysis;
+
+	if (!analysis || analysis->done)
+		return;
+	if (analysis->in_background)
+		pthread_join(analysis->thread, NULL);
+	else
+		analyse(analysis->report);
+	prose_make(report, &analysis->report->prose);
+	analysis->done = true;
+}
+
+static void fold_span(void *folder, const struct span *span)
+{
+	folder_add(folder, span);
 }
 
 struct error *report_init(struct report *report, const struct recording *recording,
 			  const struct view *view, bool with_flame)
 {
+	struct folder folder = { .recording = recording, .view = view };
+
 	*report = (struct report){ recording, view, .mark = tally_marks(recording) };
 	TRY(profile_init(&report->profile, recording));
+	start_analysis(report);
 
-	struct folds folds = { finder_new(&report->profile),
-			       { .recording = recording, .view = view },
-			       with_flame };
-	struct error *error = tally_make(&report->profile, view, &report->tally, fold_span, &folds);
+	struct error *error = tally_make(&report->profile, view, &report->tally,
+					 with_flame ? fold_span : NULL, &folder);
 
-	finder_finish(folds.finder, &report->findings);
-	folder_finish(&folds.folder, &report->flame);
+	folder_finish(&folder, &report->flame);
 	TRY(error);
-	prose_make(report, &report->prose);
 	notes_make(report, &report->notes);
 	report->caption = (struct caption){
 		.title = make_title(report),
@@ -71,6 +108,8 @@ struct error *report_init(struct report *report, const struct recording *recordi
 
 void report_free(struct report *report)
 {
+	report_await_findings(report);
+	free(report->analysis);
 	profile_free(&report->profile);
 	tally_free(&report->tally);
 	flame_free(&report->flame);

@@ -14,6 +14,7 @@ struct report {
 	struct tally tally;
 	struct mark mark;
 	struct flame flame;
+	struct analysis *analysis; /* makes the next two, on a thread of its own */
 	struct findings findings;
 	struct prose prose;
 	note_list notes;
@@ -23,6 +24,8 @@ struct report {
 /* The flame is left empty unless it is asked for. Free it even after an error. */
 must_check struct error *report_init(struct report *report, const struct recording *recording,
 				     const struct view *view, bool with_flame);
+/* Call this before reading `findings` or `prose`. */
+void report_await_findings(const struct report *report);
 void report_free(struct report *report);
 
 static inline const struct run_info *report_info(const struct report *report)

@@ -160,6 +160,7 @@ static void write_findings(FILE *out, const struct report *report)
 
 void summary_write_json(FILE *out, const struct report *report)
 {
+	report_await_findings(report);
 	fputs("{\n", out);
 	write_run(out, report);
 	write_trust(out, report);

@@ -126,6 +126,8 @@ static size_t write_closing(FILE *out, const struct report *report)
 
 void summary_write_text(FILE *out, const struct report *report)
 {
+	report_await_findings(report);
+
 	/* The caption, two gaps and the heading of the causes. */
 	size_t rows = 5 + write_closing(NULL, report);
 
