@@ -53,8 +53,9 @@ static struct error *add_part(struct recording *recording, const struct buffer *
 static struct error *write_comparison(FILE *out, const struct report *after,
 				      const struct format *format)
 {
-	cleanup(report_free) struct report before = { 0 };
+	/* The view must outlive the report. */
 	struct view view = *after->view;
+	cleanup(report_free) struct report before = { 0 };
 
 	/* Another window makes the two sides differ. */
 	view.to_ns = 50 * NS_PER_MS;
