@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROUNDS = 3
+ROUNDS = {1_000_000: 3, 10_000_000: 1}
 ENDINGS = ("html", "folded", "pb.gz")
 
 
@@ -26,11 +26,11 @@ def main(build):
     print(f"{'samples':>10} {'file MB':>8} {'output':>8} {'seconds':>8} {'peak MB':>8}")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         recording = Path(folder, "run.data")
-        for samples in (1_000_000, 10_000_000):
+        for samples, rounds in ROUNDS.items():
             subprocess.run([build / "tests/bench/synthesize", str(samples), recording], check=True)
             for ending in ENDINGS:
                 argv = (build / "offcpu", "report", recording, "-o", f"{folder}/out.{ending}")
-                seconds, megabytes = zip(*(measure(*argv) for _ in range(ROUNDS)), strict=True)
+                seconds, megabytes = zip(*(measure(*argv) for _ in range(rounds)), strict=True)
                 print(
                     f"{samples:>10,} {recording.stat().st_size / 1e6:>8.0f} {ending:>8}"
                     f" {statistics.median(seconds):>8.2f} {max(megabytes):>8.0f}"

@@ -104,7 +104,7 @@ def test_recording_of_a_killed_run_opens_with_names(lab):
 
     def has_the_open_wait():
         saved = report(lab, "run.data")
-        return saved.weight("intermission", "await_start") > 1_000_000
+        return saved.weight("main", "intermission", "await_start", "read") > 1_000_000
 
     wait_until(lambda: (lab.folder / "run.data").exists() and has_the_open_wait(), "it flushes")
     recorder.process.kill()

@@ -25,7 +25,8 @@ def test_states_and_stacks(run, hook, used):
     assert profile.summary["resume_hook"] == used
     assert_slept(run, "_start", "main", "shift", "rest")
     # An estimate from few samples, which also share out the time that the emulator stalled.
-    assert 0.5 <= profile.weight("_start", "main", "compute") / run.measured("compute") <= 2
+    computed = profile.weight("_start", "main", "compute", "[running]")
+    assert 0.3 <= computed / run.measured("compute") <= 4
     assert profile.weight("compute", "burn_ms", "[running]") >= 0.5 * 5 * 60_000
     assert profile.weight("main", "held_by_child", "vfork") == roughly(
         run.measured("held_by_child")

@@ -175,6 +175,13 @@ static void test_function_start_without_sections(void **state)
 
 	(void)state;
 	copy->e_shnum = 0;
+	/* These would give it names: dynamic symbols, and libc6-dbg by the build ID. */
+	for (int i = 0; i < copy->e_phnum; i++) {
+		Elf64_Phdr *segment = (Elf64_Phdr *)((char *)copy + copy->e_phoff) + i;
+
+		if (segment->p_type == PT_NOTE || segment->p_type == PT_DYNAMIC)
+			segment->p_type = PT_NULL;
+	}
 	mapping = write_file(copy, library_bytes);
 	spaces = spaces_with(8, &mapping);
 	unwind_at(spaces, GONE, qsort_address + 4, &chain);

@@ -66,7 +66,7 @@ FRAME void reused(long unused)
 	await_start();
 	list_in_map("nonsense\n1 ffffffffffff all\n\xff\n", code, "old; tenant 1");
 	code(first);
-	doze_ms(700);
+	doze_ms(1500);
 	list_in_map("0x", code, "new_tenant");
 	code(second);
 }
@@ -78,6 +78,8 @@ FRAME void named_at_exit(long unused)
 	(void)unused;
 	await_start();
 	code(first);
+	/* A profiler must find this process's /tmp while it lives. */
+	doze_ms(1000);
 	list_in_map("", code, "latecomer");
 }
 
