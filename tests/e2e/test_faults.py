@@ -98,11 +98,11 @@ def target(lab):
 
 @pytest.fixture
 def small_disk(lab):
-    """A tmpfs of 16 KiB in another mount namespace, which goes away with the test."""
+    """A tmpfs of 8 KiB in another mount namespace, which goes away with the test."""
     require_commands("unshare", "mount")
     disk = lab.folder / "disk"
     disk.mkdir()
-    script = "mount -t tmpfs -o size=16k tmpfs disk && echo ready && read line"
+    script = "mount -t tmpfs -o size=8k tmpfs disk && echo ready && read line"
     holder = Target(lab.spawn("unshare", "--mount", "sh", "-c", script, **PIPES))
     return Path(f"/proc/{holder.pid}/root{disk}")
 
