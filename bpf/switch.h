@@ -136,7 +136,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	struct cpu_state *cpu = this_cpu();
 
 	if (cpu)
-		cpu->switch_seen = true;
+		cpu->arriving_tid = (__u32)next->pid;
 	if (!leaving) {
 		/* Keeps clang from testing both with one OR, which the verifier forbids on
 		 * pointers. */
@@ -242,14 +242,14 @@ int on_resume(__u64 *ctx)
 	if (!cpu)
 		return 0;
 	/* Some kernels run no BPF for certain tasks, so a switch away from one goes unseen. */
-	if (switched && !cpu->switch_seen) {
+	if (switched && cpu->arriving_tid != (__u32)bpf_get_current_pid_tgid()) {
 		struct task_struct *task = bpf_get_current_task_btf();
 		struct thread *thread = live_thread(task);
 
 		if (thread && seems_off_cpu(thread))
 			switch_in(ctx, thread, task, bpf_ktime_get_ns());
 	}
-	cpu->switch_seen = false;
+	cpu->arriving_tid = 0;
 	return resume(ctx, cpu);
 }
 
