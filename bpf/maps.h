@@ -100,6 +100,10 @@ static __always_inline struct cpu_state *this_cpu(void)
 
 static __always_inline struct thread *live_thread(struct task_struct *task)
 {
+	/* Most tasks that are not targets have no storage at all, which takes no call to see. */
+	if (!task->bpf_storage)
+		return NULL;
+
 	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 
 	return thread && thread->live ? thread : NULL;

@@ -19,28 +19,41 @@ static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp)
 }
 
 /*
+ * Copies the page of the stack that holds `sp + done`, and returns how far that got. This is a
+ * global function, which the verifier checks once and not on every path through the loop below.
+ */
+__noinline __u64 copy_stack_page(__u32 slot, __u64 sp, __u64 done, __u64 room)
+{
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	__u64 bytes = PAGE_BYTES - ((sp + done) & (PAGE_BYTES - 1));
+
+	if (!scratch)
+		return room;
+
+	__u64 at = scratch->record.kernel_frames * 8ULL + done;
+
+	if (bytes > room - done)
+		bytes = room - done;
+	barrier_var(bytes);
+	barrier_var(at);
+	if (bytes > PAGE_BYTES || at > KERNEL_STACK_BYTES + USER_STACK_MAX_BYTES)
+		return room;
+	if (!bpf_probe_read_user(scratch->data + at, bytes, (void *)(sp + done)))
+		scratch->record.user_bytes = done + bytes;
+	return done + bytes;
+}
+
+/*
  * One missing page fails a whole read, so each page is read alone. A frame may span pages that it
  * never touched: those stay zeros, and the copy goes on past them.
  */
-static __always_inline __u64 copy_user_stack(__u8 *data, __u64 offset, __u64 sp, __u64 room)
+__noinline int copy_user_stack(__u32 slot, __u64 sp, __u64 room)
 {
-	__u64 done = 0, readable = 0;
+	__u64 done = 0;
 
-	for (int page = 0; page <= USER_STACK_MAX_BYTES / PAGE_BYTES && done < room; page++) {
-		__u64 bytes = PAGE_BYTES - ((sp + done) & (PAGE_BYTES - 1));
-		__u64 at = offset + done;
-
-		if (bytes > room - done)
-			bytes = room - done;
-		barrier_var(bytes);
-		barrier_var(at);
-		if (bytes > PAGE_BYTES || at > KERNEL_STACK_BYTES + USER_STACK_MAX_BYTES)
-			break;
-		if (!bpf_probe_read_user(data + at, bytes, (void *)(sp + done)))
-			readable = done + bytes;
-		done += bytes;
-	}
-	return readable;
+	for (int page = 0; page <= USER_STACK_MAX_BYTES / PAGE_BYTES && done < room; page++)
+		done = copy_stack_page(slot, sp, done, room);
+	return 0;
 }
 
 static __always_inline void identify(struct thread_id *id, struct task_struct *task)
@@ -82,13 +95,10 @@ static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struc
 		record->owner.key = 0;
 		identify(&record->owner, task);
 	}
-	/* Reading these back makes the verifier's paths so far meet again before the loop. */
-	if (ONCE(record->regs.abi) == USER_ABI_64) {
+	if (record->regs.abi == USER_ABI_64) {
 		__u64 sp = record->regs.value[USER_REG_SP];
 
-		record->user_bytes = user_stack_room(task, sp);
-		record->user_bytes = copy_user_stack(scratch->data, ONCE(record->kernel_frames) * 8,
-						     sp, ONCE(record->user_bytes));
+		copy_user_stack(slot, sp, user_stack_room(task, sp));
 	}
 
 	__u64 bytes =

@@ -102,6 +102,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 

@@ -31,8 +31,11 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
 
 
 def switch_ns(player, profiler):
-    """Of a second round, after one to warm up, with the profiler's own CPU time added."""
-    for _ in range(2):
+    """Of the last round, with the profiler's own CPU time added.
+
+    The kernel's hooks for per-thread events stay on for a second after offcpu has closed them.
+    """
+    for _ in range(4):
         before_ns = cpu_ns(profiler)
         player.stdin.write(b"\n")
         each_ns, switches = map(int, player.stdout.readline().split())
