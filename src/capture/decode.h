@@ -22,5 +22,5 @@ struct decoder {
 	uint64_t damaged;
 };
 
-/* The first argument is a struct decoder. */
-void decode_record(void *decoder, const void *record, size_t bytes);
+/* The context is a struct decoder. */
+void decode_record(void *context, const void *record, size_t bytes);

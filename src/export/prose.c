@@ -136,8 +136,9 @@ static char *make_idle(const struct report *report)
 	char *text = xasprintf("%s (%s) waiting for work%s", units_duration(idle_ns).text,
 			       share.text, busiest ? ":" : ", hidden");
 
-	if (busiest)
-		list_idle_site(report, busiest, busiest, &text);
+	if (!busiest)
+		return text;
+	list_idle_site(report, busiest, busiest, &text);
 	vec_each(site, &report->findings.sites)
 		if (site->idle && site != busiest && listed++ < IDLE_SITES)
 			list_idle_site(report, site, busiest, &text);

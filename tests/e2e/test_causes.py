@@ -21,8 +21,12 @@ def waker_stacks(profile, frame):
 
 
 def site_of(profile, frame):
-    """The site with most time among those whose stack has the frame."""
-    sites = [site for site in profile.summary["sites"] if frame in site["stack"]]
+    """The blocked site with most time among those whose stack has the frame."""
+    sites = [
+        site
+        for site in profile.summary["sites"]
+        if frame in site["stack"] and site["reason"] not in ("preempted", "woken")
+    ]
     assert sites, profile.summary["sites"]
     return sites[0]
 
