@@ -50,6 +50,12 @@ def launched_ns(lab, program):
     return cost
 
 
+def settled(profiler):
+    """A sleeping target gives its first stack after a second or two, and symbols load then."""
+    time.sleep(2.5)
+    return profiler
+
+
 def switches(lab):
     program = lab.build / "tests/bench/switcher"
     player, other = lab.spawn(program, **PIPES), lab.spawn("sleep", "1h")
@@ -63,7 +69,7 @@ def switches(lab):
             lab, "-p", player.pid, "--threshold=0", "-o", "all.json"
         ),
         "perf, DWARF": lambda: start_peer(lab, *perf, "-F", 199, "--call-graph", "dwarf"),
-        "bystander of offcpu": lambda: start_offcpu(lab, "-p", other.pid),
+        "bystander of offcpu": lambda: settled(start_offcpu(lab, "-p", other.pid)),
         "bystander of offcputime": lambda: start_peer(lab, OFFCPUTIME, "-p", other.pid),
     }
     if perf_has_off_cpu(lab):

@@ -65,4 +65,4 @@ def running(process):
 def perf_has_off_cpu(lab):
     trial = ("perf", "record", "--off-cpu", "-o", lab.folder / "perf.data", "true")
     done = shutil.which("perf") and subprocess.run(trial, capture_output=True, check=False)
-    return done and done.returncode == 0 and b"not available" not in done.stderr
+    return done and done.returncode == 0 and b"off-cpu" not in done.stderr
