@@ -90,8 +90,7 @@ static struct waker waker_key(const struct recording *recording, const struct wa
 		return (struct waker){ .kind = WAKER_NONE };
 	if (waker->thread == NO_THREAD)
 		return *waker;
-	return (struct waker){ waker->kind,
-			       .name = recording->threads.items[waker->thread].last.name,
+	return (struct waker){ waker->kind, .name = recording_waker_name(recording, waker),
 			       .stack = waker->stack };
 }
 

@@ -73,8 +73,7 @@ static struct row *row_for(struct finder *finder, const struct span *span)
 
 	if (waker) {
 		key.waker_kind = (uint8_t)waker->kind;
-		key.waker_name =
-			waker->thread == NO_THREAD ? waker->name : threads[waker->thread].last.name;
+		key.waker_name = recording_waker_name(finder->profile->recording, waker);
 		key.waker_stack = waker->stack;
 	}
 

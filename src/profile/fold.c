@@ -20,8 +20,7 @@ void folder_add(struct folder *folder, const struct span *span)
 	if (waker) {
 		key.waker = *waker;
 		key.waker.thread = NO_THREAD;
-		if (waker->thread != NO_THREAD)
-			key.waker.name = threads[waker->thread].last.name;
+		key.waker.name = recording_waker_name(folder->recording, waker);
 	}
 	if (weight > 0)
 		*vec_at(&folder->weights, intern_add(&folder->keys, &key, sizeof(key))) += weight;

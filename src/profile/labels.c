@@ -88,9 +88,7 @@ const char *waker_name(const struct recording *recording, const struct waker *wa
 {
 	if (waker->kind == WAKER_INTERRUPT)
 		return interrupt_name(traits_of_stack(recording, waker->stack));
-	return thread_text(recording, waker->thread == NO_THREAD
-					      ? waker->name
-					      : recording->threads.items[waker->thread].last.name);
+	return thread_text(recording, recording_waker_name(recording, waker));
 }
 
 void labeller_add_waker(struct labeller *labeller, const struct waker *waker, label_list *labels)

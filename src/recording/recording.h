@@ -56,6 +56,14 @@ static inline const struct part *recording_part_of(const struct recording *recor
 	return &recording->parts.items[recording->threads.items[thread].part];
 }
 
+/* The string that names a waker, whether or not it was profiled. */
+static inline uint32_t recording_waker_name(const struct recording *recording,
+					    const struct waker *waker)
+{
+	return waker->thread == NO_THREAD ? waker->name
+					  : recording->threads.items[waker->thread].last.name;
+}
+
 static inline const struct frame *recording_leaf(const struct recording *recording, uint32_t stack)
 {
 	return &recording->frames.items[recording->stacks.items[stack].frame];
