@@ -100,9 +100,10 @@ def test_summary_fits_a_screen(lab):
 
 
 def test_summary_names_the_busy_threads_and_the_top_wait(lab):
-    stderr = lab.launch("threads crew").stderr
-    assert "recruit" in stderr
-    assert re.search(r"join_thread|doze_|_wait\b", stderr)
+    stderr = lab.launch("threads throng 20").stderr
+    busiest, waits = stderr.split("Top waits")
+    assert "extra x20" in busiest
+    assert "doze_ms < early_wait" in waits
     assert "\r" not in stderr, "a status line was drawn in a file"
 
 
