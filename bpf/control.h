@@ -64,8 +64,9 @@ struct tracer_counters {
 } __attribute__((aligned(64)));
 
 struct cpu_state {
-	__u64 switches;	    /* of targets, estimated */
-	__u64 arriving_tid; /* by the last switch that was seen, until it resumes */
+	__u64 switches;
+	__u64 target_switches; /* estimated */
+	__u64 arriving_task;   /* by the last switch that was seen, until it resumes */
 	__u64 waits_due_ns;
 	__u64 wakers_due_ns;
 	__u64 preempt_count_address;

@@ -6,7 +6,7 @@
 #include "bpf/sampling.h"
 #include "bpf/weight.h"
 
-/* One wait in this many updates the CPU's count of switches. */
+/* One wait in this many updates the CPU's count of the targets' switches. */
 #define SWITCH_COUNT_STEP 8
 
 static __always_inline void describe_waker(struct wait_record *record, struct thread *thread)
@@ -102,7 +102,7 @@ static __always_inline void switch_in(void *ctx, struct thread *thread, struct t
 		struct cpu_state *cpu = this_cpu();
 
 		if (cpu)
-			cpu->switches += SWITCH_COUNT_STEP;
+			cpu->target_switches += SWITCH_COUNT_STEP;
 	}
 }
 
@@ -135,8 +135,10 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	struct thread *arriving = next->pid ? live_thread(next) : NULL;
 	struct cpu_state *cpu = this_cpu();
 
-	if (cpu)
-		cpu->arriving_tid = (__u32)next->pid;
+	if (cpu) {
+		cpu->switches++;
+		cpu->arriving_task = (__u64)next;
+	}
 	if (!leaving) {
 		/* Keeps clang from testing both with one OR, which the verifier forbids on
 		 * pointers. */
@@ -236,20 +238,20 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 SEC("tp_btf/sched_exit_tp")
 int on_resume(__u64 *ctx)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
 	bool switched = ctx[0];
 
 	if (!cpu)
 		return 0;
 	/* Some kernels run no BPF for certain tasks, so a switch away from one goes unseen. */
-	if (switched && cpu->arriving_tid != (__u32)bpf_get_current_pid_tgid()) {
-		struct task_struct *task = bpf_get_current_task_btf();
+	if (switched && cpu->arriving_task != (__u64)task) {
 		struct thread *thread = live_thread(task);
 
 		if (thread && seems_off_cpu(thread))
 			switch_in(ctx, thread, task, bpf_ktime_get_ns());
 	}
-	cpu->arriving_tid = 0;
+	cpu->arriving_task = 0;
 	return resume(ctx, cpu);
 }
 

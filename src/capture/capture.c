@@ -16,8 +16,12 @@
 #define LONG_WAIT_NS NS_PER_S
 #define ADOPTION_PASSES 64
 #define REVIEW_NS (100 * NS_PER_MS)
-/* Per-thread events add about 5 us to a switch, so at this rate they cost 1% of a CPU. */
-#define COSTLY_SWITCHES_PER_S 2000
+/*
+ * What per-thread events add to a switch of their thread, and to every other switch on the
+ * machine, since they turn on the scheduler's perf hooks. `auto` allows each 1%.
+ */
+#define TARGET_SWITCH_NS 5000
+#define OTHER_SWITCH_NS 350
 #define RECENT_TIDS 64
 
 struct capture {
@@ -30,7 +34,7 @@ struct capture {
 	void *context;
 
 	uint64_t reviewed_ns;
-	uint64_t reviewed_switches;
+	struct switch_counts reviewed_switches;
 	uint64_t cgroup_moves;
 	pid_t let_go[RECENT_TIDS]; /* the last threads that perf let go of */
 	size_t let_go_count;
@@ -133,6 +137,7 @@ struct error *capture_open(const struct capture_options *options, const struct t
 	tracer_control(capture->tracer)->count_switches =
 		options->sampler.automatic && layout_of(capture) == LAYOUT_THREAD;
 	capture->reviewed_ns = capture_now_ns(capture);
+	capture->reviewed_switches = tracer_switches(capture->tracer);
 	return NULL;
 }
 
@@ -303,22 +308,38 @@ void capture_resume(struct capture *capture)
 	tracer_control(capture->tracer)->keep_before_ns = 0;
 }
 
+/* Judges the time since the last review, and need not wait for the next to see it overspent. */
+static const char *reason_to_move(struct capture *capture, struct switch_counts counts,
+				  uint64_t elapsed_ns)
+{
+	uint64_t span_ns = MAX(elapsed_ns, REVIEW_NS);
+	uint64_t targets = counts.targets - capture->reviewed_switches.targets;
+	uint64_t per_cpu = (counts.machine - capture->reviewed_switches.machine) /
+			   capture->sampler.topology.online.count;
+
+	if (capture->events_removed)
+		return "a setuid program loses its per-thread events";
+	if (targets * TARGET_SWITCH_NS > span_ns / 100)
+		return "the target switches too often for per-thread events";
+	if (per_cpu * OTHER_SWITCH_NS > span_ns / 100)
+		return "per-thread events would slow other processes";
+	return NULL;
+}
+
 static struct error *review_cost(struct capture *capture, uint64_t elapsed_ns)
 {
 	volatile struct tracer_control *control = tracer_control(capture->tracer);
-	uint64_t before = capture->reviewed_switches;
 
 	control->count_switches &= layout_of(capture) == LAYOUT_THREAD;
 	if (!control->count_switches)
 		return NULL;
-	capture->reviewed_switches = tracer_switches(capture->tracer);
-	if (capture->events_removed)
-		return sampler_move_to_cpus(&capture->sampler,
-					    "a setuid program loses its per-thread events");
-	if ((capture->reviewed_switches - before) * NS_PER_S > COSTLY_SWITCHES_PER_S * elapsed_ns)
-		return sampler_move_to_cpus(&capture->sampler,
-					    "the target switches too often for per-thread events");
-	return NULL;
+
+	struct switch_counts counts = tracer_switches(capture->tracer);
+	const char *reason = reason_to_move(capture, counts, elapsed_ns);
+
+	if (elapsed_ns >= REVIEW_NS)
+		capture->reviewed_switches = counts;
+	return reason ? sampler_move_to_cpus(&capture->sampler, reason) : NULL;
 }
 
 struct error *capture_tend(struct capture *capture)
@@ -326,10 +347,10 @@ struct error *capture_tend(struct capture *capture)
 	uint64_t now_ns = capture_now_ns(capture), elapsed_ns = now_ns - capture->reviewed_ns;
 	bool new_cpus;
 
+	TRY(review_cost(capture, elapsed_ns));
 	if (elapsed_ns < REVIEW_NS && !tracer_counters(capture->tracer)->ringless_cpu)
 		return NULL;
 	capture->reviewed_ns = now_ns;
-	TRY(review_cost(capture, MAX(elapsed_ns, REVIEW_NS)));
 	TRY(sampler_follow_cpus(&capture->sampler, &new_cpus));
 	if (new_cpus)
 		merge_add(&capture->merge, MESSAGE_LOST, now_ns, 0);

@@ -216,14 +216,16 @@ bool tracer_pop_spilled(struct tracer *tracer, struct exit_record *record)
 	return !bpf_map_lookup_and_delete_elem(bpf_map__fd(tracer->bpf->maps.spill), NULL, record);
 }
 
-uint64_t tracer_switches(const struct tracer *tracer)
+struct switch_counts tracer_switches(const struct tracer *tracer)
 {
 	autofree struct cpu_state *cpus = xcalloc(tracer->possible_cpus, sizeof(*cpus));
-	uint64_t switches = 0;
+	struct switch_counts counts = { 0 };
 	uint32_t zero = 0;
 
 	bpf_map_lookup_elem(bpf_map__fd(tracer->bpf->maps.cpus), &zero, cpus);
-	for (int cpu = 0; cpu < tracer->possible_cpus; cpu++)
-		switches += cpus[cpu].switches;
-	return switches;
+	for (int cpu = 0; cpu < tracer->possible_cpus; cpu++) {
+		counts.machine += cpus[cpu].switches;
+		counts.targets += cpus[cpu].target_switches;
+	}
+	return counts;
 }

@@ -30,5 +30,10 @@ must_check struct error *tracer_set_output(struct tracer *tracer, int cpu, int f
 must_check struct error *tracer_scan(struct tracer *tracer, struct buffer *reports);
 /* Takes one of the exit records that did not fit in a ring. */
 bool tracer_pop_spilled(struct tracer *tracer, struct exit_record *record);
-/* Switches of the targets so far, while control.count_switches is set. */
-uint64_t tracer_switches(const struct tracer *tracer);
+
+struct switch_counts {
+	uint64_t machine;
+	uint64_t targets; /* only while control.count_switches is set */
+};
+
+struct switch_counts tracer_switches(const struct tracer *tracer);

@@ -72,6 +72,14 @@ def test_auto_moves_to_cpus_under_a_ping_pong(lab, how):
     profile.assert_adds_up()
 
 
+def test_auto_moves_to_cpus_when_other_processes_switch_often(lab):
+    for cpu in os.sched_getaffinity(0):
+        lab.spawn("taskset", "-c", cpu, *lab.command("waits rally 60000"))
+    profile = lab.attach("states shift 3")
+    assert profile.summary["sampler"] == "cpu"
+    assert "other processes" in profile.stderr
+
+
 def test_chosen_sampler_is_kept_under_a_ping_pong(lab):
     assert lab.attach("waits rally 600", "--sampler=thread").summary["sampler"] == "thread"
 
