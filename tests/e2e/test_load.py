@@ -42,7 +42,7 @@ def test_5000_threads_within_1024_descriptors(lab, how):
 
 @pytest.mark.parametrize("how", ["attach", "launch"])
 def test_50000_waits_a_second(lab, how):
-    profile = getattr(lab, how)("load flurry 100000")
+    profile = getattr(lab, how)("load flurry 128000")
     assert_nothing_lost(profile)
     profile.assert_adds_up()
     members = named(profile, "member")

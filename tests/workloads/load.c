@@ -17,7 +17,7 @@
 /* Longer than the threshold can grow, so a wait of this length is never sampled away. */
 #define LONG_NAP_MS 1050
 #define THREAD_STACK_BYTES (256 * 1024)
-#define FLURRY_THREADS 50
+#define FLURRY_THREADS 64
 #define BLINK_MS 100
 #define PATHS 100000
 
@@ -102,7 +102,7 @@ static void *live_flurry(void *born_us)
 	return NULL;
 }
 
-/* Fifty threads, each of which waits about a thousand times a second. */
+/* Each thread waits about a thousand times a second. */
 static void flurry(long waits)
 {
 	pthread_t threads[FLURRY_THREADS];
