@@ -30,16 +30,17 @@ ROUNDS = 5
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
 
 
-def switch_ns(player, profiler):
-    """Of the last round, with the profiler's own CPU time added.
-
-    The kernel's hooks for per-thread events stay on for a second after offcpu has closed them.
-    """
-    for _ in range(4):
-        before_ns = cpu_ns(profiler)
-        player.stdin.write(b"\n")
-        each_ns, switches = map(int, player.stdout.readline().split())
+def play_ns(player, profiler):
+    """Half a second or so of switches, with the profiler's own CPU time added."""
+    before_ns = cpu_ns(profiler)
+    player.stdin.write(b"\n")
+    each_ns, switches = map(int, player.stdout.readline().split())
     return each_ns + (cpu_ns(profiler) - before_ns) / switches
+
+
+def switch_ns(player, profiler):
+    """The kernel's hooks for per-thread events stay on for a second after they are closed."""
+    return min([play_ns(player, profiler) for _ in range(7)][3:])
 
 
 def launched_ns(lab, program):

@@ -1,6 +1,6 @@
 /*
  * Two threads on one CPU pass a byte through pipes, a dozen frames deep. For each line on stdin
- * they play one round, and print the nanoseconds per switch of its quickest tenth.
+ * they play one round, and print the nanoseconds per switch of its quickest twentieth.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #define DEPTH 12
-#define BATCHES 60
-#define TRIPS 1000
+#define BATCHES 240
+#define TRIPS 250
 
 static int there[2], back[2];
 
@@ -68,7 +68,7 @@ int main(void)
 			batches[batch] = (now_ns() - began_ns) / (2 * TRIPS);
 		}
 		qsort(batches, BATCHES, sizeof(*batches), compare);
-		printf("%ld %d\n", batches[BATCHES / 10], 2 * TRIPS * BATCHES);
+		printf("%ld %d\n", batches[BATCHES / 20], 2 * TRIPS * BATCHES);
 		fflush(stdout);
 	}
 	return 0;
