@@ -187,7 +187,7 @@ static struct error *open_slot(struct rings *rings, const struct event *event,
 	/* Only the bpf-output event may own a CPU's ring, which outlives any sampling event. */
 	if (!sharers && key.cpu != EVENT_ANY && event->selector != EVENT_OUTPUT)
 		return NULL;
-	attr.wakeup_watermark = (uint32_t)(bytes / 4);
+	attr.wakeup_watermark = (uint32_t)(bytes / 8);
 
 	int fd = perf_open(&attr, slot->tid, slot->cpu);
 

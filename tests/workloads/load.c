@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/sched.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@
 #define BLINK_MS 100
 #define PATHS 100000
 
-static pthread_barrier_t start_line;
+static sem_t start_line;
 static long team_size, rounds;
 /* Thousands of threads cannot each open the report within a low limit on descriptors. */
 static _Atomic uint64_t timed_us, switches;
@@ -34,8 +35,8 @@ static void doze_until_us(uint64_t when_us)
 	MUST(errno == 0);
 }
 
-/* Each member gets its index, and begins at the start line. */
-static void run_team(long size, void (*run)(void *))
+/* Each member gets its index, and waits at the start line until `start` lets it go. */
+static void run_team(long size, void (*run)(void *), void (*start)(void))
 {
 	pthread_t *threads = calloc(size, sizeof(*threads));
 	pthread_attr_t small;
@@ -44,12 +45,12 @@ static void run_team(long size, void (*run)(void *))
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, THREAD_STACK_BYTES);
 	pthread_setattr_default_np(&small);
-	pthread_barrier_init(&start_line, NULL, size + 1);
+	sem_init(&start_line, 0, 0);
 	team_size = size;
 	for (long i = 0; i < size; i++)
 		threads[i] = start_thread_named("member", run, (void *)i);
 	await_start();
-	pthread_barrier_wait(&start_line);
+	start();
 	for (long i = 0; i < size; i++)
 		join_thread(threads[i]);
 	free(threads);
@@ -67,13 +68,19 @@ FRAME void long_nap(void)
 static void nap_once(void *unused)
 {
 	(void)unused;
-	pthread_barrier_wait(&start_line);
+	sem_wait(&start_line);
 	long_nap();
+}
+
+static void start_at_once(void)
+{
+	for (long i = 0; i < team_size; i++)
+		sem_post(&start_line);
 }
 
 static void crowd(long threads)
 {
-	run_team(threads, nap_once);
+	run_team(threads, nap_once, start_at_once);
 }
 
 static uint64_t count_switches(void)
@@ -174,16 +181,23 @@ static void spell(long number, long place)
 
 static void walk_paths(void *index)
 {
-	pthread_barrier_wait(&start_line);
-	/* Spreads the team's waits evenly over time. */
-	doze_us((long)index * LONG_NAP_MS * 1000 / team_size);
+	sem_wait(&start_line);
 	for (long number = (long)index; number < PATHS; number += team_size)
 		spell(number, PATHS / 10);
 }
 
+/* Spreads the team's waits evenly over time. */
+static void start_in_turn(void)
+{
+	for (long i = 0; i < team_size; i++) {
+		sem_post(&start_line);
+		doze_us(LONG_NAP_MS * 1000L / team_size);
+	}
+}
+
 static void maze(long threads)
 {
-	run_team(threads, walk_paths);
+	run_team(threads, walk_paths, start_in_turn);
 }
 
 /* Its frame makes each record large, so that a small ring soon fills. */
