@@ -2,6 +2,7 @@
 /* A thread's exact totals, from its birth to its end. */
 #pragma once
 
+#include "bpf/sampling.h"
 #include "bpf/stacks.h"
 
 /* A wake-up this long before a switch-out belonged to an earlier wait, which never slept. */
@@ -104,6 +105,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 		.state = state,
 		.waits = state == STATE_RUNNABLE,
 	};
+	thread->first_waits = state != STATE_INITIAL && task->pid == task->tgid ? FIRST_WAITS : 0;
 	thread->cut_ns = 0;
 	thread->queue = 0;
 	thread->waker_task = 0;

@@ -63,12 +63,17 @@ struct tracer_counters {
 	__u64 overflow_ns[STATE_COUNT];
 } __attribute__((aligned(64)));
 
+/* When a CPU will have paid for the stacks that it took. See sampling.h. */
+struct debt {
+	__u64 waits_due_ns;
+	__u64 wakers_due_ns;
+};
+
 struct cpu_state {
 	__u64 switches;
 	__u64 target_switches; /* estimated */
 	__u64 arriving_task;   /* by the last switch that was seen, until it resumes */
-	__u64 waits_due_ns;
-	__u64 wakers_due_ns;
+	struct debt debts[2];  /* the second is for new processes */
 	__u64 preempt_count_address;
 	__u64 resuming_start_ns; /* of the kept wait whose stacks the resume hook should write */
 };

@@ -22,11 +22,12 @@
 struct thread {
 	__u8 live;
 	__u8 named;
-	__u8 armed;	  /* a launched command, which goes live at its exec */
-	__u8 initial;	  /* only the iterator writes this, so it cannot undo a switch */
-	__u32 sequence;	  /* odd while a switch is changing the account */
-	__u64 cut_ns;	  /* the cut that at_cut belongs to */
-	__u64 waker_task; /* an address only: the task may be gone */
+	__u8 armed;	   /* a launched command, which goes live at its exec */
+	__u8 initial;	   /* only the iterator writes this, so it cannot undo a switch */
+	__u32 sequence;	   /* odd while a switch is changing the account */
+	__u64 first_waits; /* how many more a new process may keep on its own budget */
+	__u64 cut_ns;	   /* the cut that at_cut belongs to */
+	__u64 waker_task;  /* an address only: the task may be gone */
 	__u32 waker_tid;
 	__u32 waker_flags;
 	__u64 waker_comm[COMM_BYTES / 8];

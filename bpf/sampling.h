@@ -16,6 +16,13 @@
 /* A deep stack costs more to copy and to unwind: this many bytes count as one more wait. */
 #define BYTES_PER_COST 16384
 
+/*
+ * Samples stand only for their own process, so a brief one with none would have no stack at all.
+ * Its first waits have a debt of their own, and a discount: starting a process costs far more.
+ */
+#define FIRST_WAITS 2
+#define FIRST_WAITS_DISCOUNT 3
+
 #define DRAW_BITS 24
 
 /* One draw for each wait. It comes from the wait's start, so the waker makes the same one. */
@@ -47,8 +54,21 @@ static __always_inline __u64 threshold_now(__u64 due_ns, __u64 now_ns)
 	return config.threshold_ns << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
 }
 
-static __always_inline void charge(__u64 *due_ns, __u64 now_ns, __u64 cost_ns)
+static __always_inline struct debt *debt_for(struct cpu_state *cpu, const struct thread *thread)
 {
+	/* 1 or 0, without a branch that would double the verifier's work. */
+	__u64 negated = -thread->first_waits;
+
+	barrier_var(negated);
+	return &cpu->debts[negated >> 63];
+}
+
+static __always_inline void charge(__u64 *due_ns, const struct thread *thread, __u64 now_ns,
+				   __u64 cost_ns)
+{
+	if (thread->first_waits)
+		cost_ns /= FIRST_WAITS_DISCOUNT;
+
 	__u64 due = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
 
 	*due_ns = due < now_ns + MAX_DEBT_NS ? due : now_ns + MAX_DEBT_NS;

@@ -32,8 +32,9 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	if (!cpu)
 		return;
 
+	struct debt *debt = debt_for(cpu, thread);
 	/* No lower than the waker's, or its stack would be missing from waits that are kept. */
-	__u64 threshold_ns = threshold_now(cpu->waits_due_ns, now_ns);
+	__u64 threshold_ns = threshold_now(debt->waits_due_ns, now_ns);
 
 	if (has_waker && thread->waker_threshold_ns > threshold_ns)
 		threshold_ns = thread->waker_threshold_ns;
@@ -59,7 +60,9 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	record.head.flags = thread->account.flags | (drawn_blocked ? WAIT_DRAWN_BLOCKED : 0);
 	if (has_waker)
 		describe_waker(&record, thread);
-	charge(&cpu->waits_due_ns, now_ns, COST_NS);
+	charge(&debt->waits_due_ns, thread, now_ns, COST_NS);
+	if (thread->first_waits)
+		thread->first_waits -= drawn_blocked;
 	if (emit(ctx, &record, sizeof(record))) {
 		cpu->resuming_start_ns = start_ns;
 		return;
@@ -190,7 +193,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();
-	__u64 threshold_ns = threshold_now(cpu->wakers_due_ns, now_ns);
+	struct debt *debt = debt_for(cpu, thread);
+	__u64 threshold_ns = threshold_now(debt->wakers_due_ns, now_ns);
 
 	thread->account.woken_ns = now_ns;
 	thread->waker_task = (__u64)waker;
@@ -213,7 +217,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	struct thread *owner = thread->waker_flags & WAIT_WAKER_IRQ ? NULL : live_thread(waker);
 	__u64 bytes = emit_stacks(ctx, RECORD_WAKER, thread, start_ns, owner);
 
-	charge(&cpu->wakers_due_ns, now_ns, COST_NS + cost_of_bytes(bytes));
+	charge(&debt->wakers_due_ns, thread, now_ns, COST_NS + cost_of_bytes(bytes));
 	return 0;
 }
 
@@ -230,7 +234,8 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 	if (thread) {
 		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread);
 
-		charge(&cpu->waits_due_ns, thread->account.since_ns, cost_of_bytes(bytes));
+		charge(&debt_for(cpu, thread)->waits_due_ns, thread, thread->account.since_ns,
+		       cost_of_bytes(bytes));
 	}
 	return 0;
 }
