@@ -253,7 +253,7 @@ int on_resume(__u64 *ctx)
 	if (switched && cpu->arriving_task != (__u64)task) {
 		struct thread *thread = live_thread(task);
 
-		if (thread && seems_off_cpu(thread))
+		if (thread && thread->account.state != STATE_RUNNING)
 			switch_in(ctx, thread, task, bpf_ktime_get_ns());
 	}
 	cpu->arriving_task = 0;
