@@ -2,11 +2,32 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
 
 #define KERNEL_TEXT_MAX_BYTES (256 * MIB)
+
+/* Without O_NONBLOCK, a lease on the file would hold up the open. */
+int io_reopen(int handle)
+{
+	autofree char *link = xasprintf("/proc/self/fd/%d", handle);
+
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* /var/tmp is more often on a disk than /tmp is. */
+int io_open_scratch(void)
+{
+	const char *const directories[] = { secure_getenv("TMPDIR"), "/var/tmp", "/tmp" };
+	int fd = -1;
+
+	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(directories); i++)
+		if (directories[i])
+			fd = open(directories[i], O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+	return fd >= 0 ? fd : memfd_create("offcpu", MFD_CLOEXEC);
+}
 
 bool io_write_at(int fd, const void *data, size_t bytes, uint64_t offset)
 {

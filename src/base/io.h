@@ -1,7 +1,12 @@
-/* Whole reads and writes. These return false or NULL with errno set. */
+/* Files and whole reads and writes. These return false, NULL or -1 with errno set. */
 #pragma once
 
 #include "base/common.h"
+
+/* Opens for reading the file behind an O_PATH descriptor, once that has been checked. */
+int io_reopen(int handle);
+/* An empty private file without a name, on disk if possible so that its pages can be evicted. */
+int io_open_scratch(void);
 
 bool io_write_at(int fd, const void *data, size_t bytes, uint64_t offset);
 /* A file that ends too soon gives ENODATA. */

@@ -1,5 +1,6 @@
 #include "capture/cpus.h"
 
+#include <errno.h>
 #include <glob.h>
 
 #include "base/io.h"
@@ -38,6 +39,9 @@ struct error *cpus_read_online(cpu_list *online)
 {
 	autofree char *text = io_read_kernel_text(ONLINE_PATH);
 
+	if (!text && errno == EMFILE)
+		return error_hint(error_errno(errno, "cannot read the list of CPUs"),
+				  "Raise the limit on descriptors (ulimit -n).");
 	if (!text || !cpus_parse(text, online) || !online->count)
 		return error_hint(error_new("cannot read the list of CPUs from " ONLINE_PATH),
 				  "Mount sysfs: mount -t sysfs sysfs /sys.");

@@ -68,7 +68,7 @@ static uint64_t write_copy(const struct debug_file *from, int fd)
 
 void debug_copy_load(struct debug_copy *copy, const struct debug_file *from)
 {
-	autoclose int fd = unpack_scratch_file();
+	autoclose int fd = io_open_scratch();
 	uint64_t bytes = fd < 0 ? 0 : write_copy(from, fd);
 	/* libelf takes memory that it is given to be writable. */
 	void *map =

@@ -14,6 +14,7 @@
 #include <utlist.h>
 
 #include "base/io.h"
+#include "base/log.h"
 #include "stacks/debuginfod.h"
 
 #define PROC_PATH_BYTES 80
@@ -39,10 +40,11 @@ struct file {
 struct file_pool {
 	pthread_mutex_t lock;
 	size_t budget;
-	size_t held;	   /* descriptors of files and roots */
+	size_t held;	   /* descriptors of files, and pinned ones */
 	struct file *open; /* those that can be opened again, least recently used first */
 	struct root *roots;
-	size_t root_count;
+	size_t pinned;
+	bool warned;
 	struct debuginfod debuginfod;
 };
 
@@ -105,42 +107,101 @@ struct file_view file_view_copy(const struct file_view *view)
 	return *view;
 }
 
-void file_view_release(struct file_pool *pool, struct file_view *view)
+bool file_pool_pin(struct file_pool *pool)
 {
-	struct root *root = take(view->root);
+	if (pool->pinned < pool->budget / 2) {
+		pool->pinned++;
+		count(pool, 1);
+		return true;
+	}
+	if (!pool->warned)
+		log_warning("too few descriptors to follow every process's files, so names may be "
+			    "missing\nRaise the limit (ulimit -Hn).");
+	pool->warned = true;
+	return false;
+}
 
-	if (!root || --root->users)
-		return;
-	DL_DELETE(pool->roots, root);
-	pool->root_count--;
-	close(root->fd);
-	free(root);
+void file_pool_unpin(struct file_pool *pool)
+{
+	pool->pinned--;
 	count(pool, -1);
 }
 
-void file_view_refresh(struct file_pool *pool, struct file_view *view)
+/* Takes over the descriptor of a directory. */
+static struct root *share_root(struct file_pool *pool, int directory)
 {
-	autofree char *path = xasprintf("/proc/%d/root", view->tid);
-	autoclose int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = directory;
 	struct root *root = pool->roots;
 	struct statx status;
 
 	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status))
-		return;
+		return NULL;
 	while (root && (root->mount_id != status.stx_mnt_id || root->inode != status.stx_ino))
 		root = root->next;
-	/* A root cannot be opened again later, so roots must leave room for files. */
-	if (!root && pool->root_count < pool->budget / 2) {
+	if (!root && file_pool_pin(pool)) {
 		root = xcalloc(1, sizeof(*root));
 		root->fd = take_fd(&fd);
 		root->mount_id = status.stx_mnt_id;
 		root->inode = status.stx_ino;
 		DL_APPEND(pool->roots, root);
-		pool->root_count++;
-		count(pool, 1);
 	}
 	if (root)
 		root->users++;
+	return root;
+}
+
+void root_release(struct file_pool *pool, struct root *root)
+{
+	if (!root || --root->users)
+		return;
+	DL_DELETE(pool->roots, root);
+	close(root->fd);
+	free(root);
+	file_pool_unpin(pool);
+}
+
+int root_descriptor(const struct root *root)
+{
+	return root->fd;
+}
+
+static int open_root_of(pid_t tid)
+{
+	autofree char *path = xasprintf("/proc/%d/root", tid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* An O_PATH descriptor, which is harmless to get even for a device or a FIFO. */
+static int locate_inside(int root, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+struct root *root_open_tmp(struct file_pool *pool, pid_t tid)
+{
+	autoclose int root = open_root_of(tid);
+
+	return root < 0 ? NULL : share_root(pool, locate_inside(root, "/tmp/."));
+}
+
+void file_view_release(struct file_pool *pool, struct file_view *view)
+{
+	root_release(pool, take(view->root));
+}
+
+void file_view_refresh(struct file_pool *pool, struct file_view *view)
+{
+	int fd = open_root_of(view->tid);
+
+	if (fd < 0)
+		return;
+
+	struct root *root = share_root(pool, fd);
+
 	file_view_release(pool, view);
 	view->root = root;
 }
@@ -152,21 +213,15 @@ enum route {
 	ROUTE_COUNT
 };
 
-/* An O_PATH descriptor, which is harmless to get even for a device or a FIFO. */
 static int locate(enum route route, const struct file_view *view,
 		  const struct mapping_info *mapping)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	char path[PROC_PATH_BYTES];
 
 	if (route == ROUTE_OUR_ROOT)
 		return open(mapping->path, O_PATH | O_CLOEXEC);
-	if (route == ROUTE_THEIR_ROOT) {
-		if (!view->root)
-			return -1;
-		return (int)syscall(SYS_openat2, view->root->fd, mapping->path, &how, sizeof(how));
-	}
+	if (route == ROUTE_THEIR_ROOT)
+		return view->root ? locate_inside(view->root->fd, mapping->path) : -1;
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, view->tid,
 		 mapping->start, mapping->end);
 	return open(path, O_PATH | O_CLOEXEC);
@@ -215,8 +270,7 @@ static int open_mapped(const struct file_view *view, const struct mapping_info *
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 		if (!is_mapped_file(handle, link, status, route, mapping))
 			continue;
-		/* Without O_NONBLOCK, a lease on the file would hold up the open. */
-		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		fd = io_reopen(handle);
 		if (fd >= 0)
 			return fd;
 	}
@@ -372,7 +426,6 @@ static bool is_stored_file(int handle)
 int file_open_related(const struct file *file, enum file_side side, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
-	char link[PROC_PATH_BYTES];
 	autoclose int handle = -1;
 	int from = AT_FDCWD;
 
@@ -385,8 +438,5 @@ int file_open_related(const struct file *file, enum file_side side, const char *
 		how.resolve |= RESOLVE_NO_SYMLINKS;
 	}
 	handle = (int)syscall(SYS_openat2, from, path, &how, sizeof(how));
-	if (handle < 0 || !is_stored_file(handle))
-		return -1;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return handle >= 0 && is_stored_file(handle) ? io_reopen(handle) : -1;
 }

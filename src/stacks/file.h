@@ -8,7 +8,7 @@
 
 struct file_pool;
 struct file;
-/* A root directory, shared by the processes that have it. NULL is an unknown one. */
+/* A root directory or a /tmp, shared by the processes that have it. NULL is an unknown one. */
 struct root;
 
 /* Where to look for a process's files. */
@@ -20,6 +20,15 @@ struct file_view {
 struct file_pool *file_pool_new(size_t descriptors);
 /* Every file and root must have been released. */
 void file_pool_free(struct file_pool *pool);
+
+/* Counts a descriptor that cannot be opened again later, unless that leaves too few for files. */
+bool file_pool_pin(struct file_pool *pool);
+void file_pool_unpin(struct file_pool *pool);
+
+/* The thread's own /tmp, which stays readable after its mount namespace has gone, or NULL. */
+struct root *root_open_tmp(struct file_pool *pool, pid_t tid);
+int root_descriptor(const struct root *root);
+void root_release(struct file_pool *pool, struct root *root);
 
 /* Points the view at its thread's present root, if that can still be had. */
 void file_view_refresh(struct file_pool *pool, struct file_view *view);

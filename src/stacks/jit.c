@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/log.h"
 #include "stacks/jit_table.h"
 #include "target/proc.h"
 
@@ -21,12 +20,13 @@
 #define TAIL_BYTES 64
 
 struct jit {
+	struct file_pool *pool;
 	struct jit_table table;
 	uint64_t refreshed_ns;
 
 	bool located;
 	struct proc_origin origin;
-	int tmp; /* its /tmp, which this keeps readable after its mount namespace has gone */
+	struct root *tmp;
 	uint64_t map_offset;
 	struct timespec map_changed;
 	char map_tail[TAIL_BYTES]; /* what came before the offset, to notice a file written anew */
@@ -36,37 +36,42 @@ struct jit {
 	bool dump_timed;
 };
 
-struct jit *jit_new(void)
+struct jit *jit_new(struct file_pool *pool)
 {
 	struct jit *jit = xcalloc(1, sizeof(*jit));
 
-	jit->tmp = jit->dump = -1;
+	jit->pool = pool;
+	jit->dump = -1;
 	return jit;
+}
+
+static void close_dump(struct jit *jit)
+{
+	if (jit->dump >= 0)
+		file_pool_unpin(jit->pool);
+	cleanup_close(&jit->dump);
+}
+
+static void close_files(struct jit *jit)
+{
+	root_release(jit->pool, take(jit->tmp));
+	close_dump(jit);
 }
 
 void jit_free(struct jit *jit)
 {
 	if (!jit)
 		return;
-	cleanup_close(&jit->tmp);
-	cleanup_close(&jit->dump);
+	close_files(jit);
 	jit_table_free(&jit->table);
 	free(jit);
 }
 
 void jit_locate(struct jit *jit, pid_t tid)
 {
-	if (jit->located)
-		return;
-
-	autofree char *path = xasprintf("/proc/%d/root", tid);
-	autoclose int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
+	if (!jit->located && proc_read_origin(tid, &jit->origin))
+		jit->tmp = root_open_tmp(jit->pool, tid);
 	jit->located = true;
-	if (root >= 0 && proc_read_origin(tid, &jit->origin))
-		jit->tmp = (int)syscall(SYS_openat2, root, "/tmp", &how, sizeof(how));
 }
 
 bool jit_is_dump_path(const char *path)
@@ -77,7 +82,7 @@ bool jit_is_dump_path(const char *path)
 
 void jit_add_dump(struct jit *jit, int fd)
 {
-	if (jit->dump < 0)
+	if (jit->dump < 0 && fd >= 0 && file_pool_pin(jit->pool))
 		jit->dump = take_fd(&fd);
 	cleanup_close(&fd);
 }
@@ -90,7 +95,8 @@ static int open_changed_map(struct jit *jit)
 
 	snprintf(path, sizeof(path), "perf-%d.map", jit->origin.inner_pid);
 
-	autoclose int handle = openat(jit->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	autoclose int handle =
+		openat(root_descriptor(jit->tmp), path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
 	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
 	    (status.st_uid && status.st_uid != jit->origin.uid) ||
@@ -100,8 +106,7 @@ static int open_changed_map(struct jit *jit)
 	    !memcmp(&status.st_mtim, &jit->map_changed, sizeof(jit->map_changed)))
 		return -1;
 	jit->map_changed = status.st_mtim;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return io_reopen(handle);
 }
 
 static bool read_tail(const struct jit *jit, int fd, char tail[TAIL_BYTES])
@@ -114,7 +119,7 @@ static bool read_tail(const struct jit *jit, int fd, char tail[TAIL_BYTES])
 
 static void read_map(struct jit *jit, char *block)
 {
-	autoclose int fd = jit->tmp < 0 ? -1 : open_changed_map(jit);
+	autoclose int fd = jit->tmp ? open_changed_map(jit) : -1;
 	char tail[TAIL_BYTES];
 
 	if (fd < 0)
@@ -150,7 +155,7 @@ static void read_dump(struct jit *jit, char *block)
 		if (!used)
 			return;
 		if (used > MAX_DUMP_BYTES - jit->dump_offset)
-			cleanup_close(&jit->dump);
+			close_dump(jit);
 		else
 			jit->dump_offset += used;
 	}
@@ -160,15 +165,19 @@ void jit_refresh(struct jit *jit)
 {
 	char block[BLOCK_BYTES];
 
+	if (jit->table.full)
+		return;
 	read_map(jit, block);
 	read_dump(jit, block);
+	if (jit->table.full)
+		log_warning("a perf map or jitdump file lists too much, so its process's generated "
+			    "code has no names from now on");
 }
 
 void jit_close(struct jit *jit)
 {
 	jit_refresh(jit);
-	cleanup_close(&jit->tmp);
-	cleanup_close(&jit->dump);
+	close_files(jit);
 }
 
 uint64_t jit_version(struct jit *jit, uint64_t address, uint64_t time_ns)

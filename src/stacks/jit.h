@@ -6,11 +6,11 @@
 
 #include <sys/types.h>
 
-#include "base/common.h"
+#include "stacks/file.h"
 
 struct jit;
 
-struct jit *jit_new(void);
+struct jit *jit_new(struct file_pool *pool);
 void jit_free(struct jit *jit);
 
 /* Finds where the process would put its perf map, which must be done while it lives. */

@@ -7,6 +7,7 @@
 #define PAGE_SHIFT 12
 #define MAX_FUNCTION_BYTES (16 * MIB)
 #define MAX_NAME_BYTES 1024
+#define MAX_PAGES (2 * GIB >> PAGE_SHIFT)
 #define MAX_LINKS (4U << 20)
 #define MAX_NAMES_BYTES (128 * MIB)
 /* Bounds a look-up in a page that has been written over and over. */
@@ -27,7 +28,10 @@ static void add_function(struct jit_table *table, struct jit_function function)
 {
 	uint64_t last = function.start + function.bytes - 1;
 
-	if (table->links.count >= MAX_LINKS || table->names.bytes.count >= MAX_NAMES_BYTES) {
+	table->full |= intern_count(&table->pages) >= MAX_PAGES ||
+		       table->links.count >= MAX_LINKS ||
+		       table->names.bytes.count >= MAX_NAMES_BYTES;
+	if (table->full) {
 		intern_free(&table->pages);
 		return;
 	}

@@ -1,10 +1,7 @@
-/* The parser behind kernel.h. */
+/* Where kernel.h gets its symbols. */
 #pragma once
 
 #include "stacks/kernel.h"
-
-/* Takes the texts of /proc/kallsyms and /proc/modules, and writes over both. Either may be NULL. */
-struct kernel_symbols *kernel_symbols_parse(char *kallsyms, char *modules);
 
 struct kernel_source {
 	const char *kallsyms_path;

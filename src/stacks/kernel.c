@@ -162,14 +162,6 @@ static void parse(struct kernel_symbols *symbols, char *kallsyms, char *modules)
 	symbols->all.count = kept;
 }
 
-struct kernel_symbols *kernel_symbols_parse(char *kallsyms, char *modules)
-{
-	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
-
-	parse(symbols, kallsyms, modules);
-	return symbols;
-}
-
 static char *read_text(const char *path)
 {
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);

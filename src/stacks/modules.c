@@ -47,7 +47,7 @@ struct module *modules_add_generated(struct modules *modules)
 	struct module *module = add_module(modules, "[generated]");
 
 	module->info.generated = true;
-	module->jit = jit_new();
+	module->jit = jit_new(modules->pool);
 	return module;
 }
 

@@ -1,9 +1,7 @@
 #include "stacks/unpack.h"
 
 #include <endian.h>
-#include <fcntl.h>
 #include <lzma.h>
-#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -140,14 +138,6 @@ static bool run_xz(struct pump *pump)
 	return status == LZMA_STREAM_END;
 }
 
-int unpack_scratch_file(void)
-{
-	int fd = open(secure_getenv("TMPDIR") ?: "/var/tmp",
-		      O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-
-	return fd >= 0 ? fd : memfd_create("offcpu", MFD_CLOEXEC);
-}
-
 static bool run_compressed(struct pump *pump)
 {
 	Elf64_Chdr header;
@@ -200,7 +190,7 @@ bool unpack_mini_debug(struct debug_file *mini, const struct debug_file *from)
 	*mini = DEBUG_FILE_CLOSED;
 	if (!section || !section_is_readable(section, from->fd))
 		return false;
-	fd = unpack_scratch_file();
+	fd = io_open_scratch();
 	pump = pump_new(from->fd, section, fd, MAX_MINI_DEBUG_BYTES);
 	return fd >= 0 && run_xz(pump) && debug_file_adopt(mini, take_fd(&fd), from->path);
 }

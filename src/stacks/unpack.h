@@ -3,8 +3,6 @@
 
 #include "stacks/debug_file.h"
 
-/* An empty file without a name, on disk if possible so that its pages can be evicted, or -1. */
-int unpack_scratch_file(void);
 /* Writes the contents at `offset` and returns their size. 0 if they are damaged or too large. */
 uint64_t unpack_section(const struct debug_file *from, const Elf64_Shdr *section, int to,
 			uint64_t offset);

@@ -1,5 +1,6 @@
 """Generated code gets the names that its runtime gives it, and never another's."""
 
+import os
 import re
 
 import pytest
@@ -18,8 +19,8 @@ for (const end = Date.now() + 1200; Date.now() < end; ) grind(1e6);
 """
 
 
-def contained(lab, scenario):
-    return lab.record("--", *CONTAINED, *lab.command(scenario)).wait()
+def contained(lab, scenario, via=()):
+    return lab.record("--", *CONTAINED, *lab.command(scenario), via=via).wait()
 
 
 def test_perf_map_follows_reused_addresses_past_damaged_lines(lab):
@@ -36,6 +37,18 @@ def test_map_written_at_exit_still_names(lab):
 @pytest.mark.parametrize("how", range(3), ids=["stranger", "predecessor", "fifo"])
 def test_map_that_is_not_the_processs_own_is_ignored(lab, how):
     profile = contained(lab, f"jit planted {how}")
+    assert profile.weight("main", "[unknown]_[j]", "first") == about(lab.measured("first"))
+
+
+def test_more_processes_with_maps_than_descriptors(lab):
+    limit = 150 + 8 * os.cpu_count()
+    profile = contained(lab, f"jit many {limit + 50}", via=("prlimit", f"--nofile={limit}"))
+    assert profile.weight("tenant_[j]", "first") == about(lab.measured("first"))
+
+
+def test_map_that_lists_too_much_is_given_up_with_a_warning(lab):
+    profile = contained(lab, "jit boastful")
+    assert "lists too much" in profile.stderr
     assert profile.weight("main", "[unknown]_[j]", "first") == about(lab.measured("first"))
 
 

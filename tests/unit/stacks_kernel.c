@@ -1,5 +1,6 @@
 #include "stacks_support.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/io.h"
@@ -14,6 +15,34 @@ static void expect(struct kernel_symbols *symbols, uint64_t address, const char 
 	assert_string_equal(name.module ?: "", module);
 }
 
+static uint32_t programs_loaded;
+
+static uint32_t newest_program(uint32_t known)
+{
+	return MAX(known, programs_loaded);
+}
+
+static void rewrite(int fd, const char *text)
+{
+	assert_true(io_write_at(fd, text, strlen(text) + 1, 0));
+}
+
+static struct kernel_symbols *load(const char *kallsyms_text, const char *modules_text)
+{
+	static char paths[2][32];
+	const char *texts[] = { kallsyms_text, modules_text };
+
+	/* The files stay open, since a look-up may read them again. */
+	for (int i = 0; i < 2; i++) {
+		int fd = memfd_create("symbols", 0);
+
+		rewrite(fd, texts[i]);
+		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", fd);
+	}
+	return kernel_symbols_load_from(
+		&(struct kernel_source){ paths[0], paths[1], newest_program });
+}
+
 static void test_names_and_bounds(void **state)
 {
 	char kallsyms[] = "1000 T _stext\n1000 T startup_64\n"
@@ -26,7 +55,7 @@ static void test_names_and_bounds(void **state)
 			  "8040 t ext4_sync_file\t[ext4]\n"
 			  "broken\n5";
 	char modules[] = "ext4 4096 1 - Live 0x8000\nbroken";
-	struct kernel_symbols *symbols = kernel_symbols_parse(kallsyms, modules);
+	struct kernel_symbols *symbols = load(kallsyms, modules);
 
 	(void)state;
 	assert_false(kernel_symbols_hidden(symbols));
@@ -49,24 +78,12 @@ static void test_names_and_bounds(void **state)
 static void test_hidden_addresses(void **state)
 {
 	char kallsyms[] = "0000000000000000 T _stext\n0000000000000000 T schedule\n";
-	struct kernel_symbols *symbols = kernel_symbols_parse(kallsyms, NULL);
+	struct kernel_symbols *symbols = load(kallsyms, "");
 
 	(void)state;
 	assert_true(kernel_symbols_hidden(symbols));
 	expect(symbols, 0x1000, "", "");
 	kernel_symbols_free(symbols);
-}
-
-static uint32_t programs_loaded;
-
-static uint32_t newest_program(uint32_t known)
-{
-	return MAX(known, programs_loaded);
-}
-
-static void rewrite(int fd, const char *text)
-{
-	assert_true(io_write_at(fd, text, strlen(text) + 1, 0));
 }
 
 static void test_code_loaded_later(void **state)

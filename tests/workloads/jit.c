@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -144,10 +145,44 @@ FRAME void dumped(long unused)
 	code(second);
 }
 
+static void named_child(void)
+{
+	generated *code = generate();
+
+	list_in_map("", code, "tenant");
+	doze_ms(1500);
+	code(first);
+}
+
+/* Many processes with generated code, alive at once. */
+static void many(long count)
+{
+	for (long i = 0; i < count; i++)
+		start_child(named_child);
+	while (wait(NULL) > 0)
+		;
+}
+
+/* Lists far more code than any process has. */
+FRAME void boastful(long unused)
+{
+	generated *code = generate();
+	char entry[64];
+
+	(void)unused;
+	for (uint64_t i = 1; i <= 200; i++) {
+		snprintf(entry, sizeof(entry), "%lx 1000000 giant\n", i << 24);
+		list_in_map(entry, code, "tenant");
+	}
+	code(first);
+}
+
 const struct scenario scenarios[] = {
 	{ "reused", reused },
 	{ "named_at_exit", named_at_exit },
 	{ "planted", planted },
 	{ "dumped", dumped },
+	{ "many", many },
+	{ "boastful", boastful },
 	{ 0 },
 };
