@@ -23,6 +23,19 @@ struct error *signals_open(int *fd)
 	return *fd < 0 ? error_errno(errno, "cannot watch for signals") : NULL;
 }
 
+/* A terminal signals the whole group, but tells only the session's leader of a hang-up. */
+static void pass_on(const struct signalfd_siginfo *info, pid_t command)
+{
+	bool from_terminal = info->ssi_code == SI_KERNEL;
+
+	if (!from_terminal && (pid_t)info->ssi_pid != command)
+		kill(command, (int)info->ssi_signo);
+	if (from_terminal && info->ssi_signo == SIGHUP && getsid(0) == getpid()) {
+		kill(command, SIGHUP);
+		kill(command, SIGCONT);
+	}
+}
+
 bool signals_wait(int fd, uint64_t timeout_ns, const struct launch *launch)
 {
 	struct timespec timeout = { (time_t)(timeout_ns / NS_PER_S),
@@ -37,9 +50,8 @@ bool signals_wait(int fd, uint64_t timeout_ns, const struct launch *launch)
 
 		if (number == SIGCHLD)
 			continue;
-		/* The terminal signals the whole group, so the command has had those already. */
-		if (launch->pid && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != launch->pid)
-			kill(launch->pid, number);
+		if (launch->pid)
+			pass_on(&info, launch->pid);
 		stop |= number == SIGINT || number == SIGTERM ||
 			(!launch->pid && (number == SIGHUP || number == SIGQUIT));
 	}

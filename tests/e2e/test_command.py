@@ -97,3 +97,12 @@ def test_ctrl_c_reaches_the_command_and_the_results_are_written(lab):
         terminal.type(b"\x03")
         assert terminal.wait() == 128 + signal.SIGINT
     assert Profile(lab.folder, "").weight("sleep", "[sleeping]") > 100_000
+
+
+def test_hang_up_reaches_the_command_when_offcpu_leads_the_session(lab):
+    command = ("sh", "-c", "echo BEGUN$((1+1)); exec sleep 600")
+    with Terminal(lab, *OUTPUTS, "--", *command) as terminal:
+        terminal.await_output(lambda seen: b"BEGUN2" in seen, "the command runs")
+    wait_until(lambda: terminal.process.poll() is not None, "offcpu exits")
+    assert terminal.process.returncode == 128 + signal.SIGHUP
+    assert Profile(lab.folder, "").summary["complete"]
