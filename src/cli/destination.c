@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/io.h"
 #include "base/text.h"
+#include "cli/directory.h"
 #include "target/user.h"
 
 static struct error *unwritable(int code, const struct destination *destination, const char *name)
@@ -20,6 +22,8 @@ static struct error *unwritable(int code, const struct destination *destination,
 
 	if (code == EPIPE)
 		return error_hint(error, "The program that was reading it has exited.");
+	if (code == EINTR)
+		return error_hint(error, "Nothing was reading it when offcpu was told to stop.");
 	if (code == ENOSPC || code == EDQUOT || code == EFBIG)
 		return error_hint(error, "Make room, or give -o a path on another disk.");
 	return error_hint(error, "Give -o a file in a directory that exists and is writable.");
@@ -53,30 +57,58 @@ static int own_descriptor(const char *path)
 					     : -1;
 }
 
-static bool check_writable(struct destination *destination)
+static struct error *open_stream(struct destination *destination, const struct stat *found)
 {
-	int directory = destination->directory;
 	struct stat status;
 
-	if (!fstatat(directory, destination->name, &status, AT_SYMLINK_NOFOLLOW)) {
-		errno = S_ISDIR(status.st_mode) ? EISDIR : EPERM;
-		if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
-			destination->stream = openat(directory, destination->name,
-						     O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-			/* It may have been swapped for a file since. */
-			return destination->stream >= 0 && !fstat(destination->stream, &status) &&
-			       !S_ISREG(status.st_mode);
-		}
-		if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-			return false;
-	} else if (errno != ENOENT) {
-		return false;
+	if (S_ISFIFO(found->st_mode) && !user_is_trusted(found->st_uid))
+		return error_hint(error_new("%s is another user's pipe", destination->path),
+				  "Remove it, or give -o another path.");
+	destination->stream = openat(destination->directory, destination->name,
+				     O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+	if (destination->stream < 0 || fstat(destination->stream, &status))
+		return unwritable(errno, destination, destination->name);
+	/* It may have been swapped since. */
+	if (status.st_mode != found->st_mode || status.st_uid != found->st_uid)
+		return unwritable(EPERM, destination, destination->name);
+	return NULL;
+}
+
+static struct error *check_name(struct destination *destination)
+{
+	int directory = destination->directory;
+	const char *name = destination->name;
+	struct stat status;
+
+	if (fstatat(directory, *name ? name : ".", &status, AT_SYMLINK_NOFOLLOW)) {
+		if (errno != ENOENT)
+			return unwritable(errno, destination, name);
+	} else if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
+		return open_stream(destination, &status);
+	} else if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
+		return unwritable(S_ISDIR(status.st_mode) ? EISDIR : EPERM, destination, name);
 	}
 
 	autofree char *probe = temporary_name();
 	autoclose int fd = create_in(directory, probe, 0600);
 
-	return fd >= 0 && !unlinkat(directory, probe, 0);
+	return fd < 0 || unlinkat(directory, probe, 0) ? unwritable(errno, destination, name)
+						       : NULL;
+}
+
+static struct error *open_by_path(struct destination *destination)
+{
+	const char *path = destination->path;
+	autofree char *directory = xasprintf("%.*s.", (int)(destination->name - path), path);
+	bool planted;
+
+	destination->directory = directory_open(directory, &planted);
+	if (planted)
+		return error_hint(error_new("%s leads through another user's symbolic link", path),
+				  "Root does not follow those. Give -o the real path.");
+	if (destination->directory < 0)
+		return unwritable(errno, destination, destination->name);
+	return check_name(destination);
 }
 
 struct error *destination_open(struct destination *destination, const char *path)
@@ -85,23 +117,23 @@ struct error *destination_open(struct destination *destination, const char *path
 
 	const char *slash = strrchr(destination->path, '/');
 	int own = own_descriptor(path);
-	bool usable;
 
 	destination->name = slash ? slash + 1 : destination->path;
-	if (own >= 0) {
-		destination->stream = fcntl(own, F_DUPFD_CLOEXEC, 0);
-		errno = EBADF;
-		usable = destination->stream >= 0 && (fcntl(own, F_GETFL) & O_ACCMODE) != O_RDONLY;
-	} else {
-		autofree char *directory =
-			xasprintf("%.*s.", (int)(destination->name - destination->path), path);
+	if (own < 0)
+		return open_by_path(destination);
+	destination->stream = fcntl(own, F_DUPFD_CLOEXEC, 0);
+	if (destination->stream < 0 || (fcntl(own, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return unwritable(EBADF, destination, destination->name);
+	return NULL;
+}
 
-		destination->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		errno = destination->directory < 0 ? errno : EISDIR;
-		usable = destination->directory >= 0 && *destination->name &&
-			 check_writable(destination);
-	}
-	return usable ? NULL : unwritable(errno, destination, destination->name);
+void destination_rename(struct destination *destination, const char *name)
+{
+	autofree char *earlier = destination->path;
+	int directory_bytes = (int)(destination->name - earlier);
+
+	destination->path = xasprintf("%.*s%s", directory_bytes, earlier, name);
+	destination->name = destination->path + directory_bytes;
 }
 
 void destination_free(struct destination *destination)
@@ -154,6 +186,24 @@ struct error *draft_close(struct draft *draft, struct error *error)
 	return error_first(error, code ? unwritable(code, draft->destination, name) : NULL);
 }
 
+struct error *destination_check_old(const struct destination *destination)
+{
+	autofree char *old = xasprintf("%s.old", destination->name);
+	struct stat status;
+
+	if (fstatat(destination->directory, old, &status, AT_SYMLINK_NOFOLLOW))
+		return errno == ENOENT ? NULL : unwritable(errno, destination, old);
+	return S_ISDIR(status.st_mode) ? unwritable(EISDIR, destination, old) : NULL;
+}
+
+bool destination_is_growing(const struct destination *destination)
+{
+	autoclose int fd = openat(destination->directory, destination->name,
+				  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
 struct error *destination_create(const struct destination *destination, const char *name, int *fd)
 {
 	autofree char *old = xasprintf("%s.old", name);
@@ -161,19 +211,14 @@ struct error *destination_create(const struct destination *destination, const ch
 	if (renameat(destination->directory, name, destination->directory, old) && errno != ENOENT)
 		return unwritable(errno, destination, old);
 	*fd = create_in(destination->directory, name, 0600);
-	return *fd < 0 ? unwritable(errno, destination, name) : NULL;
+	if (*fd < 0)
+		return unwritable(errno, destination, name);
+	flock(*fd, LOCK_EX | LOCK_NB);
+	return NULL;
 }
 
-/* /var/tmp is more often on a disk than /tmp is. */
 struct error *destination_create_scratch(int *fd)
 {
-	const char *const directories[] = { secure_getenv("TMPDIR"), "/var/tmp", "/tmp" };
-
-	*fd = -1;
-	for (size_t i = 0; *fd < 0 && i < ARRAY_SIZE(directories); i++)
-		if (directories[i])
-			*fd = open(directories[i], O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-	if (*fd < 0)
-		*fd = memfd_create("offcpu", MFD_CLOEXEC);
+	*fd = io_open_scratch();
 	return *fd < 0 ? error_errno(errno, "cannot make a temporary file") : NULL;
 }

@@ -26,6 +26,8 @@ struct draft {
 
 /* Checks that the path can be written. Free it even after an error. */
 must_check struct error *destination_open(struct destination *destination, const char *path);
+/* Gives it another name in the same directory. */
+void destination_rename(struct destination *destination, const char *name);
 void destination_free(struct destination *destination);
 bool destination_is_same(const struct destination *a, const struct destination *b);
 
@@ -38,5 +40,9 @@ must_check struct error *draft_close(struct draft *draft, struct error *error);
 /* Makes a private file to grow in place. An earlier one of that name becomes NAME.old. */
 must_check struct error *destination_create(const struct destination *destination, const char *name,
 					    int *fd);
+/* Checks that NAME.old can be replaced. */
+must_check struct error *destination_check_old(const struct destination *destination);
+/* True while another run holds a file of this name from destination_create. */
+bool destination_is_growing(const struct destination *destination);
 /* A private file without a name. */
 must_check struct error *destination_create_scratch(int *fd);

@@ -73,7 +73,7 @@ struct error *outputs_open(struct outputs *outputs, const struct options *option
 	vec_each(output, &outputs->list)
 		if (!output->format->write && output->destination.stream < 0 && !outputs->recording)
 			outputs->recording = output;
-	return NULL;
+	return outputs->recording ? destination_check_old(&outputs->recording->destination) : NULL;
 }
 
 void outputs_free(struct outputs *outputs)
@@ -100,10 +100,26 @@ static char *stamped_name(const struct output *output, const char *stamp)
 	return xasprintf("%.*s-%s%s", (int)(strlen(name) - strlen(ending)), name, stamp, ending);
 }
 
+/* Taking the name would leave the other run's outputs beside a recording that is not its own. */
+static void avoid_other_run(struct output *output)
+{
+	if (!destination_is_growing(&output->destination))
+		return;
+
+	autofree char *pid = xasprintf("%d", getpid());
+	autofree char *name = stamped_name(output, pid);
+
+	log_warning("another run is writing %s, so this one writes %s", output->destination.name,
+		    name);
+	destination_rename(&output->destination, name);
+}
+
 struct error *outputs_create_spool(const struct outputs *outputs, const char *stamp, int *fd)
 {
 	if (!outputs->recording)
 		return destination_create_scratch(fd);
+	if (!stamp)
+		avoid_other_run(outputs->recording);
 
 	autofree char *name = stamped_name(outputs->recording, stamp);
 
@@ -164,8 +180,9 @@ static struct error *write_all(const struct outputs *outputs, const struct subje
 		autofree char *name = stamped_name(output, subject->stamp);
 		struct error *failure =
 			output == outputs->recording ? NULL : write_output(output, subject, name);
+		bool cut_off = output == outputs->recording && !subject->report->mark.final;
 
-		if (!failure && destination->stream < 0) {
+		if (!failure && !cut_off && destination->stream < 0) {
 			autofree char *earlier = *written;
 			autofree char *list =
 				xasprintf("%s%s%.*s%s", earlier ?: "", earlier ? ", " : "",

@@ -1,10 +1,14 @@
 #include "cli/publisher.h"
 
 #include <malloc.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <time.h>
 
 #include "base/thread.h"
+
+/* Ignored by default, so a stray one changes nothing until the handler is set. */
+#define INTERRUPT_SIGNAL SIGURG
 
 void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns)
 {
@@ -28,13 +32,29 @@ static struct error *publish(struct publisher *publisher)
 static void *run_job(void *context)
 {
 	struct publisher *publisher = context;
+	sigset_t interrupt;
 
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, INTERRUPT_SIGNAL);
+	pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
 	/* The reader's raised priority is inherited, and this work is not urgent. */
 	if (getpriority(PRIO_PROCESS, 0) < 0)
 		setpriority(PRIO_PROCESS, 0, 0);
 	publisher->error = publish(publisher);
 	malloc_trim(0);
+	publisher->writing = false;
 	return NULL;
+}
+
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+void publisher_interrupt(struct publisher *publisher)
+{
+	sigaction(INTERRUPT_SIGNAL, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
+	pthread_kill(publisher->thread, INTERRUPT_SIGNAL);
 }
 
 struct error *publisher_finish(struct publisher *publisher)
@@ -50,14 +70,17 @@ struct error *publisher_start(struct publisher *publisher, struct spool spool, c
 	struct error *earlier = publisher_finish(publisher);
 
 	publisher->spool = spool;
+	publisher->writing = true;
 	snprintf(publisher->stamp, sizeof(publisher->stamp), "%s", stamp);
 
 	struct error *no_thread =
 		thread_start(&publisher->thread, "offcpu-write", run_job, publisher);
 
 	publisher->busy = !no_thread;
-	if (no_thread)
+	if (no_thread) {
 		publisher->error = publish(publisher);
+		publisher->writing = false;
+	}
 	error_free(no_thread);
 	return earlier;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "cli/outputs.h"
 
@@ -16,6 +17,7 @@ struct publisher {
 	struct error *error;
 	pthread_t thread;
 	bool busy;
+	atomic_bool writing;
 };
 
 /* Names a period by when it began: "20260131T235959.000Z". */
@@ -27,4 +29,6 @@ void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns);
  */
 must_check struct error *publisher_start(struct publisher *publisher, struct spool spool,
 					 const char *stamp);
+/* Makes a write that is stuck on a pipe or a terminal fail. Files are not affected. */
+void publisher_interrupt(struct publisher *publisher);
 must_check struct error *publisher_finish(struct publisher *publisher);

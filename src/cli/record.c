@@ -5,6 +5,10 @@
 #include "cli/session.h"
 #include "cli/signals.h"
 
+/* How long an output's reader may take after a signal to stop. */
+#define READER_GRACE_NS NS_PER_S
+#define WRITER_POLL_NS (2 * NS_PER_MS)
+
 struct run {
 	struct options *options;
 	struct outputs outputs;
@@ -12,11 +16,14 @@ struct run {
 	struct launch launch;
 	struct session session;
 	int signals;
-	bool not_run; /* the command's exec failed */
+	bool stopping; /* a signal to stop came while outputs were being written */
+	bool not_run;  /* the command's exec failed */
 };
 
 static bool should_stop(struct run *run)
 {
+	if (run->stopping)
+		return true;
 	if (run->options->target.command)
 		return launch_has_exited(&run->launch);
 	return capture_targets_gone(run->session.capture);
@@ -74,6 +81,17 @@ static uint64_t period_end_ns(const struct run *run, uint64_t last_ns)
 	return every_ns ? MIN(began_ns + (elapsed_ns / every_ns + 1) * every_ns, last_ns) : last_ns;
 }
 
+/* Signals are still heeded, so that a pipe which nobody reads cannot hold offcpu for ever. */
+static void await_outputs(struct run *run)
+{
+	for (uint64_t waited_ns = 0; run->publisher.writing;) {
+		run->stopping |= signals_wait(run->signals, WRITER_POLL_NS, &run->launch);
+		waited_ns += run->stopping ? WRITER_POLL_NS : 0;
+		if (waited_ns > READER_GRACE_NS)
+			publisher_interrupt(&run->publisher);
+	}
+}
+
 /* Sets `more` if another period should follow. */
 static struct error *record_period(struct run *run, uint64_t last_ns, bool *more)
 {
@@ -96,6 +114,7 @@ static struct error *record_period(struct run *run, uint64_t last_ns, bool *more
 		session_close(session);
 	if (!*stamp)
 		fputc('\n', stderr);
+	await_outputs(run);
 	return error_first(error, publisher_start(&run->publisher, spool, stamp));
 }
 
@@ -154,6 +173,7 @@ struct error *command_record(struct options *options, int *status)
 	struct error *error = prepare(&run) ?: record(&run);
 
 	session_close(&run.session);
+	await_outputs(&run);
 	error = error_first(error, publisher_finish(&run.publisher));
 	outputs_free(&run.outputs);
 	launch_cancel(&run.launch);

@@ -161,6 +161,6 @@ struct error *session_end(struct session *session, uint64_t when_ns, struct spoo
 	return error_first(
 		error, error_hint(error_errno(failure, "cannot write the recording, so it "
 						       "stopped early"),
-				  "Make room, or put it on another disk with -o FILE.data. What "
-				  "was written opens as an incomplete recording."));
+				  "Make room, or put it on another disk with -o FILE.data. Any "
+				  "part that reached the disk opens as an incomplete recording."));
 }

@@ -334,7 +334,7 @@ struct error *collector_end(struct collector *collector, uint64_t when_ns)
 		write_statuses(collector, &losses);
 	}
 	resolver_await_names(&period->resolver);
-	write_mark(collector, &losses, !error);
+	write_mark(collector, &losses, !error && !recorder_failure(period_recorder(period)));
 	resolver_forget_recording(&period->resolver);
 	collector->losses_before = losses;
 	period->first = false;

@@ -66,6 +66,14 @@ void user_free(struct user *user)
 	free(take(user->groups));
 }
 
+bool user_is_trusted(uid_t uid)
+{
+	uid_t invoker;
+
+	return !uid || uid == geteuid() ||
+	       (parse_id(secure_getenv("SUDO_UID"), &invoker) && uid == invoker);
+}
+
 void user_give_to_invoker(int fd)
 {
 	uid_t uid;

@@ -19,5 +19,7 @@ must_check struct error *user_find(const char *text, struct user *user);
 int user_become(const struct user *user);
 void user_free(struct user *user);
 
+/* True for root, for our own user, and for the one who ran sudo. */
+bool user_is_trusted(uid_t uid);
 /* Under sudo, makes the invoking user the owner of a file that was just created. */
 void user_give_to_invoker(int fd);

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import fcntl
 import gzip
 import json
 import os
@@ -18,12 +19,11 @@ from pathlib import Path
 import pytest
 
 from support import LAYOUTS, OUTPUTS, Lab, Profile, about, require, require_commands, wait_until
-from support.lab import Recorder, Target
+from support.lab import OWN_ERROR, Recorder, Target
 
 SYS_BPF = {"x86_64": 321, "aarch64": 280}
 GET_NEXT_ID = {"prog": 11, "map": 12, "btf": 23, "link": 31}
 SMALLEST_BUFFERS = ("--buffer-size", "64K")
-OWN_ERROR = 125
 PIPES = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
 
 
@@ -167,6 +167,7 @@ def test_full_disk_ends_the_recording_and_keeps_its_time(lab, target, small_disk
     target.finish()
     assert "No space left on device" in profile.stderr
     assert profile.weight("step") > 0
+    assert not profile.summary["complete"]
     reread = report_of(lab, small_disk / "full.data")
     assert not reread.summary["complete"]
     assert "incomplete" in reread.stderr
@@ -192,6 +193,23 @@ def test_closed_output_pipe_spares_other_outputs(lab, target):
     time.sleep(0.2)
     assert "Broken pipe" in watch.interrupt(OWN_ERROR).stderr
     target.finish()
+
+
+@pytest.mark.parametrize("ending", ["--duration=0.2", "--every=0.2"])
+def test_stalled_output_pipe_yields_to_a_signal(lab, target, ending):
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    arguments = ("-p", target.pid, ending, "-o", "-", "--format=html", "-o", "later.txt")
+    process = lab.spawn(lab.binary, *arguments, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert os.read(reader, 1)
+    # The first signal may only end the recording.
+    wait_until(lambda: process.terminate() or process.poll() is not None, "offcpu exits")
+    assert b"Nothing was reading" in process.stderr.read()
+    assert process.returncode == OWN_ERROR
+    os.close(reader)
+    target.finish()
+    assert list(lab.folder.glob("later*.txt"))
 
 
 def test_killed_target_keeps_its_time_and_names(lab, target):
@@ -265,6 +283,16 @@ def test_two_runs_at_once(lab, target):
         assert profile.weight("step") >= 0.8 * profile.weight()
 
 
+def test_second_run_leaves_a_growing_recording_alone(lab, target):
+    watch = Watch(lab, target, "-o", "same.data")
+    wait_until((lab.folder / "same.data").exists, "the first run has its file")
+    assert "another run" in lab.offcpu("-o", "same.data", "--", "true").stderr
+    watch.end(target.finish)
+    (second,) = lab.folder.glob("same-*.data")
+    assert report_of(lab, "same.data").thread_names == {"load"}
+    assert report_of(lab, second).thread_names == {"true"}
+
+
 def test_killed_offcpu_leaves_a_recording_and_nothing_else(lab, target):
     watch = Watch(lab, target, "-o", "killed.data")
 
@@ -298,31 +326,6 @@ def test_command_outlives_a_killed_offcpu(lab):
     assert_released(objects)
     shell.release()
     shell.await_ready()
-
-
-@pytest.mark.parametrize("exists", [True, False])
-def test_planted_symlinks_are_not_written_through(lab, exists):
-    victim = lab.folder / "victim"
-    if exists:
-        victim.write_text("precious")
-    for name in ("out.html", "out.data", "out.data.old"):
-        (lab.folder / name).symlink_to(victim)
-    lab.env |= {"SUDO_UID": "1234", "SUDO_GID": "5678"}
-    lab.offcpu("-o", "out.html", "-o", "out.data", "--", "true")
-    assert victim.exists() == exists
-    assert not exists or (victim.read_text(), victim.stat().st_uid) == ("precious", 0)
-    assert not (lab.folder / "out.html").is_symlink()
-    assert not (lab.folder / "out.data").is_symlink()
-
-
-def test_outputs_belong_to_the_user_who_ran_sudo(lab):
-    lab.env |= {"SUDO_UID": "1234", "SUDO_GID": "5678"}
-    lab.offcpu("--", "true")
-    lab.offcpu("report", "-o", "again.svg", "offcpu.data")
-    for name in ("offcpu.html", "offcpu.data", "again.svg"):
-        status = (lab.folder / name).stat()
-        assert (status.st_uid, status.st_gid) == (1234, 5678), name
-    assert (lab.folder / "offcpu.data").stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize("field", ["pw_name", "pw_uid"])

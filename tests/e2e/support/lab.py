@@ -11,6 +11,7 @@ from .expect import PATIENCE_S, wait_until
 from .profile import Profile
 
 OUTPUTS = ("-o", "profile.folded", "-o", "profile.json")
+OWN_ERROR = 125
 LAYOUTS = ("--sampler=thread", "--per-thread", "--sampler=cpu")
 
 
