@@ -150,6 +150,7 @@ struct subject {
 	const struct report *report;
 	const struct comparison *comparison;
 	const char *stamp;
+	bool cut_off;
 };
 
 static struct error *write_output(const struct output *output, const struct subject *subject,
@@ -180,7 +181,7 @@ static struct error *write_all(const struct outputs *outputs, const struct subje
 		autofree char *name = stamped_name(output, subject->stamp);
 		struct error *failure =
 			output == outputs->recording ? NULL : write_output(output, subject, name);
-		bool cut_off = output == outputs->recording && !subject->report->mark.final;
+		bool cut_off = output == outputs->recording && subject->cut_off;
 
 		if (!failure && !cut_off && destination->stream < 0) {
 			autofree char *earlier = *written;
@@ -207,8 +208,8 @@ struct error *outputs_write(const struct outputs *outputs, const struct recordin
 		with_flame |= format_uses_flame(output->format);
 	TRY(report_init(&report, recording, view, with_flame));
 
-	struct error *error =
-		write_all(outputs, &(struct subject){ &report, NULL, stamp }, &written);
+	struct error *error = write_all(
+		outputs, &(struct subject){ &report, NULL, stamp, !report.mark.final }, &written);
 
 	if (stamp) {
 		if (report.mark.lost_records)
