@@ -183,25 +183,32 @@ static void give_own_events(struct capture *capture, pid_t tid)
 	error_free(error);
 }
 
-static bool was_let_go(const struct capture *capture, pid_t tid)
+/* Forgets it too: a thread that execs takes the tid of a main thread that has just exited. */
+static bool take_let_go(struct capture *capture, pid_t tid)
 {
-	for (size_t i = 0; i < RECENT_TIDS; i++)
-		if (capture->let_go[i] == tid)
-			return true;
-	return false;
+	bool found = false;
+
+	for (size_t i = 0; i < RECENT_TIDS; i++) {
+		if (capture->let_go[i] == tid) {
+			capture->let_go[i] = 0;
+			found = true;
+		}
+	}
+	return found;
 }
 
 static void follow_life(struct capture *capture, const struct record_head *head)
 {
 	pid_t tid = (pid_t)head->thread.tid;
 	bool born = head->type == RECORD_BIRTH, by_exec = head->flags & LIFE_EXEC;
-	bool removed = born && by_exec && was_let_go(capture, tid);
+	bool exited = head->type == RECORD_EXIT && !by_exec;
+	bool removed = (exited || (born && by_exec)) && take_let_go(capture, tid) && born;
 
 	if (layout_of(capture) == LAYOUT_THREAD)
 		capture->events_removed |= removed;
 	if (layout_of(capture) != LAYOUT_PER_THREAD)
 		return;
-	if (removed || (head->type == RECORD_EXIT && !by_exec))
+	if (removed || exited)
 		rings_close(capture->sampler.rings, (struct ring_key){ EVENT_ANY, tid });
 	if (born)
 		give_own_events(capture, tid);
