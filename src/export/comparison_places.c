@@ -34,6 +34,15 @@ static bool is_telling(const struct flame *flame, uint32_t node)
 	return !text_starts(name, "__");
 }
 
+/* Under --wakers a stack goes on past its state, with frames of another thread. */
+static uint32_t own_leaf(const struct flame *flame, uint32_t leaf)
+{
+	for (uint32_t node = leaf; node; node = flame->nodes.items[node].parent)
+		if (kind_of(flame, node) == FLAME_STATE)
+			return node;
+	return leaf;
+}
+
 /* A stack with no telling frame, as a kernel thread's, goes by its last frame of any kind. */
 static uint32_t last_telling(const struct flame *flame, uint32_t leaf)
 {
@@ -65,7 +74,8 @@ void comparison_rank(const struct diff *diff, place_list *grew, place_list *shra
 			if (!own.before && !own.after)
 				continue;
 
-			uint32_t key[] = { last_telling(&diff->flame, node), (uint32_t)state };
+			uint32_t key[] = { last_telling(&diff->flame, own_leaf(&diff->flame, node)),
+					   (uint32_t)state };
 			struct place *place = vec_at(&places, intern_add(&keys, key, sizeof(key)));
 
 			place->node = key[0];

@@ -63,3 +63,10 @@ def test_normalise_scales_before_to_the_length_of_after(lab):
     assert any("--normalise" in note for note in plain["notes"])
     assert scaled["total"]["before"] == pytest.approx(plain["total"]["before"] * ratio)
     assert scaled["total"]["after"] == plain["total"]["after"]
+
+
+def test_table_names_the_waiter_and_not_its_waker(lab):
+    record(lab, "a.data", "causes handover 1")
+    record(lab, "b.data", "causes handover 8")
+    table = lab.offcpu("diff", "a.data", "b.data", "--wakers", "-o", "out.folded").stderr
+    assert "waiter: pthread_mutex_lock < take_lock" in table
