@@ -112,7 +112,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	thread->head.born_ns = now_ns;
 	thread->head.thread.key = now_ns << PID_BITS | task->pid;
 	if (!after_exec)
-		thread->head.origin = thread->head.thread.key;
+		thread->head.origin = task->start_time << PID_BITS | task->pid;
 	identify(&thread->head.thread, task);
 	compiler_barrier();
 	ONCE(thread->live) = true;

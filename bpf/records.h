@@ -35,7 +35,7 @@ struct record_head {
 	__u32 type;
 	__u32 flags;
 	__u64 born_ns;
-	__u64 origin; /* the key that the thread had before its first exec */
+	__u64 origin; /* the same after an exec, and in every recording */
 	struct thread_id thread;
 };
 

@@ -95,6 +95,7 @@ struct task_struct {
 	unsigned int frozen : 1;
 	int pid;
 	int tgid;
+	__u64 start_time;
 	char comm[16];
 	struct sched_entity se;
 	struct mm_struct *mm;

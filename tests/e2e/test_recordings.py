@@ -90,6 +90,13 @@ def test_several_files_merge(lab):
     assert "same recording" in lab.offcpu("report", "a.data", "copy.data", status=125).stderr
 
 
+def test_two_runs_on_one_process_list_its_threads_once(lab):
+    target = lab.start("threads crew")
+    for name in ("a.data", "b.data"):
+        lab.offcpu("-p", target.pid, "-d", "50ms", "-o", name)
+    assert len(report(lab, "a.data", "b.data").threads) == 3
+
+
 def test_recording_is_read_from_a_pipe(lab, recorded):
     live = contents(lab, "profile.folded")
     piped = lab.run("sh", "-c", 'cat run.data | "$0" report - -o - --format folded', lab.binary)
