@@ -10,6 +10,8 @@
 #define OFFCPU_X86 1
 /* ax dx cx bx si di bp sp r8-r15 ip */
 enum {
+	USER_REG_ARG3 = 1, /* of a system call */
+	USER_REG_ARG2 = 4,
 	USER_REG_FP = 6,
 	USER_REG_SP = 7,
 	USER_REG_PC = 16,
@@ -19,6 +21,8 @@ enum {
 #define OFFCPU_ARM64 1
 /* x0-x30 sp pc */
 enum {
+	USER_REG_ARG2 = 1,
+	USER_REG_ARG3 = 2,
 	USER_REG_FP = 29,
 	USER_REG_LR = 30,
 	USER_REG_SP = 31,

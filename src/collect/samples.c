@@ -1,5 +1,9 @@
+#include <linux/futex.h>
+
 #include "collect/period.h"
 #include "target/proc.h"
+
+#define MUTEX_CONTENDED 2
 
 static struct waker thread_waker(struct period *period, struct tracked *profiled,
 				 const struct thread_id *id)
@@ -45,18 +49,18 @@ static struct waker waker_of(struct period *period, const struct tracked *thread
 			    &wait->waker);
 }
 
-static void record_wait(struct period *period, struct tracked *thread, uint32_t stack)
+static void record_wait(struct period *period, struct tracked *thread, struct wait_stack where)
 {
 	const struct wait_record *wait = &thread->wait;
 	struct sample sample = {
 		.kind = SAMPLE_WAIT,
 		.thread = period_thread_id(period, thread),
-		.stack = stack,
+		.stack = where.stack,
 		.start_ns = period_time(period, wait->start_ns),
 		.woken_ns = period_time(period, wait->woken_ns),
 		.end_ns = period_time(period, wait->end_ns),
 		.state = wait->state,
-		.flags = period_wait_flags(period, wait->start_ns, wait->head.flags),
+		.flags = period_wait_flags(period, wait->start_ns, wait->head.flags) | where.flags,
 		.threshold_ns = wait->threshold_ns,
 		.throttled_ns = wait->throttled_ns,
 	};
@@ -69,10 +73,20 @@ static void record_wait(struct period *period, struct tracked *thread, uint32_t 
 	period->kept_waits++;
 }
 
-static uint32_t resolve(struct period *period, const struct stacks_record *stacks, uint64_t time_ns)
+static struct wait_stack resolve(struct period *period, const struct stacks_record *stacks,
+				 uint64_t time_ns)
 {
-	return resolver_stack(&period->resolver, (pid_t)stacks->owner.pid, time_ns,
-			      &RAW_STACKS_OF(stacks));
+	const struct user_regs *regs = &stacks->regs;
+	bool like_mutex = regs->abi == USER_ABI_64 &&
+			  ((int)regs->value[USER_REG_ARG2] & FUTEX_CMD_MASK) == FUTEX_WAIT &&
+			  (int)regs->value[USER_REG_ARG3] == MUTEX_CONTENDED;
+
+	return (struct wait_stack){
+		.start_ns = stacks->wait_start_ns,
+		.stack = resolver_stack(&period->resolver, (pid_t)stacks->owner.pid, time_ns,
+					&RAW_STACKS_OF(stacks)),
+		.flags = like_mutex ? WAITED_LIKE_MUTEX : 0,
+	};
 }
 
 static const struct stacks_record *early_stacks(const struct tracked *thread, uint64_t start_ns)
@@ -85,7 +99,9 @@ static const struct stacks_record *early_stacks(const struct tracked *thread, ui
 void samples_give_up_waiting(struct period *period, struct tracked *thread)
 {
 	if (thread->awaiting_stacks)
-		record_wait(period, thread, resolver_marker_stack(&period->resolver, MARKER_LOST));
+		record_wait(period, thread,
+			    (struct wait_stack){ .stack = resolver_marker_stack(&period->resolver,
+										MARKER_LOST) });
 }
 
 void samples_take_wait(struct period *period, const struct wait_record *wait)
@@ -108,7 +124,7 @@ void samples_take_wait(struct period *period, const struct wait_record *wait)
 	if (stacks)
 		record_wait(period, thread, resolve(period, stacks, wait->end_ns));
 	else if (wait->start_ns == wait->head.born_ns)
-		record_wait(period, thread, EMPTY_STACK);
+		record_wait(period, thread, (struct wait_stack){ .stack = EMPTY_STACK });
 	samples_give_up_waiting(period, thread);
 }
 
@@ -147,8 +163,7 @@ void samples_take_open_stacks(struct period *period, struct tracked *thread,
 	}
 	if (!period_recorder(period))
 		return;
-	thread->open = (struct wait_stack){ stacks->wait_start_ns,
-					    resolve(period, whole, stacks->wait_start_ns) };
+	thread->open = resolve(period, whole, stacks->wait_start_ns);
 	thread->unchanged = false;
 }
 

@@ -88,6 +88,9 @@ static void add_open_wait(const struct period *period, const struct tracked *thr
 {
 	const struct account *account = &thread->account;
 	uint64_t start_ns = account->since_ns, woken_ns = woken_by(account, at_ns);
+	struct wait_stack where = thread->open.start_ns == start_ns
+					  ? thread->open
+					  : (struct wait_stack){ .stack = EMPTY_STACK };
 
 	if (account->state == STATE_RUNNING)
 		return;
@@ -95,12 +98,13 @@ static void add_open_wait(const struct period *period, const struct tracked *thr
 		status->state = STATE_RUNNABLE;
 	status->has_open_wait = thread->recorded_start_ns != start_ns;
 	status->open_wait = (struct sample){
-		.stack = thread->open.start_ns == start_ns ? thread->open.stack : EMPTY_STACK,
+		.stack = where.stack,
 		.start_ns = period_time(period, start_ns),
 		.woken_ns = period_time(period, woken_ns),
 		.end_ns = status->at_ns,
 		.state = account->state,
-		.flags = period_wait_flags(period, start_ns, account->flags) | WAITED_OPEN,
+		.flags = period_wait_flags(period, start_ns, account->flags) | where.flags |
+			 WAITED_OPEN,
 	};
 }
 

@@ -19,6 +19,7 @@ struct totals {
 struct wait_stack {
 	uint64_t start_ns;
 	uint32_t stack;
+	uint32_t flags; /* what the registers say */
 };
 
 struct tracked {

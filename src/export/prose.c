@@ -41,6 +41,9 @@ static char *make_figures(const struct site *site)
 
 	if (!site->max_ns)
 		return xstrdup("no wait was kept");
+	if (site->waits <= 0)
+		return xasprintf("began in an earlier period, max %s%s", about,
+				 units_duration((double)site->max_ns).text);
 	return xasprintf("%s%s, median %s%s, p99 %s%s, max %s%s", about,
 			 units_counted(round_weight(site->waits), "wait").text, about,
 			 units_duration((double)site->median_ns).text, about,

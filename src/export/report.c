@@ -48,7 +48,7 @@ static void *analyse(void *context)
 	struct report *report = context;
 	struct finder *finder = finder_new(&report->profile);
 
-	error_free(spans_each(&report->profile, report->view, find_in_span, finder));
+	error_free(spans_each_with_hidden(&report->profile, report->view, find_in_span, finder));
 	finder_finish(finder, &report->findings);
 	return NULL;
 }

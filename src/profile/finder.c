@@ -4,14 +4,25 @@
 
 /* Sixteen bins for each doubling, so a quantile is within about 3% of the true one. */
 #define BIN_BITS 4
-#define MAX_OVERLAPS 24
+/* Past this many, new overlaps keep no trail; past twice as many, none is kept. */
+#define MAX_OVERLAPS (1U << 18)
+/* How long the processes of a recording may take to die. */
+#define DYING_NS ((int64_t)NS_PER_S / 2)
+
+static span_visitor add_whole_span;
 
 struct finder *finder_new(const struct profile *profile)
 {
+	const struct recording *recording = profile->recording;
 	struct finder *finder = xcalloc(1, sizeof(*finder));
+	cleanup(intern_free) struct intern identities = { 0 };
 
 	finder->profile = profile;
-	finder->trails.recording = profile->recording;
+	finder->pieces = (struct pieces){ recording, add_whole_span, .context = finder };
+	finder->lineages = xcalloc(recording->threads.count, sizeof(*finder->lineages));
+	for (uint32_t i = 0; i < recording->threads.count; i++)
+		finder->lineages[i] = recording_identify(recording, i, &identities);
+	trails_init(&finder->trails, recording);
 	return finder;
 }
 
@@ -22,21 +33,24 @@ void finder_free(struct finder *finder)
 		vec_free(&site->overlaps);
 		vec_free(&site->rows);
 	}
-	vec_each(recent, &finder->recents)
-		free(*recent);
+	vec_each(spans, &finder->histories)
+		vec_free(spans);
 	trails_free(&finder->trails);
 	intern_free(&finder->row_keys);
 	intern_free(&finder->site_keys);
+	intern_free(&finder->overlap_keys);
 	vec_free(&finder->rows);
 	vec_free(&finder->sites);
-	vec_free(&finder->recents);
+	vec_free(&finder->overlap_ns);
+	vec_free(&finder->histories);
+	free(finder->lineages);
 	free(finder);
 }
 
 /* Where a thread runs, or waits for a CPU, has no bearing on why. */
 static uint32_t site_for(struct finder *finder, const struct row_key *row, const struct span *span)
 {
-	uint32_t key[] = { row->thread_name, row->reason, row->idle, 0, 0 };
+	uint32_t key[] = { row->thread_name, row->reason, row->idle, 0, 0, row->hidden };
 
 	if (span->state > STATE_RUNNABLE) {
 		const struct trail *trail =
@@ -54,6 +68,7 @@ static uint32_t site_for(struct finder *finder, const struct row_key *row, const
 				 .thread_name = row->thread_name,
 				 .reason = span->reason,
 				 .idle = span->idle,
+				 .hidden = span->hidden,
 				 .lock = span->wait &&
 					 idle_is_lock(finder->profile, span->wait, span->reason),
 			 });
@@ -67,7 +82,8 @@ static struct row *row_for(struct finder *finder, const struct span *span)
 	struct row_key key = {
 		.thread_name = threads[span->thread].last.name,
 		.stack = span->stack,
-		.reason = span->reason,
+		.reason = (uint8_t)span->reason,
+		.hidden = span->hidden,
 		.idle = span->idle,
 	};
 
@@ -82,7 +98,9 @@ static struct row *row_for(struct finder *finder, const struct span *span)
 	if (id == finder->rows.count) {
 		uint32_t site = site_for(finder, &key, span);
 
-		vec_push(&finder->rows, (struct row){ .site = site });
+		vec_push(&finder->rows,
+			 (struct row){ .site = site,
+				       .trail = trails_of_stack(&finder->trails, key.stack) });
 		vec_push(&finder->sites.items[site].rows, id);
 	}
 	return &finder->rows.items[id];
@@ -134,73 +152,69 @@ static void count_wait(struct site_sums *site, const struct span *span)
 	site->max_ns = MAX(site->max_ns, length_ns);
 }
 
-static void add_overlap(struct site_sums *site, uint32_t other, double ns)
+static void add_overlap(struct finder *finder, struct overlap_key key, double ns)
 {
-	struct overlap *least = site->overlaps.items;
+	uint32_t id = intern_find(&finder->overlap_keys, &key, sizeof(key));
 
-	vec_each(overlap, &site->overlaps) {
-		if (overlap->site == other) {
-			overlap->ns += ns;
+	if (id == INTERN_NONE) {
+		if (finder->overlap_ns.count >= 2 * MAX_OVERLAPS)
 			return;
-		}
-		if (overlap->ns < least->ns)
-			least = overlap;
+		if (finder->overlap_ns.count >= MAX_OVERLAPS)
+			key.trail = EMPTY_TRAIL;
+		id = intern_add(&finder->overlap_keys, &key, sizeof(key));
 	}
-	if (site->overlaps.count < MAX_OVERLAPS)
-		vec_push(&site->overlaps, (struct overlap){ other, ns });
-	else
-		*least = (struct overlap){ other, ns };
+	if (id == finder->overlap_ns.count)
+		vec_push(&finder->sites.items[key.from].overlaps, id);
+	*vec_at(&finder->overlap_ns, id) += ns;
 }
 
-/* Spans arrive as they end, so the waker's last few are those that this wait overlapped. */
-static void follow_waker(struct finder *finder, struct site_sums *site, const struct span *span,
+/* Spans arrive as they end, so the waker's last ones are those that this wait overlapped. */
+static void follow_waker(struct finder *finder, uint32_t site, const struct span *span,
 			 uint32_t waker)
 {
-	const struct recent *recent = *vec_at(&finder->recents, waker);
+	const history *spans = vec_at(&finder->histories, finder->lineages[waker]);
 
-	for (uint32_t i = 0; recent && i < MIN(recent->count, RECENT_SPANS); i++) {
-		const struct recent_span *earlier =
-			&recent->spans[(recent->count - 1 - i) % RECENT_SPANS];
-
-		if (earlier->part.end_ns < span->start_ns)
-			break;
-
-		double ns = profile_clip(earlier->part, span->start_ns, span->end_ns).ns;
+	for (size_t i = spans->count; i-- && spans->items[i].part.end_ns >= span->start_ns;) {
+		const struct past *past = &spans->items[i];
+		double ns = profile_clip(past->part, span->start_ns, span->end_ns).ns;
 
 		if (ns > 0)
-			add_overlap(site, earlier->site,
+			add_overlap(finder, (struct overlap_key){ site, past->site, past->trail },
 				    ns * span->ns / (double)(span->end_ns - span->start_ns));
 	}
 }
 
-static void remember(struct finder *finder, const struct span *span, uint32_t site)
+/* True if only the end of the recording, or a signal just before it, ended the wait. */
+static bool lasted_to_the_end(const struct profile *profile, const struct span *span)
 {
-	struct recent **recent = vec_at(&finder->recents, span->thread);
+	const struct recording *recording = profile->recording;
+	int64_t left_ns = recording->duration_ns - span->wait->woken_ns -
+			  recording_part_of(recording, span->thread)->offset_ns;
 
-	if (!*recent)
-		*recent = xcalloc(1, sizeof(**recent));
-	(*recent)->spans[(*recent)->count++ % RECENT_SPANS] =
-		(struct recent_span){ { span->start_ns, span->end_ns, span->ns }, site };
+	/* Under --every, an earlier period leaves open the waits that a later one ends. */
+	if (span->wait->flags & WAITED_OPEN)
+		return left_ns <= 0;
+	return left_ns < DYING_NS &&
+	       profile->traits[span->wait->waker.stack].bits & TRAIT_INTERRUPTING;
 }
 
 static void note_stuck(const struct recording *recording, struct site_sums *site,
 		       const struct span *span)
 {
-	const struct part *part = recording_part_of(recording, span->thread);
 	int64_t length_ns =
 		MIN(span->wait->woken_ns - span->wait->start_ns, recording->duration_ns);
 	bool throughout = span->wait->start_ns <= 0 && length_ns == recording->duration_ns;
 
-	/* Under --every, an earlier period leaves open the waits that a later one ends. */
-	if (part->offset_ns + span->wait->woken_ns < recording->duration_ns ||
-	    (!throughout && length_ns < MAX((int64_t)NS_PER_S, recording->duration_ns / 2)))
+	if (!throughout && length_ns < MAX((int64_t)NS_PER_S, recording->duration_ns / 2))
 		return;
 	site->stuck.throughout = throughout && (site->stuck.throughout || !site->stuck.threads);
 	site->stuck.ns = site->stuck.threads++ ? MIN(site->stuck.ns, length_ns) : length_ns;
 }
 
-void finder_add(struct finder *finder, const struct span *span)
+static void add_whole_span(void *context, const struct span *span)
 {
+	struct finder *finder = context;
+
 	if (span->ns <= 0 && span->waits <= 0)
 		return;
 
@@ -216,9 +230,17 @@ void finder_add(struct finder *finder, const struct span *span)
 	else
 		site->waits += span->waits;
 	if (waker && waker->thread != NO_THREAD && !span->idle && span->end_ns > span->start_ns)
-		follow_waker(finder, site, span, waker->thread);
-	if (span->wait && site->lock && span->wait->flags & WAITED_OPEN)
+		follow_waker(finder, row->site, span, waker->thread);
+	if (span->wait && site->lock && lasted_to_the_end(finder->profile, span))
 		note_stuck(finder->profile->recording, site, span);
 	if (span->ns > 0 && (span->wait || span->event))
-		remember(finder, span, row->site);
+		history_add(vec_at(&finder->histories, finder->lineages[span->thread]),
+			    (struct past){ { span->start_ns, span->end_ns, span->ns },
+					   row->site,
+					   row->trail });
+}
+
+void finder_add(struct finder *finder, const struct span *span)
+{
+	pieces_add(&finder->pieces, finder->lineages[span->thread], span);
 }

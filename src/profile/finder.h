@@ -2,14 +2,14 @@
 #pragma once
 
 #include "profile/findings.h"
-#include "profile/trail.h"
-
-#define RECENT_SPANS 16
+#include "profile/history.h"
+#include "profile/pieces.h"
 
 struct row_key {
 	uint32_t thread_name;
 	uint32_t stack;
-	uint16_t reason;
+	uint8_t reason;
+	uint8_t hidden;
 	uint8_t idle;
 	uint8_t waker_kind;
 	uint32_t waker_name;
@@ -18,6 +18,7 @@ struct row_key {
 
 struct row {
 	uint32_t site;
+	uint32_t trail;
 	double ns;
 };
 
@@ -31,26 +32,21 @@ struct bin {
 struct site_sums {
 	uint32_t thread_name;
 	enum reason reason;
-	bool idle, lock, estimated;
+	bool idle, hidden, lock, estimated;
 	double ns;
 	double waits;
 	uint64_t max_ns;
 	VEC(struct bin) bins; /* in order */
-	/* The time of this site's waits during which the waker was at another site. */
-	VEC(struct overlap {
-		uint32_t site;
-		double ns;
-	}) overlaps;
+	VEC(uint32_t) overlaps;
 	struct stuck stuck;
 	VEC(uint32_t) rows;
 };
 
-struct recent {
-	uint32_t count;
-	struct recent_span {
-		struct wait_part part;
-		uint32_t site;
-	} spans[RECENT_SPANS];
+/* Waits at the site `from`, during which their waker was at `to` on this trail. */
+struct overlap_key {
+	uint32_t from;
+	uint32_t to;
+	uint32_t trail;
 };
 
 struct finder {
@@ -59,8 +55,12 @@ struct finder {
 	struct intern row_keys;
 	VEC(struct row) rows;
 	struct intern site_keys;
-	VEC(struct site_sums) sites;  /* with one for the running time of each name */
-	VEC(struct recent *) recents; /* by thread */
+	VEC(struct site_sums) sites; /* with one for the running time of each name */
+	struct intern overlap_keys;
+	VEC(double) overlap_ns;
+	uint32_t *lineages; /* by thread: one number for those that are the same in several parts */
+	VEC(history) histories; /* by lineage */
+	struct pieces pieces;
 };
 
 void finder_free(struct finder *finder);

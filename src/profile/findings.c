@@ -2,6 +2,9 @@
 #include "profile/labels.h"
 #include "profile/rounding.h"
 
+/* Less of a site's waiting than this does not explain it. */
+#define LEAST_LINK_SHARE 0.1
+
 static const struct row_key *key_of(const struct finder *finder, uint32_t row)
 {
 	return intern_key(&finder->row_keys, row);
@@ -73,33 +76,75 @@ static void find_waker(struct finder *finder, const struct site_sums *sums, stru
 	site->waker_stack = describe(finder, sums, site->waker);
 }
 
-/* Waiters on one lock also wait through each other's waits, so a site is passed only once. */
-static void follow_chain(struct finder *finder, uint32_t first, struct site *site)
+static const struct overlap_key *overlap_of(const struct finder *finder, uint32_t id)
+{
+	return intern_key(&finder->overlap_keys, id);
+}
+
+/* Where the wakers of `from` were during its waits, while at the site `to`. */
+static char *describe_link(const struct finder *finder, const struct site_sums *from, uint32_t to)
+{
+	autovec trail_list list = { 0 };
+
+	vec_each(id, &from->overlaps)
+		if (overlap_of(finder, *id)->to == to)
+			vec_push(&list, (struct weighted_trail){ overlap_of(finder, *id)->trail,
+								 finder->overlap_ns.items[*id] });
+	return trails_describe(&finder->trails, &list) ?: xstrdup("");
+}
+
+/*
+ * Sets `next` to the site at which the wakers of the last one passed spent most of its waits, and
+ * returns that share. Waiters on one lock also wait through each other's waits, so the time at
+ * sites that were passed does not count.
+ */
+static double find_link(const struct finder *finder, const uint32_t *passed, size_t count,
+			uint32_t *next)
+{
+	const struct site_sums *from = &finder->sites.items[passed[count - 1]];
+	cleanup(intern_free) struct intern sites = { 0 };
+	autovec VEC(double) sums_ns = { 0 };
+	double waited_ns = from->ns, explained_ns = 0, best_ns = 0;
+
+	for (size_t i = 0; i < count; i++)
+		intern_add(&sites, &passed[i], sizeof(*passed));
+	vec_each(id, &from->overlaps) {
+		uint32_t to = overlap_of(finder, *id)->to;
+		uint32_t index = intern_add(&sites, &to, sizeof(to));
+		double ns = finder->overlap_ns.items[*id], *sum_ns = vec_at(&sums_ns, index);
+
+		if (index < count) {
+			waited_ns -= ns;
+			continue;
+		}
+		explained_ns += ns;
+		*sum_ns += ns;
+		if (*sum_ns > best_ns) {
+			best_ns = *sum_ns;
+			*next = to;
+		}
+	}
+	/* Both are estimates, so either may be the larger. */
+	return best_ns > 0 ? best_ns / MAX(waited_ns, explained_ns) : 0;
+}
+
+static void follow_chain(const struct finder *finder, uint32_t first, struct site *site)
 {
 	uint32_t passed[MAX_CHAIN + 1] = { first };
 
 	for (size_t length = 0; length < MAX_CHAIN; site->chain_length = ++length) {
-		const struct site_sums *from = &finder->sites.items[passed[length]];
-		struct overlap best = { 0 };
-		double total_ns = 0;
+		double share = find_link(finder, passed, length + 1, &passed[length + 1]);
 
-		vec_each(overlap, &from->overlaps) {
-			bool is_new = true;
-
-			for (size_t i = 0; i <= length; i++)
-				is_new &= passed[i] != overlap->site;
-			total_ns += is_new ? overlap->ns : 0;
-			if (is_new && overlap->ns > best.ns)
-				best = *overlap;
-		}
-		if (best.ns <= 0)
+		if (share < LEAST_LINK_SHARE)
 			return;
 
-		const struct site_sums *to = &finder->sites.items[passed[length + 1] = best.site];
+		const struct site_sums *from = &finder->sites.items[passed[length]];
+		const struct site_sums *to = &finder->sites.items[passed[length + 1]];
 
 		site->chain[length] =
 			(struct chain_link){ to->thread_name, to->reason,
-					     describe(finder, to, NULL), best.ns / total_ns };
+					     describe_link(finder, from, passed[length + 1]),
+					     share };
 	}
 }
 
@@ -156,9 +201,10 @@ void finder_finish(struct finder *finder, struct findings *findings)
 	autovec VEC(const struct site_sums *) order = { 0 };
 	size_t idle_sites = 0;
 
+	pieces_finish(&finder->pieces);
 	*findings = (struct findings){ 0 };
 	vec_each(sums, &finder->sites)
-		if (sums->reason != REASON_NONE)
+		if (sums->reason != REASON_NONE && !sums->hidden)
 			vec_push(&order, sums);
 	vec_sort(&order, compare_sites);
 	findings->site_count = order.count;

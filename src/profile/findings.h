@@ -33,7 +33,7 @@ struct site {
 		uint32_t thread_name;
 		enum reason reason;
 		char *stack;
-		double share;
+		double share; /* of the waiting at the link before */
 	} chain[MAX_CHAIN];
 	size_t chain_length;
 };
@@ -71,6 +71,7 @@ struct findings {
 struct finder;
 
 struct finder *finder_new(const struct profile *profile);
+/* Takes hidden spans too: no site counts them, but a chain may lead through them. */
 void finder_add(struct finder *finder, const struct span *span);
 /* Frees the finder. */
 void finder_finish(struct finder *finder, struct findings *findings);

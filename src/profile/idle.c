@@ -1,5 +1,8 @@
 #include "profile/idle.h"
 
+#include "base/text.h"
+#include "profile/labels.h"
+
 static uint32_t waker_traits(const struct profile *profile, const struct sample *wait)
 {
 	return profile->traits[wait->waker.stack].bits;
@@ -12,6 +15,27 @@ static const struct thread *profiled_waker(const struct profile *profile, const 
 	return &profile->recording->threads.items[wait->waker.thread];
 }
 
+/*
+ * Without glibc's debug names, only the futex call shows that pthread_cond_wait is taking its mutex
+ * back. Other C libraries make that same call to wait for the condition.
+ */
+static bool takes_mutex(const struct profile *profile, const struct sample *wait,
+			enum reason reason)
+{
+	const struct recording *recording = profile->recording;
+	uint32_t stack = wait->stack, traits = profile->traits[stack].bits;
+
+	if (traits & TRAIT_MUTEX)
+		return true;
+	if (reason != REASON_FUTEX || !(traits & TRAIT_CONDITION) ||
+	    !(wait->flags & WAITED_LIKE_MUTEX))
+		return false;
+	while (stack && recording_leaf(recording, stack)->kind == FRAME_KERNEL)
+		stack = recording_caller(recording, stack);
+	return stack && text_starts(frame_file_name(recording, recording_leaf(recording, stack)),
+				    "libc.so.6");
+}
+
 bool idle_is_lock(const struct profile *profile, const struct sample *wait, enum reason reason)
 {
 	uint32_t traits = profile->traits[wait->stack].bits;
@@ -20,8 +44,9 @@ bool idle_is_lock(const struct profile *profile, const struct sample *wait, enum
 		return true;
 	if (reason != REASON_FUTEX && reason != REASON_POLL)
 		return false;
-	return traits & TRAIT_MUTEX ||
-	       (traits & TRAIT_LOCK && !(traits & (TRAIT_WORK_LOOP | TRAIT_CONDITION)));
+	return takes_mutex(profile, wait, reason) ||
+	       (reason == REASON_FUTEX && traits & TRAIT_LOCK &&
+		!(traits & (TRAIT_WORK_LOOP | TRAIT_CONDITION)));
 }
 
 static bool awaits_profiled_child(const struct profile *profile, const struct sample *wait,
@@ -61,8 +86,8 @@ bool idle_wait(const struct profile *profile, const struct sample *wait, enum re
 
 	if (reason == REASON_CHILD)
 		return awaits_profiled_child(profile, wait, reason);
-	if (wait->state != STATE_SLEEPING || traits & TRAIT_MUTEX || reason == REASON_DISK ||
-	    reason == REASON_PAGE_FAULT || reason == REASON_KERNEL_LOCK ||
+	if (wait->state != STATE_SLEEPING || takes_mutex(profile, wait, reason) ||
+	    reason == REASON_DISK || reason == REASON_PAGE_FAULT || reason == REASON_KERNEL_LOCK ||
 	    reason == REASON_FILE_LOCK)
 		return false;
 	if (traits & (TRAIT_WORK_LOOP | TRAIT_KERNEL_THREAD))

@@ -8,7 +8,8 @@
 
 /* What a view leaves of one thread, in its part's own time. */
 struct window {
-	bool shown;
+	bool visited;
+	bool hidden;
 	int64_t from_ns;
 	int64_t to_ns;
 	int64_t offset_ns;
@@ -17,9 +18,10 @@ struct window {
 struct streamer {
 	const struct profile *profile;
 	const struct view *view;
-	struct window *windows;
 	span_visitor *visit;
 	void *context;
+	bool with_hidden;
+	struct window *windows;
 };
 
 bool view_has_thread(const struct view *view, const struct recording *recording,
@@ -77,14 +79,24 @@ static bool shows_state(const struct streamer *streamer, uint32_t state)
 	return streamer->view->states & 1U << state;
 }
 
+static bool hides_wait(const struct view *view, const struct sample *wait)
+{
+	uint64_t length_ns = (uint64_t)(wait->end_ns - wait->start_ns);
+
+	return length_ns < view->min_wait_ns || length_ns > view->max_wait_ns;
+}
+
 static void emit(const struct streamer *streamer, struct span *span, struct wait_part part)
 {
-	int64_t offset_ns = streamer->windows[span->thread].offset_ns;
+	const struct window *window = &streamer->windows[span->thread];
 
-	span->start_ns = part.start_ns + offset_ns;
-	span->end_ns = part.end_ns + offset_ns;
+	span->start_ns = part.start_ns + window->offset_ns;
+	span->end_ns = part.end_ns + window->offset_ns;
 	span->ns = part.ns;
-	if (shows_state(streamer, span->state) && !(span->idle && streamer->view->hide_idle))
+	span->hidden = window->hidden || !shows_state(streamer, span->state) ||
+		       (span->idle && streamer->view->hide_idle) ||
+		       (span->wait && hides_wait(streamer->view, span->wait));
+	if (!span->hidden || streamer->with_hidden)
 		streamer->visit(streamer->context, span);
 }
 
@@ -115,10 +127,8 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 {
 	const struct thread_weights *weights = &streamer->profile->threads[wait->thread];
 	const struct window *window = &streamer->windows[wait->thread];
-	uint64_t length_ns = (uint64_t)(wait->end_ns - wait->start_ns);
 
-	if (length_ns < streamer->view->min_wait_ns || length_ns > streamer->view->max_wait_ns ||
-	    wait->end_ns <= window->from_ns || wait->start_ns >= window->to_ns)
+	if (wait->end_ns <= window->from_ns || wait->start_ns >= window->to_ns)
 		return;
 
 	struct weighed_wait weighed = profile_weigh_wait(wait, window->from_ns, window->to_ns);
@@ -137,11 +147,12 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 		span.waits *= weights->waits_scale;
 	}
 	/* A wait counts once, in the first of its two parts that is shown. */
-	if (wait->state != STATE_RUNNABLE && shows_state(streamer, wait->state)) {
+	if (wait->state != STATE_RUNNABLE) {
 		span.reason = traits_reason(streamer->profile->traits[wait->stack], wait);
 		span.idle = idle_wait(streamer->profile, wait, span.reason);
 		emit(streamer, &span, weighed.blocked);
-		span.waits = 0;
+		if (shows_state(streamer, wait->state))
+			span.waits = 0;
 	}
 	stream_runnable(streamer, &span, weighed.runnable);
 }
@@ -186,7 +197,7 @@ static void stream_sample(void *context, const struct sample *sample)
 	const struct streamer *streamer = context;
 	const struct profile *profile = streamer->profile;
 
-	if (!streamer->windows[sample->thread].shown)
+	if (!streamer->windows[sample->thread].visited)
 		return;
 	if (sample->kind == SAMPLE_WAIT) {
 		stream_wait(streamer, sample);
@@ -230,13 +241,13 @@ static void stream_remainder(const struct streamer *streamer, uint32_t index)
 	}
 }
 
-struct error *spans_each(const struct profile *profile, const struct view *view,
-			 span_visitor *visit, void *context)
+static struct error *stream(struct streamer streamer)
 {
-	const struct recording *recording = profile->recording;
+	const struct recording *recording = streamer.profile->recording;
+	const struct view *view = streamer.view;
 	autofree struct window *windows = xcalloc(recording->threads.count, sizeof(*windows));
-	struct streamer streamer = { profile, view, windows, visit, context };
 
+	streamer.windows = windows;
 	for (uint32_t i = 0; i < recording->threads.count; i++) {
 		const struct thread *thread = &recording->threads.items[i];
 		struct window *window = &windows[i];
@@ -244,12 +255,25 @@ struct error *spans_each(const struct profile *profile, const struct view *view,
 		window->offset_ns = recording_part_of(recording, i)->offset_ns;
 		window->from_ns = MAX(thread->start_ns, view->from_ns - window->offset_ns);
 		window->to_ns = MIN(thread->last.at_ns, view->to_ns - window->offset_ns);
-		window->shown = window->from_ns <= window->to_ns &&
-				view_has_thread(view, recording, thread);
+		window->hidden = !view_has_thread(view, recording, thread);
+		window->visited = window->from_ns <= window->to_ns &&
+				  (!window->hidden || streamer.with_hidden);
 	}
 	TRY(recording_each_sample(recording, stream_sample, &streamer));
 	for (uint32_t i = 0; i < recording->threads.count; i++)
-		if (windows[i].shown)
+		if (windows[i].visited)
 			stream_remainder(&streamer, i);
 	return NULL;
+}
+
+struct error *spans_each(const struct profile *profile, const struct view *view,
+			 span_visitor *visit, void *context)
+{
+	return stream((struct streamer){ profile, view, visit, context, .with_hidden = false });
+}
+
+struct error *spans_each_with_hidden(const struct profile *profile, const struct view *view,
+				     span_visitor *visit, void *context)
+{
+	return stream((struct streamer){ profile, view, visit, context, .with_hidden = true });
 }

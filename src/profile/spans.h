@@ -18,6 +18,7 @@ struct span {
 	bool estimated;
 	enum reason reason;
 	bool idle;	/* waiting for work, or for a profiled child */
+	bool hidden;	/* the view leaves it out */
 	uint32_t event; /* the name of the event that `occurrences` counts, or EMPTY_STRING */
 	uint64_t occurrences;
 	const struct sample *wait; /* the kept wait that it is part of, unclipped; or NULL */
@@ -36,6 +37,11 @@ typedef void span_visitor(void *context, const struct span *span);
 
 must_check struct error *spans_each(const struct profile *profile, const struct view *view,
 				    span_visitor *visit, void *context);
+
+/* Also visits the spans within the view's time window that its other filters hide. */
+must_check struct error *spans_each_with_hidden(const struct profile *profile,
+						const struct view *view, span_visitor *visit,
+						void *context);
 
 /* The span's number under the view's --weight. */
 double span_weight(const struct recording *recording, const struct view *view,

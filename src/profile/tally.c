@@ -43,14 +43,12 @@ static struct error *tally_threads(const struct profile *profile, const struct v
 	for (uint32_t i = 0; i < recording->threads.count; i++) {
 		const struct thread *thread = &recording->threads.items[i];
 		const struct part *part = recording_part_of(recording, i);
-		uint64_t identity[] = { part->info.boot_id, thread->identity };
 
 		if (!view_has_thread(view, recording, thread) ||
 		    thread->last.at_ns + part->offset_ns < view->from_ns ||
 		    thread->start_ns + part->offset_ns > view->to_ns)
 			continue;
-		add_thread(vec_at(&tally->threads,
-				  intern_add(&identities, identity, sizeof(identity))),
+		add_thread(vec_at(&tally->threads, recording_identify(recording, i, &identities)),
 			   thread, windowed ? &windowed[i] : NULL);
 	}
 	return NULL;

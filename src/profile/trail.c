@@ -93,6 +93,12 @@ uint32_t trails_of_stack(struct trails *trails, uint32_t stack)
 	return *known - 1;
 }
 
+void trails_init(struct trails *trails, const struct recording *recording)
+{
+	*trails = (struct trails){ .recording = recording };
+	trails_of_stack(trails, EMPTY_STACK);
+}
+
 /* Keeps the trails with the heaviest name at this depth, and returns their weight. */
 static double narrow(const struct trails *trails, trail_list *list, uint32_t depth, uint32_t *name)
 {

@@ -4,13 +4,13 @@
 #include "recording/recording.h"
 
 #define TRAIL_FRAMES 8
+#define EMPTY_TRAIL 0
 
 struct trail {
 	uint32_t count;
 	uint32_t names[TRAIL_FRAMES];
 };
 
-/* Set the recording and zero the rest. */
 struct trails {
 	const struct recording *recording;
 	struct intern names;
@@ -30,6 +30,7 @@ struct weighted_trail {
 
 typedef VEC(struct weighted_trail) trail_list;
 
+void trails_init(struct trails *trails, const struct recording *recording);
 uint32_t trails_of_stack(struct trails *trails, uint32_t stack);
 
 static inline const struct trail *trails_get(const struct trails *trails, uint32_t trail)

@@ -35,6 +35,7 @@ static const struct rule kernel_traits[] = {
 	{ TRAIT_LISTENING,	"do_accept __sys_accept* n_tty_read inotify_read fuse_dev_read" },
 	{ TRAIT_KERNEL_THREAD,	"kthread kthreadd io_wq_worker" },
 	{ TRAIT_SIGNALLING,	"*_sys_kill *_sys_tgkill" },
+	{ TRAIT_INTERRUPTING,	"complete_signal zap_other_threads zap_process" },
 	{ TRAIT_EXITING,	"mm_release" },
 	{ TRAIT_SOCKET_DATA,	"sock_def_readable sk_stream_write_space unix_write_space" },
 	{ TRAIT_CONNECTING,	"unix_stream_connect tcp_child_process" },

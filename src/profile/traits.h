@@ -25,6 +25,7 @@ enum trait {
 	TRAIT_IRQ_NET = 1 << 15,
 	TRAIT_IRQ_BLOCK = 1 << 16,
 	TRAIT_IRQ_TIMER = 1 << 17,
+	TRAIT_INTERRUPTING = 1 << 18, /* delivers a signal, or ends the process */
 };
 
 struct traits {

@@ -85,9 +85,10 @@ enum wait_flag {
 	WAITED_FOR_IO = 0x1,
 	WAITED_DRAWN_BLOCKED = 0x2, /* see wait_weigh */
 	WAITED_PREEMPTED = 0x4,
-	WAITED_EARLIER = 0x8, /* an earlier period has counted this wait */
-	WAITED_OPEN = 0x10,   /* it had not ended when the recording did */
-	WAITED_ALL_FLAGS = 0x1f,
+	WAITED_EARLIER = 0x8,	  /* an earlier period has counted this wait */
+	WAITED_OPEN = 0x10,	  /* it had not ended when the recording did */
+	WAITED_LIKE_MUTEX = 0x20, /* its system call's arguments were those of a glibc mutex */
+	WAITED_ALL_FLAGS = 0x3f,
 };
 
 enum waker_kind {

@@ -361,10 +361,22 @@ struct error *recording_each_sample(const struct recording *recording,
 				    void (*visit)(void *context, const struct sample *sample),
 				    void *context)
 {
-	vec_each(part, &recording->parts)
-		TRY(visit_part(part, visit, context));
-	vec_each(thread, &recording->threads)
-		if (thread->last.has_open_wait)
-			visit(context, &thread->last.open_wait);
+	const struct thread *threads = recording->threads.items;
+
+	for (size_t part = 0, i = 0; part < recording->parts.count; part++) {
+		TRY(visit_part(&recording->parts.items[part], visit, context));
+		for (; i < recording->threads.count && threads[i].part == part; i++)
+			if (threads[i].last.has_open_wait)
+				visit(context, &threads[i].last.open_wait);
+	}
 	return NULL;
+}
+
+uint32_t recording_identify(const struct recording *recording, uint32_t thread,
+			    struct intern *identities)
+{
+	uint64_t key[] = { recording_part_of(recording, thread)->info.boot_id,
+			   recording->threads.items[thread].identity };
+
+	return intern_add(identities, key, sizeof(key));
 }

@@ -45,6 +45,10 @@ must_check struct error *
 recording_each_sample(const struct recording *recording,
 		      void (*visit)(void *context, const struct sample *sample), void *context);
 
+/* Numbers threads in the table, so that one which is in several parts, or execs, has one number. */
+uint32_t recording_identify(const struct recording *recording, uint32_t thread,
+			    struct intern *identities);
+
 static inline const char *recording_text(const struct recording *recording, uint32_t string)
 {
 	return intern_text(&recording->strings, string);

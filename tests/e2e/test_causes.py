@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import signal
+from pathlib import Path
 
 import pytest
 
-from support import Terminal, about
+from support import OUTPUTS, Profile, Terminal, about
 from support.real import under_load
 from support.servers import Postgres, Redis
 
@@ -192,6 +194,29 @@ def test_idle_time_is_listed_apart_and_stuck_threads_are_called_out(lab):
     assert "take_lock" in paragraph(profile, "Stuck:")
 
 
+def test_threads_that_die_on_a_lock_are_stuck(lab):
+    profile = lab.record("--", *lab.command("causes die_stuck 2")).wait(128 + signal.SIGKILL)
+    (stuck,) = profile.summary["stuck"]
+    assert (stuck["thread"], stuck["threads"]) == ("stuck", 2)
+
+
+def libc_without_debug_file(lab):
+    """A directory with a copy of the C library, changed so that no debug file matches it."""
+    maps = Path("/proc/self/maps").read_text()
+    libc = Path(re.search(r"/\S+/libc\.so\.6", maps)[0])
+    sections = ("--remove-section=.note.gnu.build-id", "--remove-section=.gnu_debuglink")
+    lab.run("objcopy", *sections, libc, libc.name)
+    return lab.folder
+
+
+def test_hide_idle_keeps_a_mutex_that_a_condition_takes_back(lab):
+    stripped = ("env", f"LD_LIBRARY_PATH={libc_without_debug_file(lab)}")
+    profile = lab.record("--hide-idle", "--", *stripped, *lab.command("causes retake")).wait()
+    assert profile.weight("__lll_lock_wait") == 0
+    assert profile.weight("await_ready", "[sleeping]") >= 500_000
+    assert site_of(profile, "await_ready")["lock"]
+
+
 def test_a_parent_is_idle_only_while_its_child_is_profiled(lab):
     profile = lab.attach("causes on_child", "--hide-idle")
     assert profile.weight("await_child", re.compile("wait4"), "[sleeping]") == 0
@@ -219,6 +244,34 @@ def test_a_chain_leads_from_a_mutex_to_the_disk(lab):
     assert "flush_journal" in link["stack"]
     assert profile.summary["stuck"] == []
     assert not paragraph(profile, "Stuck:")
+
+
+def first_link(profile):
+    return site_of(profile, "take_lock")["chain"][0]
+
+
+def test_a_chain_names_what_ran_during_the_wait(lab):
+    link = first_link(lab.launch("causes busy_holder 6"))
+    assert "critical_work" in link["stack"]
+    assert "unrelated_work" not in link["stack"]
+
+
+@pytest.mark.parametrize("view", ["--wakers", "--thread=waiter", "--state=sleeping", "--hide-idle"])
+def test_a_chain_covers_the_whole_of_a_long_wait_in_any_view(lab, view):
+    profile = lab.attach("causes long_hold", "--threshold=0", view)
+    link = first_link(profile)
+    assert (link["thread"], link["reason"]) == ("holder", "timer")
+    assert "await_backend" in link["stack"]
+
+
+def test_a_wait_that_spans_periods_is_one_wait_when_they_are_merged(lab):
+    lab.offcpu("--every=300ms", "-o", "part.data", "--", *lab.command("causes long_hold"))
+    parts = sorted(lab.folder.glob("part-*.data"))
+    assert len(parts) > 1
+    profile = Profile(lab.folder, lab.offcpu("report", *OUTPUTS, *parts).stderr)
+    site = site_of(profile, "take_lock")
+    assert site["median_ns"] / 1000 == about(lab.measured("take_lock"), share=0.25)
+    assert "await_backend" in first_link(profile)["stack"]
 
 
 @pytest.mark.parametrize("scenario", ["causes chain 8", "causes standstill 2"])

@@ -70,6 +70,71 @@ FRAME void handover(long count)
 	hold_lock_during(linger, count);
 }
 
+FRAME void critical_work(void)
+{
+	burn_ms(HOLD_MS);
+}
+
+FRAME void unrelated_work(void)
+{
+	burn_ms(600);
+}
+
+/* The holder does most of its computing while nobody waits for it. */
+FRAME void busy_holder(long count)
+{
+	unrelated_work();
+	hold_lock_during(critical_work, count);
+}
+
+FRAME void await_backend(void)
+{
+	doze_ms(1000);
+}
+
+static void sleep_then_fidget(void)
+{
+	await_backend();
+	for (int i = 0; i < 150; i++)
+		doze_us(200);
+}
+
+/* One long wait, of which the holder's many last steps are only a small part. */
+FRAME void long_hold(long unused)
+{
+	(void)unused;
+	hold_lock_during(sleep_then_fidget, 1);
+}
+
+static pthread_cond_t ready = PTHREAD_COND_INITIALIZER;
+
+FRAME void await_ready(void *unused)
+{
+	(void)unused;
+	pthread_mutex_lock(&mutex);
+	pthread_barrier_wait(&barrier);
+	while (!done)
+		pthread_cond_wait(&ready, &mutex);
+	pthread_mutex_unlock(&mutex);
+}
+
+/* The condition is signalled at once, but its mutex stays held. */
+FRAME void retake(long unused)
+{
+	pthread_t waiter;
+
+	(void)unused;
+	pthread_barrier_init(&barrier, NULL, 2);
+	waiter = start_thread_named("waiter", await_ready, NULL);
+	pthread_barrier_wait(&barrier);
+	pthread_mutex_lock(&mutex);
+	done = true;
+	pthread_cond_signal(&ready);
+	await_backend();
+	release_lock();
+	join_thread(waiter);
+}
+
 FRAME void flush_journal(void)
 {
 	static const char block[4096] = "entry";
@@ -334,8 +399,18 @@ FRAME void standstill(long stuck_threads)
 	await_start();
 }
 
+static void die_stuck(long stuck_threads)
+{
+	standstill(stuck_threads);
+	doze_ms(1500);
+	kill(getpid(), SIGKILL);
+}
+
 const struct scenario scenarios[] = {
 	{ "handover", handover },
+	{ "busy_holder", busy_holder },
+	{ "long_hold", long_hold },
+	{ "retake", retake },
 	{ "chain", chain },
 	{ "outside", outside },
 	{ "on_network", on_network },
@@ -347,5 +422,6 @@ const struct scenario scenarios[] = {
 	{ "bystander", bystander },
 	{ "spread", spread },
 	{ "standstill", standstill },
+	{ "die_stuck", die_stuck },
 	{ 0 },
 };
