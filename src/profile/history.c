@@ -1,79 +1,101 @@
 #include "profile/history.h"
 
+#include "profile/rounding.h"
+
 #define MAX_SPANS 128
 /* A compaction leaves the newest alone, and cuts the others down to MAX_OLDER. */
 #define NEWEST 16
 #define MAX_OLDER 48
+#define SLOT_BITS 8
+#define MAGNITUDES 64
 
-/* Ages within a factor of two count as one. */
+/* Numbers within a factor of two count as one. */
+static int magnitude(uint64_t number)
+{
+	return MAGNITUDES - 1 - __builtin_clzll(number | 1);
+}
+
 static int age_of(const struct past *span, int64_t now_ns)
 {
-	return __builtin_clzll(minus_or_zero((uint64_t)now_ns, (uint64_t)span->part.end_ns) | 1);
+	return magnitude(minus_or_zero((uint64_t)now_ns, (uint64_t)span->part.end_ns));
 }
 
-static int compare_kinds(const void *left, const void *right, void *now_ns)
-{
-	const struct past *a = left, *b = right;
-
-	return COMPARE(a->site, b->site) ?: COMPARE(a->trail, b->trail) ?:
-		COMPARE(age_of(a, *(int64_t *)now_ns), age_of(b, *(int64_t *)now_ns));
-}
-
-static int compare_weights(const void *left, const void *right)
-{
-	const struct past *a = left, *b = right;
-
-	return COMPARE(b->part.ns, a->part.ns);
-}
-
-static int compare_ends(const void *left, const void *right)
-{
-	const struct past *a = left, *b = right;
-
-	return COMPARE(a->part.end_ns, b->part.end_ns);
-}
-
-/* Makes one of those with a site, a trail and an age in common. Returns how many are left. */
+/* Adds each span to the newest one of its site, trail and age. Returns how many are left. */
 static size_t merge_alike(struct past *spans, size_t count, int64_t now_ns)
 {
-	size_t last = 0;
+	struct past *slots[1 << SLOT_BITS] = { 0 }, *first = spans + count;
 
-	qsort_r(spans, count, sizeof(*spans), compare_kinds, &now_ns);
-	for (size_t i = 1; i < count; i++) {
-		struct wait_part *sum = &spans[last].part, part = spans[i].part;
+	for (size_t i = count; i--;) {
+		struct past span = spans[i], *alike;
+		int age = age_of(&span, now_ns);
+		uint32_t hash = (span.site * 31 + span.trail) * MAGNITUDES + (uint32_t)age;
+		uint8_t slot = (uint8_t)(hash * 0x9e3779b1U >> (32 - SLOT_BITS));
 
-		if (compare_kinds(&spans[last], &spans[i], &now_ns))
-			spans[++last] = spans[i];
-		else
-			*sum = (struct wait_part){ MIN(sum->start_ns, part.start_ns),
-						   MAX(sum->end_ns, part.end_ns),
-						   sum->ns + part.ns };
+		while ((alike = slots[slot]) &&
+		       (alike->site != span.site || alike->trail != span.trail ||
+			age_of(alike, now_ns) != age))
+			slot++;
+		if (alike) {
+			alike->part.start_ns = MIN(alike->part.start_ns, span.part.start_ns);
+			alike->part.ns += span.part.ns;
+		} else {
+			*(slots[slot] = --first) = span;
+		}
 	}
-	qsort(spans, last + 1, sizeof(*spans), compare_weights);
-	return last + 1;
+	count -= (size_t)(first - spans);
+	memmove(spans, first, count * sizeof(*spans));
+	return count;
+}
+
+/* Marks the `wanted` heaviest, of which there must be as many. Among equals the newest win. */
+static void mark_heaviest(const struct past *spans, size_t count, size_t wanted, bool *heavy)
+{
+	size_t sizes[MAGNITUDES] = { 0 };
+	uint8_t magnitudes[MAX_SPANS];
+	int least = MAGNITUDES - 1;
+
+	for (size_t i = 0; i < count; i++)
+		sizes[magnitudes[i] = (uint8_t)magnitude(round_weight(spans[i].part.ns))]++;
+	for (; least && sizes[least] < wanted; least--)
+		wanted -= sizes[least];
+	for (size_t i = count; i--;) {
+		bool on_edge = magnitudes[i] == least && wanted;
+
+		heavy[i] = magnitudes[i] > least || on_edge;
+		wanted -= on_edge;
+	}
 }
 
 /* If merging is not enough, the lightest lose their trails, and then their place. */
-static void compact(history *spans)
+static size_t compact(struct past *spans, size_t count, int64_t now_ns)
 {
-	struct past *items = spans->items;
-	int64_t now_ns = items[MAX_SPANS - 1].part.end_ns;
-	size_t older = merge_alike(items, MAX_SPANS - NEWEST, now_ns);
+	bool heavy[MAX_SPANS];
+	size_t kept = 0;
 
-	if (older > MAX_OLDER) {
-		for (size_t i = MAX_OLDER / 2; i < older; i++)
-			items[i].trail = EMPTY_TRAIL;
-		older = merge_alike(items, older, now_ns);
-		older = MIN(older, MAX_OLDER);
-	}
-	qsort(items, older, sizeof(*items), compare_ends);
-	memmove(items + older, items + MAX_SPANS - NEWEST, NEWEST * sizeof(*items));
-	spans->count = older + NEWEST;
+	count = merge_alike(spans, count, now_ns);
+	if (count <= MAX_OLDER)
+		return count;
+	mark_heaviest(spans, count, MAX_OLDER / 2, heavy);
+	for (size_t i = 0; i < count; i++)
+		spans[i].trail = heavy[i] ? spans[i].trail : EMPTY_TRAIL;
+	count = merge_alike(spans, count, now_ns);
+	if (count <= MAX_OLDER)
+		return count;
+	mark_heaviest(spans, count, MAX_OLDER, heavy);
+	for (size_t i = 0; i < count; i++)
+		if (heavy[i])
+			spans[kept++] = spans[i];
+	return kept;
 }
 
 void history_add(history *spans, struct past span)
 {
-	if (spans->count == MAX_SPANS)
-		compact(spans);
+	if (spans->count == MAX_SPANS) {
+		size_t older = compact(spans->items, MAX_SPANS - NEWEST, span.part.end_ns);
+
+		memmove(spans->items + older, spans->items + MAX_SPANS - NEWEST,
+			NEWEST * sizeof(span));
+		spans->count = older + NEWEST;
+	}
 	vec_push(spans, span);
 }
