@@ -2,6 +2,7 @@
 
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -26,7 +27,8 @@ from profilers import (  # noqa: E402
 from support import Lab  # noqa: E402
 from support.servers import Postgres, Redis  # noqa: E402
 
-ROUNDS = 5
+ROUNDS = 7
+THROUGHPUT_ROUNDS = 21
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
 
 
@@ -84,12 +86,13 @@ def switches(lab):
                 costs[name].append(switch_ns(player, profiler))
         costs["offcpu, launched"].append(launched_ns(lab, program))
 
-    bare = costs.pop("none")
-    added = {name: [a - b for a, b in zip(costs[name], bare, strict=True)] for name in costs}
-    print(f"A switch takes {spread(bare)} ns.\n{'':26}{'added ns':26}of offcputime's")
-    for name, values in added.items():
-        ratios = [a / b for a, b in zip(values, added["offcputime"], strict=True)]
-        print(f"{name:26}{spread(values):26}{spread(ratios, 2)}")
+    # Noise only ever adds time, and comes in spells that outlast a round.
+    lows = {name: statistics.quantiles(values, n=4)[0] for name, values in costs.items()}
+    bare = lows["none"]
+    print(f"A switch takes {bare:.0f} ns.\n{'':26}{'added ns':26}of offcputime's")
+    for name, values in costs.items():
+        added = f"{lows[name] - bare:.0f} ({min(values) - bare:.0f} to {max(values) - bare:.0f})"
+        print(f"{name:26}{added:26}{(lows[name] - bare) / (lows['offcputime'] - bare):.2f}")
 
 
 def compare_throughput(lab, name, server, load, pattern):
@@ -98,8 +101,10 @@ def compare_throughput(lab, name, server, load, pattern):
         return float(re.findall(pattern, output.stdout)[-1])
 
     ratios, noise, last = [], [], rate()
-    for _ in range(ROUNDS):
+    for _ in range(THROUGHPUT_ROUNDS):
         with running(start_offcpu(lab, "-p", server.pid, "--tree")):
+            # Symbols load, and the hooks of per-thread events go off.
+            rate()
             rate()
             profiled = rate()
         bare = rate()
@@ -111,10 +116,10 @@ def compare_throughput(lab, name, server, load, pattern):
 
 def throughput(lab):
     with Postgres(lab) as server:
-        load = server.client("pgbench", "-S", "-c", 8, "-T", 2)
+        load = server.client("pgbench", "-S", "-c", 8, "-T", 1)
         compare_throughput(lab, "pgbench -S", server, load, r"tps = ([\d.]+)")
     with Redis(lab) as server:
-        load = server.benchmark("-t", "get", "-n", 150_000)
+        load = server.benchmark("-t", "get", "-n", 75_000)
         compare_throughput(lab, "redis-benchmark", server, load, r"([\d.]+) requests per")
 
 
