@@ -9,8 +9,11 @@ pytest.register_assert_rewrite("support")
 
 from support import Lab, require  # noqa: E402
 
-# A shell starts a background job with SIGINT ignored, and every process here would inherit that.
+# nohup and background jobs start with signals ignored, and every process here would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM:
+    signal.signal(number, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 def defeats_leak_check(argv):
