@@ -183,7 +183,6 @@ static void give_own_events(struct capture *capture, pid_t tid)
 	error_free(error);
 }
 
-/* Forgets it too: a thread that execs takes the tid of a main thread that has just exited. */
 static bool take_let_go(struct capture *capture, pid_t tid)
 {
 	bool found = false;
@@ -202,8 +201,11 @@ static void follow_life(struct capture *capture, const struct record_head *head)
 	pid_t tid = (pid_t)head->thread.tid;
 	bool born = head->type == RECORD_BIRTH, by_exec = head->flags & LIFE_EXEC;
 	bool exited = head->type == RECORD_EXIT && !by_exec;
-	bool removed = (exited || (born && by_exec)) && take_let_go(capture, tid) && born;
+	bool removed = born && by_exec && take_let_go(capture, tid);
 
+	/* A thread that execs takes the tid of a main thread that has just exited. */
+	if (exited)
+		take_let_go(capture, tid);
 	if (layout_of(capture) == LAYOUT_THREAD)
 		capture->events_removed |= removed;
 	if (layout_of(capture) != LAYOUT_PER_THREAD)
