@@ -227,8 +227,9 @@ static int locate(enum route route, const struct file_view *view,
 	return open(path, O_PATH | O_CLOEXEC);
 }
 
-static bool link_is(const char *link, const char *path)
+static bool has_path(int fd, const char *path)
 {
+	autofree char *link = xasprintf("/proc/self/fd/%d", fd);
 	char target[PATH_MAX];
 	ssize_t length = readlink(link, target, sizeof(target));
 
@@ -240,7 +241,7 @@ static bool link_is(const char *link, const char *path)
  * layer below, while stat has a layer number in the inode's high bits, or the inode from before a
  * copy-up.
  */
-static bool is_mapped_file(int fd, const char *link, const struct stat *status, enum route route,
+static bool is_mapped_file(int fd, const struct stat *status, enum route route,
 			   const struct mapping_info *mapping)
 {
 	struct statfs system;
@@ -254,7 +255,7 @@ static bool is_mapped_file(int fd, const char *link, const struct stat *status, 
 	if (system.f_type != OVERLAYFS_SUPER_MAGIC)
 		return false;
 	return (uint32_t)status->st_ino == (uint32_t)mapping->inode ||
-	       (route == ROUTE_MAP_FILES && link_is(link, mapping->path));
+	       (route == ROUTE_MAP_FILES && has_path(fd, mapping->path));
 }
 
 static int open_mapped(const struct file_view *view, const struct mapping_info *mapping,
@@ -262,13 +263,10 @@ static int open_mapped(const struct file_view *view, const struct mapping_info *
 {
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
 		autoclose int handle = locate(route, view, mapping);
-		char link[PROC_PATH_BYTES];
 		int fd;
 
-		if (handle < 0 || fstat(handle, status) || !S_ISREG(status->st_mode))
-			continue;
-		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-		if (!is_mapped_file(handle, link, status, route, mapping))
+		if (handle < 0 || fstat(handle, status) || !S_ISREG(status->st_mode) ||
+		    !is_mapped_file(handle, status, route, mapping))
 			continue;
 		fd = io_reopen(handle);
 		if (fd >= 0)
