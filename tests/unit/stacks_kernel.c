@@ -27,20 +27,21 @@ static void rewrite(int fd, const char *text)
 	assert_true(io_write_at(fd, text, strlen(text) + 1, 0));
 }
 
-static struct kernel_symbols *load(const char *kallsyms_text, const char *modules_text)
+/* The files stay open, since a look-up may read them again. */
+static int kallsyms_fd, modules_fd;
+
+static struct kernel_symbols *load(const char *kallsyms, const char *modules)
 {
-	static char paths[2][32];
-	const char *texts[] = { kallsyms_text, modules_text };
+	static char kallsyms_path[32], modules_path[32];
 
-	/* The files stay open, since a look-up may read them again. */
-	for (int i = 0; i < 2; i++) {
-		int fd = memfd_create("symbols", 0);
-
-		rewrite(fd, texts[i]);
-		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", fd);
-	}
+	kallsyms_fd = memfd_create("kallsyms", 0);
+	modules_fd = memfd_create("modules", 0);
+	rewrite(kallsyms_fd, kallsyms);
+	rewrite(modules_fd, modules);
+	snprintf(kallsyms_path, sizeof(kallsyms_path), "/proc/self/fd/%d", kallsyms_fd);
+	snprintf(modules_path, sizeof(modules_path), "/proc/self/fd/%d", modules_fd);
 	return kernel_symbols_load_from(
-		&(struct kernel_source){ paths[0], paths[1], newest_program });
+		&(struct kernel_source){ kallsyms_path, modules_path, newest_program });
 }
 
 static void test_names_and_bounds(void **state)
@@ -88,26 +89,19 @@ static void test_hidden_addresses(void **state)
 
 static void test_code_loaded_later(void **state)
 {
-	autoclose int kallsyms = memfd_create("kallsyms", 0);
-	autoclose int modules = memfd_create("modules", 0);
-	autofree char *kallsyms_path = xasprintf("/proc/self/fd/%d", kallsyms);
-	autofree char *modules_path = xasprintf("/proc/self/fd/%d", modules);
-	struct kernel_symbols *symbols;
+	struct kernel_symbols *symbols =
+		load("1000 T _stext\n1000 T idle\n2000 T _etext\n8000 t a\t[old]\n9000 t p\t[bpf]",
+		     "old 4096 1 - Live 0x8000");
 
 	(void)state;
-	rewrite(kallsyms,
-		"1000 T _stext\n1000 T idle\n2000 T _etext\n8000 t a\t[old]\n9000 t p\t[bpf]");
-	rewrite(modules, "old 4096 1 - Live 0x8000");
-	symbols = kernel_symbols_load_from(
-		&(struct kernel_source){ kallsyms_path, modules_path, newest_program });
 	expect(symbols, 0x8010, "a", "old");
 
-	rewrite(kallsyms,
+	rewrite(kallsyms_fd,
 		"1000 T _stext\n1000 T idle\n2000 T _etext\n8000 t b\t[new]\n9000 t p\t[bpf]");
-	rewrite(modules, "new 4096 1 - Live 0x8000");
+	rewrite(modules_fd, "new 4096 1 - Live 0x8000");
 	expect(symbols, 0x8010, "b", "new");
 
-	rewrite(kallsyms,
+	rewrite(kallsyms_fd,
 		"1000 T _stext\n1000 T idle\n2000 T _etext\n9000 t p\t[bpf]\n9100 t q\t[bpf]");
 	programs_loaded++;
 	expect(symbols, 0x9110, "q", "bpf");
