@@ -321,6 +321,7 @@ FRAME void on_file_lock(long unused)
 FRAME void stand_by(void *unused)
 {
 	(void)unused;
+	pthread_barrier_wait(&barrier);
 	while (!done)
 		burn_ms(1);
 }
@@ -332,7 +333,10 @@ FRAME void bystander(long count)
 
 	stay_on_this_cpu();
 	await_start();
+	pthread_barrier_init(&barrier, NULL, 2);
 	thread = start_thread_named("bystander", stand_by, NULL);
+	/* A thread that is starting takes the mmap lock, and might truly hold up a page fault. */
+	pthread_barrier_wait(&barrier);
 	for (long i = 0; i < count; i++)
 		linger();
 	done = true;
