@@ -74,6 +74,8 @@ struct cpu_state {
 	__u64 target_switches; /* estimated */
 	__u64 arriving_task;   /* by the last switch that was seen, until it resumes */
 	struct debt debts[2];  /* the second is for new processes */
+	__u64 burst_waker;
+	__u64 burst_due_ns;
 	__u64 preempt_count_address;
 	__u64 resuming_start_ns; /* of the kept wait whose stacks the resume hook should write */
 };

@@ -23,6 +23,14 @@
 #define FIRST_WAITS 2
 #define FIRST_WAITS_DISCOUNT 3
 
+/*
+ * One system call may wake thousands of threads, and the reader may not get the CPU until it ends.
+ * While one waker is BURST_BYTES ahead of a steady pace, only the top of its stack is copied.
+ */
+#define BURST_BYTES (1ULL << 20)
+#define BURST_NS_PER_BYTE 64
+#define BURST_STACK_BYTES 512
+
 #define DRAW_BITS 24
 
 /* One draw for each wait. It comes from the wait's start, so the waker makes the same one. */
@@ -72,6 +80,15 @@ static __always_inline void charge(__u64 *due_ns, const struct thread *thread, _
 	__u64 due = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
 
 	*due_ns = due < now_ns + MAX_DEBT_NS ? due : now_ns + MAX_DEBT_NS;
+}
+
+/* Begins a burst if the waker is another one, and says whether it has copied too much. */
+static __always_inline bool burst_is_spent(struct cpu_state *cpu, __u64 waker, __u64 now_ns)
+{
+	if (cpu->burst_waker != waker || cpu->burst_due_ns < now_ns)
+		cpu->burst_due_ns = now_ns;
+	cpu->burst_waker = waker;
+	return config.adaptive && cpu->burst_due_ns > now_ns + BURST_BYTES * BURST_NS_PER_BYTE;
 }
 
 static __always_inline __u64 cost_of_bytes(__u64 bytes)

@@ -7,11 +7,10 @@
 #define KERNEL_STACK_BYTES (KERNEL_STACK_MAX_FRAMES * 8)
 
 /* A thread's stack ends below its TLS block, and the main thread's where the kernel began it. */
-static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp)
+static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp, __u64 room)
 {
 	__u64 to_tls = task_thread_pointer(task) - sp;
 	__u64 to_start = task->mm->start_stack + 64 - sp;
-	__u64 room = config.stack_bytes;
 
 	if (to_tls < room)
 		room = to_tls;
@@ -68,7 +67,8 @@ static __always_inline void identify(struct thread_id *id, struct task_struct *t
  * `owner`. Without an owner the user side is left out. Returns the record's size.
  */
 static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struct thread *subject,
-					 __u64 wait_start_ns, struct thread *owner)
+					 __u64 wait_start_ns, struct thread *owner,
+					 __u64 stack_bytes)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 slot = bpf_get_smp_processor_id() * SCRATCH_PER_CPU +
@@ -98,7 +98,7 @@ static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struc
 	if (record->regs.abi == USER_ABI_64) {
 		__u64 sp = record->regs.value[USER_REG_SP];
 
-		copy_user_stack(slot, sp, user_stack_room(task, sp));
+		copy_user_stack(slot, sp, user_stack_room(task, sp, stack_bytes));
 	}
 
 	__u64 bytes =

@@ -169,7 +169,8 @@ int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev)
 	struct thread *thread = prev->pid ? live_thread(prev) : NULL;
 
 	if (thread)
-		emit_stacks(ctx, RECORD_STACKS, thread, thread->account.since_ns, thread);
+		emit_stacks(ctx, RECORD_STACKS, thread, thread->account.since_ns, thread,
+			    config.stack_bytes);
 	return 0;
 }
 
@@ -215,8 +216,12 @@ int BPF_PROG(on_waking, struct task_struct *task)
 
 	/* An interrupt has no user stack, and one outside the targets is not ours to read. */
 	struct thread *owner = thread->waker_flags & WAIT_WAKER_IRQ ? NULL : live_thread(waker);
-	__u64 bytes = emit_stacks(ctx, RECORD_WAKER, thread, start_ns, owner);
+	bool cut = owner && burst_is_spent(cpu, (__u64)waker, now_ns);
+	__u64 bytes = emit_stacks(ctx, RECORD_WAKER, thread, start_ns, owner,
+				  cut ? BURST_STACK_BYTES : config.stack_bytes);
 
+	if (owner && !cut)
+		cpu->burst_due_ns += bytes * BURST_NS_PER_BYTE;
 	charge(&debt->wakers_due_ns, thread, now_ns, COST_NS + cost_of_bytes(bytes));
 	return 0;
 }
@@ -232,7 +237,8 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 
 	cpu->resuming_start_ns = 0;
 	if (thread) {
-		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread);
+		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread,
+					  config.stack_bytes);
 
 		charge(&debt_for(cpu, thread)->waits_due_ns, thread, thread->account.since_ns,
 		       cost_of_bytes(bytes));

@@ -41,6 +41,17 @@ def test_5000_threads_within_1024_descriptors(lab, how):
 
 
 @pytest.mark.parametrize("how", ["attach", "launch"])
+def test_one_call_wakes_5000_threads(lab, how):
+    profile = getattr(lab, how)("load stampede 5000", "--wakers")
+    assert_nothing_lost(profile)
+    asleep = ("await_gate", "[sleeping]")
+    assert profile.weight(*asleep, "open_gate") == about(profile.weight(*asleep), 0.05)
+    whole, cut = (profile.weight(*asleep, "open_gate", last) for last in ("main", "[truncated]"))
+    assert whole > 0 and cut > 0
+    assert whole + cut == profile.weight(*asleep, "open_gate")
+
+
+@pytest.mark.parametrize("how", ["attach", "launch"])
 def test_50000_waits_a_second(lab, how):
     profile = getattr(lab, how)("load flurry 128000")
     assert_nothing_lost(profile)

@@ -83,6 +83,31 @@ static void crowd(long threads)
 	run_team(threads, nap_once, start_at_once);
 }
 
+static pthread_barrier_t gate;
+
+FRAME void await_gate(void *unused)
+{
+	(void)unused;
+	pthread_barrier_wait(&gate);
+}
+
+/* One system call wakes them all, from a large frame, after waits that are sure to be kept. */
+FRAME void open_gate(void)
+{
+	volatile char frame[24 * 1024];
+
+	for (size_t i = 0; i < sizeof(frame); i++)
+		frame[i] = 0;
+	doze_ms(LONG_NAP_MS);
+	pthread_barrier_wait(&gate);
+}
+
+static void stampede(long threads)
+{
+	pthread_barrier_init(&gate, NULL, threads + 1);
+	run_team(threads, await_gate, open_gate);
+}
+
 static uint64_t count_switches(void)
 {
 	struct rusage usage;
@@ -282,13 +307,9 @@ static void succession(long unused)
 }
 
 const struct scenario scenarios[] = {
-	{ "crowd", crowd },
-	{ "flurry", flurry },
-	{ "swarm", swarm },
-	{ "blink", blink },
-	{ "maze", maze },
-	{ "steady", steady },
-	{ "errand", errand },
-	{ "succession", succession },
-	{ 0 },
+	{ "crowd", crowd },	      { "stampede", stampede },
+	{ "flurry", flurry },	      { "swarm", swarm },
+	{ "blink", blink },	      { "maze", maze },
+	{ "steady", steady },	      { "errand", errand },
+	{ "succession", succession }, { 0 },
 };
