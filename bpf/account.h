@@ -106,6 +106,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 		.waits = state == STATE_RUNNABLE,
 	};
 	thread->first_waits = state != STATE_INITIAL && task->pid == task->tgid ? FIRST_WAITS : 0;
+	thread->exec_id = task->self_exec_id;
 	thread->cut_ns = 0;
 	thread->queue = 0;
 	thread->waker_task = 0;

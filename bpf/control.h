@@ -52,12 +52,13 @@ struct tracer_control {
 struct tracer_counters {
 	__u64 adopted;
 	__u64 named_alive; /* threads of the targets that the user named */
-	__u64 untracked;   /* targets for which the kernel had no memory */
+	__u64 untracked;   /* targets for which the table of threads had no room */
 	__u64 cgroup_moves;
 	__u64 ring_full;    /* records dropped, which the ring counts as lost too */
 	__u64 ring_missing; /* records dropped, of which no ring knows */
 	__u64 ringless_cpu; /* one more than the CPU where that last happened */
 	__u64 missed_switches;
+	__u64 unseen_wakeups; /* blocked waits that ended without a run of on_waking */
 	/* Threads whose last account fitted neither in the ring nor in the spill queue. */
 	__u64 overflow_threads;
 	__u64 overflow_ns[STATE_COUNT];

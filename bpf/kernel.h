@@ -2,7 +2,7 @@
 /* Reads the kernel's structures. All differences between kernels and CPUs are here. */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/threads.h"
 
 #define SERVING_SOFTIRQ 0x100
 #define CGROUP_MAX_DEPTH 64
@@ -24,6 +24,11 @@ static __always_inline bool task_on_cpu(struct task_struct *task)
 static __always_inline bool task_in_iowait(struct task_struct *task)
 {
 	return BPF_CORE_READ_BITFIELD(task, in_iowait);
+}
+
+static __always_inline bool task_in_execve(struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
 /* Tests bits, since kernels differ in the flags that they add. `bits` is not 0. */

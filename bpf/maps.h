@@ -15,32 +15,6 @@
 #define ONCE(lvalue) (*(volatile __typeof__(lvalue) *)&(lvalue))
 #define compiler_barrier() asm volatile("" ::: "memory")
 
-/* In account.state until the thread first switches. */
-#define STATE_INITIAL 0xff
-
-/* In the task's own storage. The fields of the fast path come first. */
-struct thread {
-	__u8 live;
-	__u8 named;
-	__u8 armed;	   /* a launched command, which goes live at its exec */
-	__u8 initial;	   /* only the iterator writes this, so it cannot undo a switch */
-	__u32 sequence;	   /* odd while a switch is changing the account */
-	__u64 first_waits; /* how many more a new process may keep on its own budget */
-	__u64 cut_ns;	   /* the cut that at_cut belongs to */
-	__u64 waker_task;  /* an address only: the task may be gone */
-	__u32 waker_tid;
-	__u32 waker_flags;
-	__u64 waker_comm[COMM_BYTES / 8];
-	__u64 waker_threshold_ns;
-	__u64 queue; /* the address of its cfs_rq when it became runnable */
-	__u64 queue_throttled_ns;
-	__u64 queue_was_throttled;
-	struct account account;
-	struct record_head head;
-	struct account at_cut;
-	__u64 stacks_given_ns;
-};
-
 struct scratch {
 	struct stacks_record record;
 	/* The last page is slack for the verifier, which bounds offset and length apart. */
@@ -50,13 +24,6 @@ struct scratch {
 const volatile struct tracer_config config;
 struct tracer_control control;
 struct tracer_counters counters;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct thread);
-} threads SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -97,17 +64,6 @@ static __always_inline struct cpu_state *this_cpu(void)
 	__u32 zero = 0;
 
 	return bpf_map_lookup_elem(&cpus, &zero);
-}
-
-static __always_inline struct thread *live_thread(struct task_struct *task)
-{
-	/* Most tasks that are not targets have no storage at all, which takes no call to see. */
-	if (!task->bpf_storage)
-		return NULL;
-
-	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-
-	return thread && thread->live ? thread : NULL;
 }
 
 static __always_inline bool emit(void *ctx, void *record, __u64 bytes)

@@ -2,7 +2,7 @@
 /* Decides which waits are kept. */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/threads.h"
 
 /*
  * Each kept wait puts its CPU in debt by COST_NS, and time pays the debt off. Past the allowance,

@@ -2,8 +2,8 @@
 /* The hooks that run at every context switch. They take stacks only for waits that are kept. */
 #pragma once
 
-#include "bpf/account.h"
 #include "bpf/sampling.h"
+#include "bpf/targets.h"
 #include "bpf/weight.h"
 
 /* One wait in this many updates the CPU's count of the targets' switches. */
@@ -90,6 +90,9 @@ static __always_inline void switch_in(void *ctx, struct thread *thread, struct t
 	}
 	if (now_ns < start_ns)
 		now_ns = start_ns;
+	if (!account->woken_ns && account->state != STATE_RUNNABLE &&
+	    account->state != STATE_INITIAL)
+		count_up(unseen_wakeups, 1);
 
 	__u64 woken_ns = woken_at(account, state, now_ns), draw = draw_for(start_ns);
 
@@ -114,8 +117,17 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 {
 	__u32 bits = switch_prev_state(ctx, task);
 
-	if (seems_off_cpu(thread))
+	if (thread->live && seems_off_cpu(thread))
 		account_missed_switch_in(thread, now_ns);
+	if (exec_was_missed(thread, task)) {
+		thread_exec(ctx, thread, task);
+		now_ns = bpf_ktime_get_ns();
+	}
+	if (!thread->live) {
+		if (bits & TASK_DEAD)
+			thread_remove(task);
+		return;
+	}
 	/* A pending signal cancels a sleep, and up to 6.15 only the task's own state shows it. */
 	if (preempted || !bits || !task->__state) {
 		account_leave_cpu(thread, STATE_RUNNABLE, WAIT_PREEMPTED, now_ns);
@@ -125,6 +137,7 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 		thread_end(ctx, thread, 0, now_ns);
 		if (thread->named)
 			count_up(named_alive, -1);
+		thread_remove(task);
 	} else {
 		account_leave_cpu(thread, blocked_state(task, bits),
 				  task_in_iowait(task) ? WAIT_IO : 0, now_ns);
@@ -134,8 +147,8 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next)
 {
-	struct thread *leaving = prev->pid ? live_thread(prev) : NULL;
-	struct thread *arriving = next->pid ? live_thread(next) : NULL;
+	struct thread *leaving = thread_find(prev);
+	struct thread *arriving = live_thread(next);
 	struct cpu_state *cpu = this_cpu();
 
 	if (cpu) {
@@ -166,7 +179,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev)
 {
-	struct thread *thread = prev->pid ? live_thread(prev) : NULL;
+	struct thread *thread = live_thread(prev);
 
 	if (thread)
 		emit_stacks(ctx, RECORD_STACKS, thread, thread->account.since_ns, thread,

@@ -16,11 +16,9 @@ static __always_inline bool in_selected_place(struct task_struct *task)
 	return config.selection == SELECT_ALL || task_in_cgroup(task);
 }
 
-/* Never under a run-queue lock, where allocating could deadlock on older kernels. */
 static __always_inline struct thread *thread_create(struct task_struct *task, bool named)
 {
-	struct thread *thread =
-		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct thread *thread = thread_insert(task);
 
 	if (!thread) {
 		count_up(untracked, 1);
@@ -69,8 +67,10 @@ static __always_inline struct thread *consider(struct task_struct *task)
 	if (is_wanted && config.selection == SELECT_COMMAND) {
 		struct thread *thread = thread_create(task, false);
 
-		if (thread)
+		if (thread) {
+			thread->exec_id = task->self_exec_id;
 			thread->armed = true;
+		}
 		return NULL;
 	}
 	/* Each pass reaches at least one more generation. */
@@ -79,13 +79,22 @@ static __always_inline struct thread *consider(struct task_struct *task)
 	return NULL;
 }
 
-/* Unlike sched_process_fork, this also fires for the threads that io_uring makes. */
-SEC("tp_btf/task_newtask")
+/*
+ * Runs as the parent, also for the threads that io_uring makes. New kernels can preempt a program
+ * on task_newtask, and skip it for other forks on that CPU meanwhile. Here interrupts are off.
+ */
+SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_new_task, struct task_struct *task)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
+	struct thread *earlier = thread_find(task);
 	bool named = false;
 
+	/* The iterator got here first, or else a dead task at this address was never seen to go. */
+	if (earlier && earlier->head.born_ns >= task->start_time)
+		return 0;
+	if (earlier)
+		thread_remove(task);
 	if (selects_by_place()) {
 		if (!in_selected_place(task))
 			return 0;
@@ -108,21 +117,32 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 }
 
 /* An exec ends one account and starts another, so that each program's time keeps its own name. */
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task)
+static __always_inline void thread_exec(void *ctx, struct thread *thread, struct task_struct *task)
 {
-	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-
-	if (!thread || !(thread->live || thread->armed))
-		return 0;
-
 	bool was_live = thread->live;
 
+	if (!was_live && !thread->armed)
+		return;
 	if (was_live)
 		thread_end(ctx, thread, LIFE_EXEC, bpf_ktime_get_ns());
 	thread->armed = false;
 	thread_begin(thread, task, STATE_RUNNING, was_live);
 	emit_birth(ctx, thread, LIFE_EXEC, 0);
+}
+
+/* True from the end of an exec for which the kernel skipped on_exec, until thread_exec runs. */
+static __always_inline bool exec_was_missed(const struct thread *thread, struct task_struct *task)
+{
+	return thread->exec_id != task->self_exec_id && !task_in_execve(task);
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+
+	if (thread)
+		thread_exec(ctx, thread, task);
 	return 0;
 }
 

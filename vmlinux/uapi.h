@@ -26,13 +26,11 @@ enum bpf_map_type {
 	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_QUEUE = 22,
-	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
 
 #define ENOSPC 28
 
-#define BPF_F_NO_PREALLOC 1
-#define BPF_LOCAL_STORAGE_GET_F_CREATE 1
+#define BPF_NOEXIST 1
 #define BPF_F_CURRENT_CPU 0xffffffffULL
 
 /* How struct pt_regs begins. ptrace fixes this order, so it needs no relocation. */

@@ -91,11 +91,13 @@ struct task_struct {
 	unsigned int flags;
 	int on_cpu;
 	int exit_state;
+	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;
 	unsigned int frozen : 1;
 	int pid;
 	int tgid;
 	__u64 start_time;
+	__u64 self_exec_id;
 	char comm[16];
 	struct sched_entity se;
 	struct mm_struct *mm;
@@ -103,7 +105,6 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
-	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 

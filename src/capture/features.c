@@ -77,6 +77,8 @@ struct error *features_probe(struct features *features)
 	*features = (struct features){
 		.has_exit_tracepoint = tracepoint_arguments(btf, "btf_trace_sched_exit_tp"),
 		.has_prev_state = tracepoint_arguments(btf, "btf_trace_sched_switch") >= 5,
+		.allocates_anywhere =
+			btf__find_by_name_kind(btf, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0,
 		.hardirq_mask = HARDIRQ_MASK,
 	};
 	probe_per_cpu(btf, features);

@@ -14,6 +14,7 @@ enum resume_hook {
 struct features {
 	bool has_exit_tracepoint;
 	bool has_prev_state;
+	bool allocates_anywhere; /* a map may grow under the run-queue lock: since 6.1 */
 	uint32_t hardirq_mask;
 	int64_t preempt_count_offset; /* see struct tracer_config */
 	int64_t current_task_offset;

@@ -16,6 +16,10 @@
 #define CAPABILITY_PERFMON 38
 #define CAPABILITY_BPF 39
 
+/* Live threads. The second is for kernels on which the table takes all its memory at the start. */
+#define MAX_THREADS (1U << 17)
+#define MAX_PREALLOCATED_THREADS (1U << 15)
+
 #define CPU_KEEP_INTERVAL_NS (1500 * NS_PER_US)
 #define MACHINE_KEEP_INTERVAL_NS (50 * NS_PER_US)
 
@@ -92,6 +96,11 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->selection == SELECT_CGROUP);
 	bpf_map__set_max_entries(bpf->maps.scratches, tracer->possible_cpus * SCRATCH_PER_CPU);
 	bpf_map__set_max_entries(bpf->maps.wanted, MAX(target->ids.count, 1));
+	bpf_map__set_max_entries(bpf->maps.threads, features->allocates_anywhere
+							    ? MAX_THREADS
+							    : MAX_PREALLOCATED_THREADS);
+	bpf_map__set_map_flags(bpf->maps.threads,
+			       features->allocates_anywhere ? BPF_F_NO_PREALLOC : 0);
 }
 
 static struct error *load(struct tracer *tracer, const struct tracer_options *options,
@@ -228,4 +237,21 @@ struct switch_counts tracer_switches(const struct tracer *tracer)
 		counts.targets += cpus[cpu].target_switches;
 	}
 	return counts;
+}
+
+uint64_t tracer_skipped_runs(const struct tracer *tracer)
+{
+	struct bpf_program *program;
+	uint64_t skipped = tracer->bpf->bss->counters.missed_switches;
+
+	bpf_object__for_each_program(program, tracer->bpf->obj)
+	{
+		struct bpf_prog_info info = { 0 };
+		uint32_t bytes = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &bytes))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
 }

@@ -37,3 +37,5 @@ struct switch_counts {
 };
 
 struct switch_counts tracer_switches(const struct tracer *tracer);
+/* How often the kernel has not run one of the programs when its hook fired. */
+uint64_t tracer_skipped_runs(const struct tracer *tracer);

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The table of profiled threads, by the address of their task.
+ *
+ * It is a hash map and not task storage. Closing a task storage map while a task is destroyed can
+ * hang a CPU in 7.3 before 7.3.6, and `kill -9` would leave offcpu no chance to empty it first.
+ * A hash map can also take new entries under the run-queue lock, where no hook is ever skipped.
+ */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define FILTER_BITS 13
+
+/* In account.state until the thread first switches. */
+#define STATE_INITIAL 0xff
+
+/* The fields of the fast path come first. */
+struct thread {
+	__u8 live;
+	__u8 named;
+	__u8 armed;	   /* a launched command, which goes live at its exec */
+	__u8 initial;	   /* only the iterator writes this, so it cannot undo a switch */
+	__u32 sequence;	   /* odd while a switch is changing the account */
+	__u64 exec_id;	   /* the task's self_exec_id when the account began */
+	__u64 first_waits; /* how many more a new process may keep on its own budget */
+	__u64 cut_ns;	   /* the cut that at_cut belongs to */
+	__u64 waker_task;  /* an address only: the task may be gone */
+	__u32 waker_tid;
+	__u32 waker_flags;
+	__u64 waker_comm[COMM_BYTES / 8];
+	__u64 waker_threshold_ns;
+	__u64 queue; /* the address of its cfs_rq when it became runnable */
+	__u64 queue_throttled_ns;
+	__u64 queue_was_throttled;
+	struct account account;
+	struct record_head head;
+	struct account at_cut;
+	__u64 stacks_given_ns;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+/* How many entries each hash of an address has. It spares most other tasks the look-up. */
+static __u32 filter[1 << FILTER_BITS];
+/* Too large for the BPF stack. Never written. */
+static struct thread blank_thread;
+
+static __always_inline __u32 *filter_count(__u64 address)
+{
+	return &filter[address * 0x9e3779b97f4a7c15ULL >> (64 - FILTER_BITS)];
+}
+
+/* The verifier allows no arithmetic on a pointer, but does on the distance between two. */
+static __always_inline __u64 task_address(struct task_struct *task)
+{
+	__u64 address = (__u64)task;
+
+	asm volatile("%0 -= %1" : "+r"(address) : "r"(filter));
+	return address;
+}
+
+static __always_inline struct thread *thread_find(struct task_struct *task)
+{
+	__u64 address = task_address(task);
+
+	return *filter_count(address) ? bpf_map_lookup_elem(&threads, &address) : NULL;
+}
+
+static __always_inline struct thread *live_thread(struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+
+	return thread && thread->live ? thread : NULL;
+}
+
+/* Finds the task's entry, or adds a zeroed one. NULL if there is no room. */
+static __always_inline struct thread *thread_insert(struct task_struct *task)
+{
+	__u64 address = task_address(task);
+
+	if (!bpf_map_update_elem(&threads, &address, &blank_thread, BPF_NOEXIST))
+		__sync_fetch_and_add(filter_count(address), 1);
+	return bpf_map_lookup_elem(&threads, &address);
+}
+
+static __always_inline void thread_remove(struct task_struct *task)
+{
+	__u64 address = task_address(task);
+
+	if (!bpf_map_delete_elem(&threads, &address))
+		__sync_fetch_and_add(filter_count(address), -1);
+}
