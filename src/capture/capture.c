@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/log.h"
+#include "capture/kernel_bugs.h"
 #include "target/proc.h"
 
 #define TICK_NS (40 * NS_PER_MS)
@@ -145,9 +146,6 @@ void capture_free(struct capture *capture)
 {
 	if (!capture)
 		return;
-	if (capture->sampler.rings)
-		log_debug("%llu switches were not seen",
-			  tracer_counters(capture->tracer)->missed_switches);
 	sampler_free(&capture->sampler);
 	tracer_free(capture->tracer);
 	merge_free(&capture->merge);
@@ -167,6 +165,20 @@ enum resume_hook capture_resume_hook(const struct capture *capture)
 size_t capture_ring_bytes(const struct capture *capture)
 {
 	return capture->sampler.setup.cpu_ring_bytes;
+}
+
+void capture_each_warning(const struct capture *capture, void (*show)(const char *warning))
+{
+	bool uses_clock_event = false;
+
+	vec_each(selector, &capture->sampler.options.sampling.selectors)
+		uses_clock_event |= selector_is_clock(selector);
+	for (int bug = 0; bug < BUG_COUNT; bug++) {
+		autofree char *warning = kernel_bug_warning(bug, uses_clock_event);
+
+		if (warning)
+			show(warning);
+	}
 }
 
 /* A thread without events still has its exact totals, so this is no reason to stop. */
@@ -402,6 +414,8 @@ struct capture_losses capture_losses(struct capture *capture, bool thorough)
 		.samples = minus_or_zero(rings.lost, counters.ring_full),
 		.throttles = rings.throttles,
 		.untracked_threads = counters.untracked,
+		.skipped_hooks = tracer_skipped_runs(capture->tracer),
+		.unseen_wakeups = counters.unseen_wakeups,
 		.overflow_threads = counters.overflow_threads,
 	};
 

@@ -22,6 +22,8 @@ struct capture_losses {
 	uint64_t samples; /* the part of `records` that the BPF programs did not write */
 	uint64_t throttles;
 	uint64_t untracked_threads;
+	uint64_t skipped_hooks;
+	uint64_t unseen_wakeups;
 	uint64_t overflow_threads;
 	uint64_t overflow_ns[STATE_COUNT];
 };
@@ -38,6 +40,9 @@ uint64_t capture_now_ns(const struct capture *capture);
 const struct sampler_options *capture_sampler(const struct capture *capture);
 enum resume_hook capture_resume_hook(const struct capture *capture);
 size_t capture_ring_bytes(const struct capture *capture);
+
+/* Shows a warning for each known bug of the kernel that this capture is exposed to. */
+void capture_each_warning(const struct capture *capture, void (*show)(const char *warning));
 
 /* Delivers, in time order, what has settled in every ring. */
 void capture_read(struct capture *capture, message_handler *handler, void *context);

@@ -12,6 +12,7 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "capture/decode.h"
+#include "capture/kernel_bugs.h"
 #include "capture/perf.h"
 #include "capture/ring.h"
 
@@ -95,7 +96,8 @@ struct error *rings_new(size_t backlog_bytes, struct rings **result)
 	pthread_mutexattr_t inheriting;
 
 	pthread_mutexattr_init(&inheriting);
-	pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+	if (!kernel_bug_is_present(BUG_THROTTLED_CLASS_CHANGE))
+		pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
 	if (pthread_mutex_init(&rings->lock, &inheriting))
 		pthread_mutex_init(&rings->lock, NULL);
 	rings->backlog_bytes = backlog_bytes;
@@ -176,6 +178,19 @@ static bool cpu_has_gone(const struct event *event, int cpu)
 	return fd < 0 && errno == ENODEV;
 }
 
+/* Without the BPF filter, user space drops the event's samples of other tasks. */
+static bool takes_filter(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	bool is_clock =
+		selector_is_clock(&(struct selector){ .type = attr->type, .config = attr->config });
+
+	if (event->selector == EVENT_OUTPUT || attr->type == PERF_TYPE_TRACEPOINT)
+		return false;
+	return attr->type != PERF_TYPE_SOFTWARE || is_clock ||
+	       !kernel_bug_is_present(BUG_FILTER_FREE);
+}
+
 static struct error *open_slot(struct rings *rings, const struct event *event,
 			       const struct plan_slot *slot, struct ring_key key,
 			       const struct ring_setup *setup)
@@ -209,9 +224,8 @@ static struct error *open_slot(struct rings *rings, const struct event *event,
 
 	struct error *error = give_ring(rings, descriptor, sharers, bytes);
 
-	/* A tracepoint takes no such program; user space drops its samples of other tasks. */
-	if (!error && slot->tid == EVENT_ANY && event->selector != EVENT_OUTPUT &&
-	    attr.type != PERF_TYPE_TRACEPOINT && ioctl(fd, PERF_EVENT_IOC_SET_BPF, setup->filter))
+	if (!error && slot->tid == EVENT_ANY && takes_filter(event) &&
+	    ioctl(fd, PERF_EVENT_IOC_SET_BPF, setup->filter))
 		error = error_errno(errno, "cannot attach the filter to the event %s", event->name);
 	if (error) {
 		descriptor_free(descriptor);

@@ -56,6 +56,11 @@ static void check_privileges(void)
 		      stdout);
 }
 
+static void show_warning(const char *warning)
+{
+	row("Warning", "%s", warning);
+}
+
 static void describe_capture(const struct capture *capture)
 {
 	static const char *const hooks[] = {
@@ -69,6 +74,7 @@ static void describe_capture(const struct capture *capture)
 	row("On-CPU samples", "%s%s", first->name,
 	    selector_is_hardware(first) ? "" : ", as there is no hardware PMU that samples");
 	row("Rings", "%s for each CPU", units_size(capture_ring_bytes(capture)).text);
+	capture_each_warning(capture, show_warning);
 }
 
 /* Starts a real capture, of a command that is never let run. */

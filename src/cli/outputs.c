@@ -215,6 +215,12 @@ struct error *outputs_write(const struct outputs *outputs, const struct recordin
 		if (report.mark.lost_records)
 			log_warning("%s lost in this period",
 				    units_counted(report.mark.lost_records, "record").text);
+		if (report.mark.skipped_hooks || report.mark.unseen_wakeups)
+			log_warning("the kernel skipped offcpu's hooks %s in this period",
+				    units_counted(report.mark.skipped_hooks +
+							  report.mark.unseen_wakeups,
+						  "time")
+					    .text);
 		if (written)
 			log_info("wrote %s", written);
 		return error;

@@ -26,6 +26,11 @@ static size_t claim_descriptors(void)
 	return minus_or_zero(limit_raise(RLIMIT_NOFILE), RESERVED_DESCRIPTORS + 2 * online.count);
 }
 
+static void show_warning(const char *warning)
+{
+	log_warning("%s", warning);
+}
+
 struct error *session_open(struct session *session, const struct options *options)
 {
 	struct capture_options capture = options->capture;
@@ -37,6 +42,7 @@ struct error *session_open(struct session *session, const struct options *option
 	limit_raise(RLIMIT_MEMLOCK);
 	capture.sampler.descriptors = descriptors - for_files;
 	TRY(capture_open(&capture, &options->target, &session->capture));
+	capture_each_warning(session->capture, show_warning);
 	TRY(collector_open(session->capture, &options->target, MAX(for_files, 4),
 			   &session->collector));
 	setpriority(PRIO_PROCESS, 0, READER_NICE);

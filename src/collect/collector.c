@@ -258,6 +258,8 @@ static void write_mark(struct collector *collector, const struct capture_losses 
 			.throttles = losses->throttles - before->throttles,
 			.untracked_threads = losses->untracked_threads - before->untracked_threads,
 			.overflow_threads = losses->overflow_threads - before->overflow_threads,
+			.skipped_hooks = losses->skipped_hooks - before->skipped_hooks,
+			.unseen_wakeups = losses->unseen_wakeups - before->unseen_wakeups,
 		});
 }
 

@@ -41,8 +41,15 @@ static void note_losses(const struct report *report, note_list *notes)
 		note(notes, "The totals of %s threads are merged into one named [lost].",
 		     units_count(mark->overflow_threads).text);
 	if (mark->untracked_threads)
-		note(notes, "%s threads are missing: the kernel had no memory to track them.",
+		note(notes, "%s threads are missing: the table of threads had no room for them.",
 		     units_count(mark->untracked_threads).text);
+	if (mark->skipped_hooks)
+		note(notes,
+		     "The kernel skipped offcpu's hooks %s, so an exec or a switch may be placed late.",
+		     units_counted(mark->skipped_hooks, "time").text);
+	if (mark->unseen_wakeups)
+		note(notes, "The kernel did not show %s, whose waker is unknown.",
+		     units_counted(mark->unseen_wakeups, "wake-up").text);
 	if (mark->throttles)
 		note(notes, "The kernel throttled sampling %s times. Lower -F.",
 		     units_count(mark->throttles).text);

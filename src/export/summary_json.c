@@ -45,6 +45,8 @@ static void write_trust(FILE *out, const struct report *report)
 	write_number(out, "lost_records", report->mark.lost_records);
 	write_number(out, "throttled_records", report->mark.throttles);
 	write_number(out, "untracked_threads", report->mark.untracked_threads);
+	write_number(out, "skipped_hooks", report->mark.skipped_hooks);
+	write_number(out, "unseen_wakeups", report->mark.unseen_wakeups);
 	write_number(out, "shown_ns", round_weight(tally->total_ns));
 	write_number(out, "hidden_ns", round_weight(tally->hidden_ns));
 	write_number(out, "idle_ns", round_weight(tally->idle_ns));

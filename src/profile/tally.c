@@ -136,6 +136,8 @@ struct mark tally_marks(const struct recording *recording)
 		sum.throttles += part->mark.throttles;
 		sum.untracked_threads += part->mark.untracked_threads;
 		sum.overflow_threads += part->mark.overflow_threads;
+		sum.skipped_hooks += part->mark.skipped_hooks;
+		sum.unseen_wakeups += part->mark.unseen_wakeups;
 	}
 	return sum;
 }

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define FILE_HEADER_BYTES 16
 #define CHUNK_MAX_BYTES (32 * MIB)
 

@@ -28,6 +28,12 @@ static inline __attribute__((always_inline)) uint64_t number(struct codec *codec
 
 #define FIELD(field, most) ((field) = (__typeof__(field))number(codec, field, most))
 
+/* Fields are only ever added at an entry's end, so an older file's entry just stops sooner. */
+static bool has_more(const struct codec *codec)
+{
+	return codec->out || codec->in.left;
+}
+
 static void signed_time(struct codec *codec, int64_t *ns)
 {
 	uint64_t zigzag =
@@ -153,7 +159,7 @@ static void wait_fields(struct codec *codec, struct sample *wait)
 	time_after(codec, &wait->woken_ns, wait->start_ns);
 	time_after(codec, &wait->end_ns, wait->woken_ns);
 	FIELD(wait->state, STATE_COUNT - 1);
-	FIELD(wait->flags, WAITED_ALL_FLAGS);
+	wait->flags = number(codec, wait->flags, UINT64_MAX) & WAITED_ALL_FLAGS;
 	FIELD(wait->threshold_ns, THRESHOLD_MAX_NS);
 	FIELD(wait->throttled_ns, (uint64_t)(wait->end_ns - wait->woken_ns));
 	waker_fields(codec, &wait->waker);
@@ -208,4 +214,8 @@ void entry_mark(struct codec *codec, struct mark *mark)
 	FIELD(mark->throttles, TIME_MAX_NS);
 	FIELD(mark->untracked_threads, TIME_MAX_NS);
 	FIELD(mark->overflow_threads, TIME_MAX_NS);
+	if (!has_more(codec))
+		return;
+	FIELD(mark->skipped_hooks, TIME_MAX_NS);
+	FIELD(mark->unseen_wakeups, TIME_MAX_NS);
 }

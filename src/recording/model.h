@@ -155,4 +155,6 @@ struct mark {
 	uint64_t throttles;
 	uint64_t untracked_threads;
 	uint64_t overflow_threads;
+	uint64_t skipped_hooks;
+	uint64_t unseen_wakeups;
 };

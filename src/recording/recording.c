@@ -195,15 +195,12 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 	case ENTRY_STATUS:
 		load_status(recording, codec);
 		break;
-	case ENTRY_SAMPLE:
-		/* Checked as it streams. */
-		cursor_bytes(&codec->in, codec->in.left);
-		break;
 	case ENTRY_MARK:
 		entry_mark(codec, &loader->part->mark);
 		break;
 	default:
-		cursor_fail(&codec->in);
+		/* A sample is checked as it streams, and any other entry is a later release's. */
+		break;
 	}
 }
 
@@ -225,7 +222,7 @@ static struct error *load_chunk(struct loader *loader, const struct buffer *entr
 		load_entry(loader, tag, codec);
 		/* The checksum was right, so no accident did this, and nothing in it can be
 		 * trusted. */
-		if (codec->in.failed || codec->in.left)
+		if (codec->in.failed)
 			return impossible_entry(loader->part, loader->part->chunks);
 	}
 	if (recording->frames.count + recording->names.count + recording->stacks.count +
@@ -348,7 +345,7 @@ static struct error *visit_part(const struct part *part,
 			struct sample sample = { .waker.thread = NO_THREAD };
 
 			entry_sample(&codec, &sample);
-			if (codec.in.failed || codec.in.left)
+			if (codec.in.failed)
 				return impossible_entry(part, reader.number - 1);
 			visit(context, &sample);
 		}

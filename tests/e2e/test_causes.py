@@ -106,13 +106,18 @@ def test_a_packet_is_not_blamed_on_the_thread_that_it_interrupts(lab):
 
 
 def test_the_trace_has_arrows_and_reasons(lab):
-    lab.attach("causes handover 5", "-o", TRACE, "-o", "run.data")
+    profile = lab.attach("causes handover 5", "-o", TRACE, "-o", "run.data")
     found = arrows(lab)
     released = [(source, woken) for source, stack, woken in found if "release_lock" in stack]
     assert set(released) == {("holder", "waiter")}
-    assert sum((source, woken) == ("[irq:timer]", "holder") for source, _, woken in found) == 5
     events = json.loads((lab.folder / TRACE).read_text())["traceEvents"]
     asleep = [event["args"] for event in events if event["cat"] == "sleeping"]
+    # Some kernels run no BPF while certain tasks have the CPU, even in a timer's interrupt. Such a
+    # wake-up must be counted, and every other one must have its arrow.
+    unseen = sum("waker" not in args for args in asleep if "linger" in args["stack"])
+    assert unseen <= min(profile.summary["unseen_wakeups"], 2)
+    timers = sum((source, woken) == ("[irq:timer]", "holder") for source, _, woken in found)
+    assert timers == 5 - unseen
     locked = {(args["reason"], args["waker"]) for args in asleep if "take_lock" in args["stack"]}
     assert locked == {("futex", "holder")}
 

@@ -135,7 +135,7 @@ def test_damage_is_reported_and_what_precedes_it_is_kept(lab):
 
 
 def newer_header():
-    start = b"\x89OFFCPU\n" + (2).to_bytes(4, "little")
+    start = b"\x89OFFCPU\n" + (3).to_bytes(4, "little")
     return start + zlib.crc32(start).to_bytes(4, "little")
 
 
