@@ -1,5 +1,6 @@
 """Data flows one way: a folder includes only itself and the folders before it."""
 
+import graphlib
 import re
 from pathlib import Path
 
@@ -12,11 +13,17 @@ LAYERS = [
     "src/base",
     "src/target",
     "src/capture",
-    "src/stacks",
+    "src/elf",
+    "src/symbols",
+    "src/unwind",
+    "src/runtimes",
+    "src/process",
     "src/recording",
     "src/collect",
     "src/profile",
+    "src/analysis",
     "src/export",
+    "src/deliver",
     "src/cli",
 ]
 
@@ -44,3 +51,22 @@ def test_includes_only_earlier_folders(layer):
 @pytest.mark.parametrize("layer", sorted(set(LAYERS) - {"bpf", "src/capture"}))
 def test_only_capture_uses_libbpf(layer):
     assert list(includes(layer, r"<(bpf/.+?)>")) == []
+
+
+def test_no_files_include_each_other():
+    """A source file and its header count as one."""
+    needs = {}
+    for layer in LAYERS:
+        for path, name in includes(layer, r'"(.+?)"'):
+            found = next((top / name for top in (TOP / "src", TOP) if (top / name).exists()), None)
+            if found and found.with_suffix("") != path.with_suffix(""):
+                needs.setdefault(path.with_suffix(""), set()).add(found.with_suffix(""))
+    assert needs
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_each_header_says_its_job(layer):
+    for path in (TOP / layer).rglob("*.h"):
+        opening = re.sub(r"/\* SPDX.*\n", "", path.read_text())
+        assert opening.startswith("/*"), path

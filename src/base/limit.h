@@ -1,3 +1,4 @@
+/* Limits on resources. */
 #pragma once
 
 #include <sys/resource.h>

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "export/screen.h"
-#include "stacks/kernel.h"
+#include "symbols/kernel.h"
 #include "target/launch.h"
 #include "target/proc.h"
 

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/screen.h"
-#include "export/summary.h"
+#include "export/text/summary.h"
 
 static struct error *choose_format(const char *path, const char *name, const struct format **format,
 				   bool *name_used)

@@ -1,8 +1,8 @@
 /* The set of files that a command writes. */
 #pragma once
 
-#include "cli/destination.h"
 #include "cli/options.h"
+#include "deliver/destination.h"
 #include "export/formats.h"
 
 struct output {

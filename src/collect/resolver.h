@@ -3,9 +3,9 @@
 
 #include "base/intern.h"
 #include "capture/message.h"
+#include "process/namer.h"
 #include "recording/recorder.h"
-#include "stacks/kernel.h"
-#include "stacks/namer.h"
+#include "symbols/kernel.h"
 
 struct kernel_frame {
 	uint32_t frame; /* written only once a stack uses it */

@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "capture/message.h"
+#include "process/spaces.h"
 #include "recording/model.h"
-#include "stacks/spaces.h"
 
 /* An account, brought up to one time. */
 struct totals {

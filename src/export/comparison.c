@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "export/comparison_parts.h"
-#include "export/folded.h"
+#include "export/text/folded.h"
 #include "profile/rounding.h"
 
 /* Lengths further apart than this factor colour the whole graph. */

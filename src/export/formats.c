@@ -2,9 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "export/folded.h"
 #include "export/foreign.h"
-#include "export/summary.h"
+#include "export/text/folded.h"
+#include "export/text/summary.h"
 
 static struct error *write_svg(FILE *out, const struct report *report)
 {

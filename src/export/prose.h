@@ -1,7 +1,7 @@
 /* The findings in words, for the terminal and the page. All of it is clean text. */
 #pragma once
 
-#include "profile/findings.h"
+#include "analysis/findings.h"
 
 #define MAX_CAUSES 5
 

@@ -1,8 +1,8 @@
 /* What frames, threads and states are called in a flame graph. */
 #pragma once
 
+#include "analysis/traits.h"
 #include "profile/flame.h"
-#include "profile/traits.h"
 
 typedef VEC(uint32_t) label_list;
 

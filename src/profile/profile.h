@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "profile/traits.h"
+#include "analysis/traits.h"
 
 struct thread_weights {
 	double scale[STATE_COUNT]; /* of estimates: ns for each ns, or for each unit of an event */

@@ -1,3 +1,4 @@
+/* Turns weights into whole numbers. */
 #pragma once
 
 #include "base/common.h"

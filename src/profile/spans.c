@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "analysis/idle.h"
 #include "base/units.h"
-#include "profile/idle.h"
 
 /* What a view leaves of one thread, in its part's own time. */
 struct window {

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "stacks/expression.h"
-#include "stacks/maps.h"
-#include "stacks/modules.h"
-#include "stacks/walk.h"
+#include "process/maps.h"
+#include "process/modules.h"
+#include "unwind/expression.h"
+#include "unwind/walk.h"
 
 #define STACK_START 0x7000
 #define GENERATED_START 0x100000

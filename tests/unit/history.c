@@ -1,4 +1,4 @@
-#include "profile/history.h"
+#include "analysis/history.h"
 #include "support.h"
 
 #define SPANS 20000

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
-#include "stacks/kallsyms.h"
+#include "symbols/kallsyms.h"
 
 static void expect(struct kernel_symbols *symbols, uint64_t address, const char *function,
 		   const char *module)

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "base/io.h"
-#include "stacks/demangle.h"
-#include "stacks/modules.h"
+#include "process/modules.h"
+#include "symbols/demangle.h"
 
 #define MUTATIONS 120
 

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "stacks/mappings.h"
-#include "stacks/names.h"
+#include "process/mappings.h"
+#include "symbols/names.h"
 
 /* Above the kernel's highest pid, so nothing comes from /proc. */
 #define GONE 5000000

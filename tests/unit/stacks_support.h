@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "stacks/namer.h"
+#include "process/namer.h"
 
 static inline uint64_t next_random(uint64_t *state)
 {

@@ -11,7 +11,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "stacks/rule.h"
+#include "unwind/rule.h"
 
 #ifdef __clang__
 #define own_frame __attribute__((noinline, disable_tail_calls))

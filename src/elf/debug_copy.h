@@ -1,0 +1,24 @@
+/*
+ * A private copy of the debug sections that names need, mapped for libdw. The target cannot
+ * truncate it, it has no link for libdw to follow, and its pages can be given back at any time.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "elf/debug_file.h"
+
+/* A zeroed one is empty. */
+struct debug_copy {
+	void *map;
+	size_t bytes;
+	Elf *elf;
+	Dwarf *dwarf;
+};
+
+void debug_copy_load(struct debug_copy *copy, const struct debug_file *from);
+void debug_copy_free(struct debug_copy *copy);
+/* Replaces `dwarf`, which is the only way to free what libdw has parsed. */
+void debug_copy_restart(struct debug_copy *copy);
+/* Leaves the pages to the page cache. They come back when they are next read. */
+void debug_copy_release_pages(const struct debug_copy *copy);

@@ -1,0 +1,119 @@
+/* libdebuginfod brings in some thirty libraries, so it is loaded only in the runs that use it. */
+#include "elf/debuginfod.h"
+
+#include <dlfcn.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+
+#define LIBRARY "libdebuginfod.so.1"
+/* The outputs wait for names, so these bound how long a server can delay them. */
+#define MAX_SILENCE_NS (3 * NS_PER_S)
+#define MAX_TOTAL_NS (15 * NS_PER_S)
+
+typedef int progress_fn(void *client, long done, long total);
+
+struct transfer {
+	const char *(*url)(void *client);
+	uint64_t deadline_ns;
+	uint64_t heard_ns;
+	long done;
+	bool cancelled;
+};
+
+/* The library's hook for this is itself a function to look up, which the callback cannot reach. */
+static __thread struct transfer *current;
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Until a server has answered there is no URL, and `done` only counts the calls. */
+static int watch_progress(void *client, long done, long total)
+{
+	uint64_t now = now_ns();
+
+	(void)total;
+	if (current->url(client) && done != current->done) {
+		current->done = done;
+		current->heard_ns = now;
+	}
+	current->cancelled = now > MIN(current->deadline_ns, current->heard_ns + MAX_SILENCE_NS);
+	return current->cancelled;
+}
+
+static bool start_client(struct debuginfod *servers)
+{
+	void (*set_progress)(void *client, progress_fn *watch);
+	void *(*begin)(void);
+
+	servers->library = dlopen(LIBRARY, RTLD_NOW | RTLD_NODELETE);
+	if (!servers->library)
+		return false;
+	begin = dlsym(servers->library, "debuginfod_begin");
+	set_progress = dlsym(servers->library, "debuginfod_set_progressfn");
+	if (!begin || !set_progress || !dlsym(servers->library, "debuginfod_get_url"))
+		return false;
+	servers->client = begin();
+	if (servers->client)
+		set_progress(servers->client, watch_progress);
+	return servers->client;
+}
+
+static char *download(struct debuginfod *servers, const char *build_id)
+{
+	int (*find)(void *client, const char *id, int id_bytes, char **path) =
+		dlsym(servers->library, "debuginfod_find_debuginfo");
+	uint64_t start_ns = now_ns();
+	struct transfer transfer = { .url = dlsym(servers->library, "debuginfod_get_url"),
+				     .deadline_ns = start_ns + MAX_TOTAL_NS - servers->spent_ns,
+				     .heard_ns = start_ns };
+	autoclose int fd = -1;
+	char *path = NULL;
+
+	current = &transfer;
+	/* A length of 0 says that the ID is in hex. */
+	fd = find(servers->client, build_id, 0, &path);
+	current = NULL;
+	servers->spent_ns += now_ns() - start_ns;
+	if (transfer.cancelled || servers->spent_ns >= MAX_TOTAL_NS) {
+		servers->given_up = true;
+		log_warning("debuginfod is too slow, so some names may be missing\n"
+			    "Fetch them first with `debuginfod-find debuginfo FILE`, "
+			    "or unset DEBUGINFOD_URLS.");
+	}
+	return fd < 0 ? NULL : path;
+}
+
+char *debuginfod_fetch(struct debuginfod *servers, const char *build_id)
+{
+	/* With file capabilities, the environment belongs to someone less privileged. */
+	const char *urls = secure_getenv("DEBUGINFOD_URLS");
+
+	if (!urls || !urls[0] || !build_id[0] || servers->given_up)
+		return NULL;
+	if (!servers->client && !start_client(servers)) {
+		servers->given_up = true;
+		log_warning("DEBUGINFOD_URLS is set, but " LIBRARY " cannot be loaded\n"
+			    "Install libdebuginfod1, or unset the variable.");
+		return NULL;
+	}
+	return download(servers, build_id);
+}
+
+void debuginfod_free(struct debuginfod *servers)
+{
+	if (servers->client) {
+		void (*end)(void *client) = dlsym(servers->library, "debuginfod_end");
+
+		end(servers->client);
+	}
+	if (servers->library)
+		dlclose(servers->library);
+}

@@ -1,0 +1,257 @@
+#include "elf/go_table.h"
+
+#include "base/cursor.h"
+#include "base/io.h"
+
+#define MAGIC_1_16 0xfffffffa
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+#define HEADER_TEXT_OFFSET 24  /* of pcHeader.textStart */
+#define MODULE_TEXT_OFFSET 176 /* of moduledata.text */
+#define FLAG_WRITES_SP 2
+
+struct go_table {
+	void *bytes;
+	uint32_t magic;
+	uint8_t instruction_bytes;
+	uint64_t count;
+	uint64_t text; /* what the functions' addresses count from */
+	struct cursor names, units, files, values, functions;
+};
+
+struct function {
+	uint64_t start;
+	const char *name;
+	uint32_t stack_values, file_values, line_values; /* offsets in go_table.values */
+	uint32_t unit;
+	uint8_t flags;
+};
+
+static struct cursor from(struct cursor cursor, uint64_t offset)
+{
+	cursor_bytes(&cursor, offset);
+	return cursor;
+}
+
+/* Addresses, and offsets in the index, took 8 bytes until Go 1.18. */
+static size_t word_bytes(const struct go_table *table)
+{
+	return table->magic == MAGIC_1_16 ? 8 : 4;
+}
+
+static uint64_t index_word(const struct go_table *table, uint64_t number)
+{
+	struct cursor cursor = from(table->functions, number * word_bytes(table));
+
+	return word_bytes(table) == 8 ? cursor_u64(&cursor) : cursor_u32(&cursor);
+}
+
+static bool read_header(struct go_table *table, struct cursor all)
+{
+	struct cursor *parts[] = { &table->names, &table->units, &table->files, &table->values,
+				   &table->functions };
+	struct cursor header = all;
+	uint64_t previous = 0;
+
+	table->magic = cursor_u32(&header);
+	if ((table->magic != MAGIC_1_16 && table->magic != MAGIC_1_18 &&
+	     table->magic != MAGIC_1_20) ||
+	    cursor_u16(&header))
+		return false;
+	table->instruction_bytes = cursor_u8(&header);
+	if (!table->instruction_bytes || cursor_u8(&header) != 8)
+		return false;
+	table->count = cursor_u64(&header);
+	cursor_u64(&header); /* the number of files */
+	table->text = table->magic == MAGIC_1_16 ? 0 : cursor_u64(&header);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		uint64_t offset = cursor_u64(&header);
+
+		*parts[i] = from(all, offset);
+		if (offset <= previous || parts[i]->failed)
+			return false;
+		previous = offset;
+	}
+	return table->count && table->count < table->functions.left / (2 * word_bytes(table));
+}
+
+/* Some linkers leave a pointer in a PIE zero, and give its value only in the relocation. */
+static uint64_t read_pointer(const struct image *image, const struct sections *sections, int fd,
+			     uint64_t address)
+{
+	const Elf64_Phdr *segment = image_segment_at(image, address);
+	uint64_t value;
+
+	if (segment &&
+	    io_read_at(fd, &value, sizeof(value), segment->p_offset + address - segment->p_vaddr) &&
+	    value)
+		return value;
+	vec_each(section, &sections->headers) {
+		autofree Elf64_Rela *all = NULL;
+
+		if (section->sh_type == SHT_RELA && (section->sh_flags & SHF_ALLOC))
+			all = section_read(section, fd);
+		for (size_t i = 0; all && i < section->sh_size / sizeof(*all); i++) {
+			if (all[i].r_offset == address && !ELF64_R_SYM(all[i].r_info))
+				return all[i].r_addend;
+		}
+	}
+	return 0;
+}
+
+/* With cgo, C code comes first in .text, so the section's address does not tell. */
+static bool find_text(struct go_table *table, const struct image *image,
+		      const struct sections *sections, int fd, uint64_t header_address)
+{
+	const Elf64_Shdr *module = sections_find(sections, ".go.module");
+
+	if (table->magic == MAGIC_1_16)
+		return true;
+	if (!table->text)
+		table->text =
+			read_pointer(image, sections, fd, header_address + HEADER_TEXT_OFFSET);
+	/* Go 1.26 leaves the header's field empty. */
+	if (!table->text && module)
+		table->text =
+			read_pointer(image, sections, fd, module->sh_addr + MODULE_TEXT_OFFSET);
+	return image_segment_at(image, table->text + index_word(table, 0));
+}
+
+static const Elf64_Shdr *find_section(const struct sections *sections)
+{
+	const Elf64_Shdr *own = sections_find(sections, ".gopclntab")
+					?: sections_find(sections, ".data.rel.ro.gopclntab");
+
+	/* The system's linker merges the table of a PIE or a library with other data. */
+	if (!own && (sections_find(sections, ".go.buildinfo") ||
+		     sections_find(sections, ".note.go.buildid")))
+		return sections_find(sections, ".data.rel.ro");
+	return own;
+}
+
+struct go_table *go_table_load(const struct image *image, int fd)
+{
+	cleanup(sections_free) struct sections sections;
+	autofree struct go_table *table = xcalloc(1, sizeof(*table));
+	autofree uint8_t *bytes = NULL;
+	const Elf64_Shdr *section;
+
+	sections_read(&sections, image, fd);
+	section = find_section(&sections);
+	bytes = section ? section_read(section, fd) : NULL;
+	for (uint64_t at = 0; bytes && at < section->sh_size; at += 8) {
+		if (!read_header(table, cursor_over(bytes + at, section->sh_size - at)))
+			continue;
+		if (!find_text(table, image, &sections, fd, section->sh_addr + at))
+			return NULL;
+		table->bytes = take(bytes);
+		return take(table);
+	}
+	return NULL;
+}
+
+void go_table_free(struct go_table *table)
+{
+	if (table)
+		free(table->bytes);
+	free(table);
+}
+
+/* The index holds pairs of a start and an offset, and then the end of the last function. */
+static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
+{
+	uint64_t wanted = address - table->text, low = 0, high = table->count;
+	struct cursor record, name;
+
+	if (wanted < index_word(table, 0) || wanted >= index_word(table, 2 * high))
+		return false;
+	while (high - low > 1) {
+		uint64_t middle = low + (high - low) / 2;
+
+		if (index_word(table, 2 * middle) <= wanted)
+			low = middle;
+		else
+			high = middle;
+	}
+	function->start = table->text + index_word(table, 2 * low);
+	record = from(table->functions, index_word(table, 2 * low + 1));
+	cursor_bytes(&record, word_bytes(table)); /* the start again */
+	name = from(table->names, cursor_u32(&record));
+	function->name = cursor_string(&name);
+	cursor_bytes(&record, 8); /* args, deferreturn */
+	function->stack_values = cursor_u32(&record);
+	function->file_values = cursor_u32(&record);
+	function->line_values = cursor_u32(&record);
+	cursor_u32(&record); /* npcdata */
+	function->unit = cursor_u32(&record);
+	cursor_bytes(&record, table->magic == MAGIC_1_20 ? 5 : 1); /* startLine, funcID */
+	function->flags = cursor_u8(&record);
+	return !record.failed && *function->name;
+}
+
+/* A list holds pairs: a zigzag change of the value, and how many instructions it lasts. */
+static bool find_value(const struct go_table *table, const struct function *function, uint32_t list,
+		       uint64_t address, int32_t *found)
+{
+	struct cursor cursor = from(table->values, list);
+	uint64_t end = function->start;
+	uint32_t value = UINT32_MAX;
+
+	for (bool first = true; list; first = false) {
+		uint32_t change = (uint32_t)cursor_varint(&cursor);
+
+		value += (change >> 1) ^ -(change & 1);
+		end += cursor_varint(&cursor) * table->instruction_bytes;
+		if (cursor.failed || (!change && !first))
+			break;
+		if (address < end) {
+			*found = (int32_t)value;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *find_file(const struct go_table *table, const struct function *function,
+			     uint64_t address)
+{
+	struct cursor entry, text;
+	const char *file;
+	int32_t number;
+
+	if (!find_value(table, function, function->file_values, address, &number) || number < 0)
+		return NULL;
+	entry = from(table->units, 4 * ((uint64_t)function->unit + number));
+	text = from(table->files, cursor_u32(&entry));
+	file = cursor_string(&text);
+	return entry.failed || !*file ? NULL : file;
+}
+
+bool go_table_name(struct go_table *table, uint64_t address, struct source_name *name)
+{
+	struct function function;
+	int32_t value;
+
+	/* The stack's list covers exactly the function's code, and not the padding after it. */
+	if (!find_function(table, address, &function) ||
+	    !find_value(table, &function, function.stack_values, address, &value))
+		return false;
+	*name = (struct source_name){ .function = function.name };
+	if (find_value(table, &function, function.line_values, address, &value) && value > 0) {
+		name->file = find_file(table, &function, address);
+		name->line = name->file ? (uint32_t)value : 0;
+	}
+	return true;
+}
+
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame)
+{
+	struct function function;
+
+	if (!find_function(table, address, &function))
+		return false;
+	*frame = (struct go_frame){ .function = function.name,
+				    .offset = address - function.start,
+				    .moves_stack = function.flags & FLAG_WRITES_SP };
+	return find_value(table, &function, function.stack_values, address, &frame->used_bytes);
+}

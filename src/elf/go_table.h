@@ -1,0 +1,23 @@
+/* Go's own table of functions, .gopclntab, which stripping leaves in place. */
+#pragma once
+
+#include "elf/image.h"
+#include "process/namer.h"
+
+struct go_table;
+
+/* NULL unless the file holds Go code. One thread uses a table. */
+struct go_table *go_table_load(const struct image *image, int fd);
+void go_table_free(struct go_table *table);
+/* The name's strings live as long as the table. */
+bool go_table_name(struct go_table *table, uint64_t address, struct source_name *name);
+
+/* The state of a function's frame at one of its instructions. */
+struct go_frame {
+	const char *function;
+	uint64_t offset;    /* of the instruction in the function */
+	int32_t used_bytes; /* how far the stack pointer has moved down since the entry */
+	bool moves_stack;   /* it also sets the stack pointer in ways that the table cannot tell */
+};
+
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);

@@ -1,0 +1,278 @@
+/* A timeline in Chrome's trace event format. Each event is written as its span streams by. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "export/foreign.h"
+#include "export/trace/tracks.h"
+#include "profile/labels.h"
+#include "profile/rounding.h"
+
+/* Times are whole nanoseconds, so a slice this short cannot partly overlap another. */
+#define WAKE_SLICE_NS 1
+
+struct writer {
+	FILE *out;
+	const struct report *report;
+	const char *separator;
+	struct tracks tracks;
+	struct flame names; /* holds the labeller's labels, and no stacks */
+	struct labeller labeller;
+	label_list stack;
+	struct intern stranger_names; /* of the wakers that have no thread's track, in tid order */
+	uint64_t arrows;
+};
+
+/* The format counts in microseconds. */
+static void write_time(FILE *out, const char *key, int64_t ns)
+{
+	uint64_t whole_ns = (uint64_t)MAX(ns, 0);
+
+	fprintf(out, ",\"%s\":%llu.%03llu", key, whole_ns / NS_PER_US, whole_ns % NS_PER_US);
+}
+
+/* Leaves the event's object open. */
+static void begin_event(struct writer *writer, char phase, const char *category, const char *name,
+			const struct track *track, int64_t at_ns)
+{
+	fprintf(writer->out, "%s{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":", writer->separator, phase,
+		category);
+	text_write_json(writer->out, name);
+	fprintf(writer->out, ",\"pid\":%u,\"tid\":%u", track->pid, track->tid);
+	write_time(writer->out, "ts", at_ns);
+	writer->separator = ",\n";
+}
+
+static void write_name(struct writer *writer, const char *what, const struct track *track,
+		       const char *name)
+{
+	begin_event(writer, 'M', "__metadata", what, track, 0);
+	fputs(",\"args\":{\"name\":", writer->out);
+	text_write_json(writer->out, name);
+	if (track->latest)
+		fprintf(writer->out, ",\"real_pid\":%u,\"real_tid\":%u", track->latest->pid,
+			track->latest->tid);
+	fputs("}}", writer->out);
+}
+
+static bool has_several_hosts(const struct report *report)
+{
+	vec_each(part, &report->recording->parts)
+		if (part->info.host != report_info(report)->host)
+			return true;
+	return false;
+}
+
+static void write_track_names(struct writer *writer)
+{
+	const struct recording *recording = writer->report->recording;
+	bool several_hosts = has_several_hosts(writer->report);
+
+	vec_each(track, &writer->tracks.all) {
+		const char *name = foreign_thread_name(writer->report, track->latest->last.name);
+		uint32_t host = recording->parts.items[track->latest->part].info.host;
+
+		write_name(writer, "thread_name", track, name);
+		if (!track->leads)
+			continue;
+
+		autofree char *process =
+			several_hosts ? xasprintf("%s on %s", name, recording_text(recording, host))
+				      : xstrdup(name);
+
+		write_name(writer, "process_name", track, process);
+	}
+}
+
+/* Instants, because viewers show those on the timeline and hide metadata. */
+static void write_notes(struct writer *writer)
+{
+	vec_each(note, &writer->report->notes) {
+		begin_event(writer, 'i', "note", *note, &(struct track){ 0 },
+			    writer->report->view->from_ns);
+		fputs(",\"s\":\"g\"}", writer->out);
+	}
+}
+
+/* "sleeping in read": the innermost user frame says what the thread asked for. */
+static char *slice_name(const struct writer *writer, enum thread_state state)
+{
+	vec_each(label, &writer->stack) {
+		uint32_t kind = flame_label(&writer->names, *label)->kind;
+
+		if (state != STATE_RUNNABLE && (kind == FLAME_USER || kind == FLAME_JIT))
+			return xasprintf("%s in %s", state_name(state),
+					 flame_label_name(&writer->names, *label));
+	}
+	return xstrdup(state_name(state));
+}
+
+/* Leaves the arguments' object open. */
+static void begin_args_with_stack(struct writer *writer)
+{
+	FILE *out = writer->out;
+
+	fputs(",\"args\":{\"stack\":[", out);
+	for (size_t i = writer->stack.count; i--;) {
+		text_write_json(out, flame_label_name(&writer->names, writer->stack.items[i]));
+		fputs(i ? "," : "", out);
+	}
+	fputc(']', out);
+}
+
+static void write_slice_args(struct writer *writer, const struct span *span)
+{
+	const struct waker *waker = span_waker(span);
+	FILE *out = writer->out;
+
+	begin_args_with_stack(writer);
+	fprintf(out, ",\"reason\":\"%s\"", reason_name(span->reason));
+	if (waker) {
+		fputs(",\"waker\":", out);
+		text_write_json(out, waker_name(writer->report->recording, waker));
+	}
+	if (span->estimated)
+		fprintf(out, ",\"sampled\":true,\"stands_for_ns\":%" PRIu64,
+			round_weight(span->ns));
+	if (span->wait->flags & WAITED_OPEN)
+		fputs(",\"unfinished\":true", out);
+	fputc('}', out);
+}
+
+/* Interrupts, and threads outside the view, share a made-up process with a track for each name. */
+static struct track stranger_track(struct writer *writer, const char *name)
+{
+	uint32_t pid = writer->tracks.next_spare_id;
+	size_t size = strlen(name) + 1;
+	bool is_new = intern_find(&writer->stranger_names, name, size) == INTERN_NONE;
+	uint32_t index = intern_add(&writer->stranger_names, name, size);
+	struct track track = { .pid = pid, .tid = pid + 1 + index };
+
+	if (is_new && !index)
+		write_name(writer, "process_name", &track, "[wakers]");
+	if (is_new)
+		write_name(writer, "thread_name", &track, *name ? name : "[unnamed]");
+	return track;
+}
+
+static struct track waker_track(struct writer *writer, const struct waker *waker)
+{
+	if (waker->kind == WAKER_THREAD && waker->thread != NO_THREAD &&
+	    writer->tracks.placements[waker->thread].placed)
+		return *tracks_of(&writer->tracks, waker->thread);
+	return stranger_track(writer, waker_name(writer->report->recording, waker));
+}
+
+/*
+ * Perfetto drops a flow that starts outside a slice, and draws it from whichever of its two slices
+ * starts first. So the waker gets a slice that ends as the runnable one begins.
+ */
+static void write_arrow(struct writer *writer, const struct span *runnable)
+{
+	const struct waker *waker = &runnable->wait->waker;
+	struct track from = waker_track(writer, waker);
+	int64_t wake_ns = runnable->start_ns - WAKE_SLICE_NS;
+
+	writer->stack.count = 0;
+	labeller_add_stack(&writer->labeller, waker->stack, &writer->stack);
+	begin_event(writer, 'X', "wakeup", "wakes", &from, wake_ns);
+	write_time(writer->out, "dur", WAKE_SLICE_NS);
+	begin_args_with_stack(writer);
+	fputs("}}", writer->out);
+
+	writer->arrows++;
+	begin_event(writer, 's', "wakeup", "wake-up", &from, wake_ns);
+	fprintf(writer->out, ",\"id\":%" PRIu64 "}", writer->arrows);
+	begin_event(writer, 'f', "wakeup", "wake-up", tracks_of(&writer->tracks, runnable->thread),
+		    runnable->start_ns);
+	fprintf(writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", writer->arrows);
+}
+
+static bool starts_with_wake_up(const struct writer *writer, const struct span *span)
+{
+	int64_t offset_ns = recording_part_of(writer->report->recording, span->thread)->offset_ns;
+
+	return span->state == STATE_RUNNABLE && span->wait->state != STATE_RUNNABLE &&
+	       span->wait->waker.kind != WAKER_NONE && span->start_ns >= WAKE_SLICE_NS &&
+	       span->start_ns == span->wait->woken_ns + offset_ns;
+}
+
+static void write_wait(struct writer *writer, const struct span *span)
+{
+	struct placement *placement = &writer->tracks.placements[span->thread];
+	/* Perfetto drops a slice that partly overlaps another. */
+	int64_t start_ns = MAX(span->start_ns, placement->free_from_ns);
+
+	if (span->end_ns <= start_ns)
+		return;
+	placement->free_from_ns = span->end_ns;
+	writer->stack.count = 0;
+	labeller_add_stack(&writer->labeller, span->stack, &writer->stack);
+
+	autofree char *name = slice_name(writer, span->state);
+
+	begin_event(writer, 'X', state_name(span->state), name,
+		    tracks_of(&writer->tracks, span->thread), start_ns);
+	write_time(writer->out, "dur", span->end_ns - start_ns);
+	write_slice_args(writer, span);
+	fputc('}', writer->out);
+	if (start_ns == span->start_ns && starts_with_wake_up(writer, span))
+		write_arrow(writer, span);
+}
+
+/* Lost time has a total but no exact place, so it cannot be a slice. */
+static void write_loss(struct writer *writer, const struct span *span)
+{
+	begin_event(writer, 'i', "lost", MARKER_LOST, tracks_of(&writer->tracks, span->thread),
+		    span->start_ns);
+	fprintf(writer->out, ",\"s\":\"t\",\"args\":{\"state\":\"%s\",\"lost_ns\":%" PRIu64,
+		state_name(span->state), round_weight(span->ns));
+	write_time(writer->out, "until_ts", span->end_ns);
+	fputs("}}", writer->out);
+}
+
+static void write_span(void *context, const struct span *span)
+{
+	struct writer *writer = context;
+
+	if (span->wait)
+		write_wait(writer, span);
+	else if (span->stack == writer->report->recording->lost_stack)
+		write_loss(writer, span);
+}
+
+static void write_metadata(FILE *out, const struct report *report)
+{
+	fputs("\"metadata\":{\"title\":", out);
+	text_write_json(out, report->caption.title);
+	fputs(",\"description\":", out);
+	text_write_json(out, report->caption.subtitle);
+	fprintf(out, ",\"lost_records\":%" PRIu64 "}", report->mark.lost_records);
+}
+
+struct error *trace_write(FILE *out, const struct report *report)
+{
+	struct writer writer = {
+		.out = out,
+		.report = report,
+		.separator = "\n",
+		.labeller = { report->recording, &writer.names, .lines = report->view->lines },
+	};
+
+	flame_init(&writer.names);
+	tracks_init(&writer.tracks, report->recording, report->view);
+	fputs("{\"traceEvents\":[", out);
+	write_track_names(&writer);
+	write_notes(&writer);
+
+	struct error *error = spans_each(&report->profile, report->view, write_span, &writer);
+
+	fputs("\n],\n\"displayTimeUnit\":\"ns\",\n", out);
+	write_metadata(out, report);
+	fputs("}\n", out);
+	vec_free(&writer.stack);
+	intern_free(&writer.stranger_names);
+	labeller_free(&writer.labeller);
+	flame_free(&writer.names);
+	tracks_free(&writer.tracks);
+	return error;
+}

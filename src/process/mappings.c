@@ -1,0 +1,57 @@
+#include "process/mappings.h"
+
+static size_t first_ending_after(const struct mappings *mappings, uint64_t address)
+{
+	size_t low = 0, high = mappings->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (mappings->all.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void mappings_add(struct mappings *mappings, const struct mapping *mapping)
+{
+	size_t first = first_ending_after(mappings, mapping->start), past = first;
+	size_t total = mappings->all.count, count = 0;
+	struct mapping pieces[3], *items;
+
+	if (mapping->start >= mapping->end)
+		return;
+	items = vec_reserve(&mappings->all, total + 2);
+	while (past < total && items[past].start < mapping->end)
+		past++;
+	if (first < past && items[first].start < mapping->start) {
+		pieces[count] = items[first];
+		pieces[count++].end = mapping->start;
+	}
+	pieces[count++] = *mapping;
+	if (first < past && items[past - 1].end > mapping->end) {
+		pieces[count] = items[past - 1];
+		pieces[count++].start = mapping->end;
+	}
+	memmove(items + first + count, items + past, (total - past) * sizeof(*items));
+	memcpy(items + first, pieces, count * sizeof(*items));
+	mappings->all.count = total - (past - first) + count;
+}
+
+void mappings_copy(struct mappings *to, const struct mappings *from)
+{
+	vec_reserve(&to->all, from->all.count);
+	for (size_t i = 0; i < from->all.count; i++)
+		vec_push(&to->all, from->all.items[i]);
+}
+
+const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
+{
+	size_t at = first_ending_after(mappings, address);
+
+	if (at == mappings->all.count || mappings->all.items[at].start > address)
+		return NULL;
+	return &mappings->all.items[at];
+}

@@ -1,0 +1,191 @@
+#include "process/namer.h"
+
+#include "base/thread.h"
+#include "process/modules.h"
+
+struct question {
+	struct code_place place;
+	uint64_t tag;
+};
+
+struct questions {
+	VEC(struct question) all;
+};
+
+struct answers {
+	VEC(struct naming) namings; /* their names follow one another in `names` */
+	struct source_names names;
+};
+
+struct namer {
+	pthread_t thread;
+	pthread_mutex_t lock; /* never held while a file is read */
+	pthread_cond_t asked;
+	pthread_cond_t finished;
+	struct questions questions;
+	struct answers answers;
+	size_t unanswered;
+	bool stopping;
+	struct questions generated; /* the asking thread's own: those that have no name yet */
+};
+
+/* Returns false once the namer is stopping. */
+static bool answer(struct namer *namer, const struct question *question, struct source_names *found)
+{
+	struct naming naming = { .tag = question->tag };
+	bool stopping;
+
+	found->all.count = 0;
+	naming.function_start = names_find(&question->place, found);
+	naming.count = found->all.count;
+
+	pthread_mutex_lock(&namer->lock);
+	vec_push(&namer->answers.namings, naming);
+	vec_each(name, &found->all)
+		vec_push(&namer->answers.names.all, *name);
+	if (!--namer->unanswered)
+		pthread_cond_signal(&namer->finished);
+	stopping = namer->stopping;
+	pthread_mutex_unlock(&namer->lock);
+	return !stopping;
+}
+
+/* Waits for questions. Returns false once the namer is stopping. */
+static bool take_questions(struct namer *namer, struct questions *batch)
+{
+	bool stopping;
+
+	pthread_mutex_lock(&namer->lock);
+	while (!namer->questions.all.count && !namer->stopping)
+		pthread_cond_wait(&namer->asked, &namer->lock);
+	*batch = namer->questions;
+	namer->questions = (struct questions){ 0 };
+	stopping = namer->stopping;
+	pthread_mutex_unlock(&namer->lock);
+	return !stopping;
+}
+
+static void *serve(void *argument)
+{
+	autovec struct source_names found = { 0 };
+	struct namer *namer = argument;
+
+	for (;;) {
+		autovec struct questions batch = { 0 };
+
+		if (!take_questions(namer, &batch))
+			return NULL;
+		vec_each(question, &batch.all) {
+			if (!answer(namer, question, &found))
+				return NULL;
+		}
+	}
+}
+
+static void free_answers(struct answers *answers)
+{
+	vec_free(&answers->namings);
+	vec_free(&answers->names.all);
+}
+
+static void release(struct namer *namer)
+{
+	pthread_cond_destroy(&namer->asked);
+	pthread_cond_destroy(&namer->finished);
+	pthread_mutex_destroy(&namer->lock);
+	vec_free(&namer->questions.all);
+	vec_free(&namer->generated.all);
+	free_answers(&namer->answers);
+	free(namer);
+}
+
+struct error *namer_start(struct namer **started)
+{
+	struct namer *namer = xcalloc(1, sizeof(*namer));
+	struct error *error;
+
+	pthread_mutex_init(&namer->lock, NULL);
+	pthread_cond_init(&namer->asked, NULL);
+	pthread_cond_init(&namer->finished, NULL);
+	error = thread_start(&namer->thread, "offcpu-names", serve, namer);
+	if (error)
+		release(take(namer));
+	*started = namer;
+	return error;
+}
+
+void namer_free(struct namer *namer)
+{
+	if (!namer)
+		return;
+	pthread_mutex_lock(&namer->lock);
+	namer->stopping = true;
+	pthread_cond_signal(&namer->asked);
+	pthread_mutex_unlock(&namer->lock);
+	pthread_join(namer->thread, NULL);
+	release(namer);
+}
+
+void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag)
+{
+	if (place->module && place->module->jit) {
+		vec_push(&namer->generated.all, (struct question){ *place, tag });
+		return;
+	}
+	pthread_mutex_lock(&namer->lock);
+	vec_push(&namer->questions.all, (struct question){ *place, tag });
+	namer->unanswered++;
+	pthread_mutex_unlock(&namer->lock);
+	pthread_cond_signal(&namer->asked);
+}
+
+/* A runtime may name its code long after it ran, so what has no name is tried again each time. */
+static void collect_generated(struct namer *namer, bool finish,
+			      void (*accept)(void *context, const struct naming *naming),
+			      void *context)
+{
+	cleanup(intern_free) struct intern refreshed = { 0 };
+	size_t kept = 0;
+
+	vec_each(question, &namer->generated.all) {
+		const struct code_place *place = &question->place;
+		uintptr_t jit = (uintptr_t)place->module->jit;
+		uint32_t before = intern_count(&refreshed);
+
+		if (intern_add(&refreshed, &jit, sizeof(jit)) == before)
+			jit_refresh(place->module->jit);
+
+		struct source_name name = { .function = jit_name(place->module->jit, place->address,
+								 place->version) };
+
+		if (name.function)
+			accept(context,
+			       &(struct naming){ question->tag, &name, 1, place->address });
+		else if (!finish)
+			namer->generated.all.items[kept++] = *question;
+	}
+	namer->generated.all.count = kept;
+}
+
+void namer_collect(struct namer *namer, bool finish,
+		   void (*accept)(void *context, const struct naming *naming), void *context)
+{
+	struct answers ready;
+	size_t first_name = 0;
+
+	collect_generated(namer, finish, accept, context);
+	pthread_mutex_lock(&namer->lock);
+	while (finish && namer->unanswered)
+		pthread_cond_wait(&namer->finished, &namer->lock);
+	ready = namer->answers;
+	namer->answers = (struct answers){ 0 };
+	pthread_mutex_unlock(&namer->lock);
+
+	vec_each(naming, &ready.namings) {
+		if (naming->count)
+			naming->names = &ready.names.all.items[first_name];
+		first_name += naming->count;
+		accept(context, naming);
+	}
+	free_answers(&ready);
+}

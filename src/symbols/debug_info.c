@@ -1,0 +1,172 @@
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "base/intern.h"
+#include "elf/debug_copy.h"
+#include "symbols/debug_unit.h"
+
+/* libdw keeps every line table that it has read, at several times the size of ours. */
+#define RESTART_AFTER_ROWS 50000
+#define RELEASE_AFTER_BYTES (4 * MIB)
+#define RELEASE_AFTER_ANSWERS 64
+
+struct debug_info {
+	struct debug_copy main;
+	struct debug_copy alternate;
+	struct ranges code;		/* each value is a unit's number */
+	struct intern roots;		/* numbers the units, by the offset of their first entry */
+	VEC(struct debug_unit *) units; /* NULL until needed */
+	bool has_unlisted;
+	size_t rows_in_libdw;
+	size_t answers;
+};
+
+static void release_pages(const struct debug_info *info)
+{
+	debug_copy_release_pages(&info->main);
+	debug_copy_release_pages(&info->alternate);
+}
+
+/*
+ * To reach a unit libdw reads the header of every one before it, which maps nearly all the pages.
+ * Leading it there in steps lets them go on the way. `unlisted` also indexes the units whose code
+ * .debug_aranges leaves out, as clang and Go do.
+ */
+static void visit_units(struct debug_info *info, bool unlisted)
+{
+	Dwarf_Off next, released = 0;
+	size_t header_bytes;
+
+	for (Dwarf_Off at = 0;
+	     !dwarf_nextcu(info->main.dwarf, at, &next, &header_bytes, NULL, NULL, NULL) &&
+	     next > at;
+	     at = next) {
+		Dwarf_Off offset = at + header_bytes;
+		Dwarf_Die root;
+
+		if (!dwarf_offdie(info->main.dwarf, offset, &root))
+			break;
+		if (unlisted && intern_find(&info->roots, &offset, sizeof(offset)) == INTERN_NONE)
+			debug_unit_add_ranges(&info->code, &root,
+					      intern_add(&info->roots, &offset, sizeof(offset)));
+		if (at - released > RELEASE_AFTER_BYTES) {
+			release_pages(info);
+			released = at;
+		}
+	}
+	release_pages(info);
+}
+
+static void start_reading(struct debug_info *info)
+{
+	if (info->main.dwarf && info->alternate.dwarf)
+		dwarf_setalt(info->main.dwarf, info->alternate.dwarf);
+	info->rows_in_libdw = 0;
+	visit_units(info, false);
+}
+
+static void index_listed_units(struct debug_info *info)
+{
+	Dwarf_Aranges *list;
+	size_t count;
+
+	if (dwarf_getaranges(info->main.dwarf, &list, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word bytes;
+		Dwarf_Off root;
+
+		if (!dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &bytes, &root) &&
+		    start > 1)
+			ranges_add(&info->code, start, bytes,
+				   intern_add(&info->roots, &root, sizeof(root)));
+	}
+	ranges_sort(&info->code);
+}
+
+struct debug_info *debug_info_load(const struct debug_file *from, struct file *file)
+{
+	cleanup(debug_file_close) struct debug_file alternate = DEBUG_FILE_CLOSED;
+	struct debug_info *info;
+
+	if (!sections_find_debug(&from->sections, "info"))
+		return NULL;
+	info = xcalloc(1, sizeof(*info));
+	debug_copy_load(&info->main, from);
+	if (!info->main.dwarf) {
+		debug_info_free(info);
+		return NULL;
+	}
+	if (debug_file_find_alternate(&alternate, file, from))
+		debug_copy_load(&info->alternate, &alternate);
+	start_reading(info);
+	index_listed_units(info);
+	return info;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	if (!info)
+		return;
+	vec_each(unit, &info->units)
+		debug_unit_free(*unit);
+	vec_free(&info->units);
+	vec_free(&info->code.all);
+	intern_free(&info->roots);
+	debug_copy_free(&info->main);
+	debug_copy_free(&info->alternate);
+	free(info);
+}
+
+static const struct range *find_code(struct debug_info *info, uint64_t address)
+{
+	if (!info->has_unlisted && !ranges_find(&info->code, address)) {
+		info->has_unlisted = true;
+		visit_units(info, true);
+		ranges_sort(&info->code);
+	}
+	return ranges_find(&info->code, address);
+}
+
+/* libdw would open the file that a split unit's skeleton names, wherever that is. */
+static bool is_whole_unit(Dwarf_Die *root)
+{
+	uint8_t type;
+
+	return !dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) &&
+	       (type == DW_UT_compile || type == DW_UT_partial);
+}
+
+static const struct debug_unit *find_unit(struct debug_info *info, uint32_t number,
+					  struct spellings *spellings)
+{
+	const Dwarf_Off *offset = intern_key(&info->roots, number);
+	struct debug_unit **unit = vec_at(&info->units, number);
+	Dwarf_Die root;
+
+	if (*unit || !dwarf_offdie(info->main.dwarf, *offset, &root) || !is_whole_unit(&root))
+		return *unit;
+	*unit = debug_unit_load(&root, spellings);
+	release_pages(info);
+	info->rows_in_libdw += (*unit)->rows.count;
+	if (info->rows_in_libdw > RESTART_AFTER_ROWS) {
+		debug_copy_restart(&info->main);
+		debug_copy_restart(&info->alternate);
+		start_reading(info);
+	}
+	return *unit;
+}
+
+void debug_info_name(struct debug_info *info, uint64_t address, struct spellings *spellings,
+		     struct source_names *found)
+{
+	const struct range *code = find_code(info, address);
+	const struct debug_unit *unit = code ? find_unit(info, code->value, spellings) : NULL;
+
+	if (unit)
+		debug_unit_name(unit, info->main.dwarf, address, spellings, found);
+	if (++info->answers % RELEASE_AFTER_ANSWERS == 0)
+		release_pages(info);
+}

@@ -1,0 +1,27 @@
+/* One compilation unit's functions and lines, in a form that outlives libdw's own. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/names.h"
+
+struct debug_unit {
+	struct ranges functions; /* each value is the offset of an entry in .debug_info */
+	VEC(struct line_row {
+		uint64_t address;
+		uint32_t line; /* 0 where no line applies */
+		uint32_t file;
+	}) rows;
+	VEC(const char *) files;
+	uint64_t discarded_end; /* below it, rows may describe code that the linker left out */
+};
+
+/* Adds the ranges of an entry's code. Returns the size of what the linker discarded of it. */
+uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value);
+
+struct debug_unit *debug_unit_load(Dwarf_Die *root, struct spellings *spellings);
+void debug_unit_free(struct debug_unit *unit);
+
+/* Appends the containing function, whose name may be NULL, then those inlined into it. */
+void debug_unit_name(const struct debug_unit *unit, Dwarf *dwarf, uint64_t address,
+		     struct spellings *spellings, struct source_names *found);

@@ -1,0 +1,296 @@
+#include "unwind/walk.h"
+
+#include <signal.h>
+#include <sys/ucontext.h>
+
+#include "process/modules.h"
+#include "unwind/expression.h"
+
+/* HotSpot's intrinsics, such as the one for String.compareTo, push registers for a while. */
+#define MAX_PUSHED_BYTES 16
+
+/* One attempt at a whole stack. */
+struct route {
+	const struct mappings *mappings;
+	struct module *generated;
+	const struct user_snapshot *snapshot;
+	uint64_t pushed_bytes; /* assumed to lie below the frame of the first guessed rule */
+	size_t certain_count;  /* the frames up to that one, or SIZE_MAX */
+};
+
+struct walk {
+	struct frame frame;
+	uint64_t floor; /* the stack pointer, or the least that it can be */
+	bool is_caller; /* the pc is a return address */
+};
+
+#ifdef OFFCPU_X86
+
+static uint64_t strip_signature(uint64_t address)
+{
+	return address;
+}
+
+/* Where the kernel saved a register, from the stack pointer that a handler returns with. */
+static uint64_t signal_slot(int reg)
+{
+	static const uint8_t slots[USER_REG_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI,
+						       REG_RDI, REG_RBP, REG_RSP, REG_R8,  REG_R9,
+						       REG_R10, REG_R11, REG_R12, REG_R13, REG_R14,
+						       REG_R15, REG_RIP };
+
+	return offsetof(ucontext_t, uc_mcontext.gregs) + 8 * slots[reg];
+}
+
+#else
+
+/* xpaclri knows this machine's address size, and does nothing without pointer authentication. */
+static uint64_t strip_signature(uint64_t address)
+{
+	register uint64_t lr __asm__("x30") = address;
+
+	__asm__("hint #7" : "+r"(lr));
+	return lr;
+}
+
+static uint64_t signal_slot(int reg)
+{
+	return sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs) + 8 * reg;
+}
+
+#endif
+
+static bool evaluate(const struct intern *expressions, int32_t id, const struct frame *frame,
+		     uint64_t cfa, uint64_t *result)
+{
+	return expression_run(intern_key(expressions, id),
+			      intern_key_size(expressions, id) / sizeof(struct operation), frame,
+			      cfa, result);
+}
+
+static bool find_cfa(const struct frame *frame, const struct rule *rule,
+		     const struct intern *expressions, uint64_t *cfa)
+{
+	if (rule->cfa_reg == CFA_BY_EXPRESSION)
+		return evaluate(expressions, rule->cfa_operand, frame, 0, cfa);
+	if (frame_get(frame, rule->cfa_reg, cfa)) {
+		*cfa += rule->cfa_operand;
+		return true;
+	}
+	/* With the stack pointer lost, the frame pointer still points at its own saved value. */
+	for (size_t i = 0; rule->cfa_reg == USER_REG_SP && i < rule->count; i++) {
+		const struct recovery *recovery = &rule->recoveries[i];
+
+		if (recovery->reg == USER_REG_FP && recovery->kind == RECOVER_AT_OFFSET &&
+		    frame_get(frame, USER_REG_FP, cfa)) {
+			*cfa -= recovery->operand;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool recover(const struct walk *walk, const struct recovery *recovery,
+		    const struct intern *expressions, uint64_t cfa, uint64_t *value)
+{
+	const struct frame *frame = &walk->frame;
+	uint64_t address = cfa + recovery->operand;
+
+	switch (recovery->kind) {
+	case RECOVER_OFFSET:
+		*value = address;
+		return true;
+	case RECOVER_REGISTER:
+		return frame_get(frame, recovery->operand, value);
+	case RECOVER_EXPRESSION:
+		return evaluate(expressions, recovery->operand, frame, cfa, value);
+	case RECOVER_AT_EXPRESSION:
+		if (!evaluate(expressions, recovery->operand, frame, cfa, &address))
+			return false;
+	}
+	/* Tables go on naming a slot after the epilogue has popped it back into its register. */
+	if (!walk->is_caller && address < walk->floor && recovery->reg != USER_REG_PC)
+		return frame_get(frame, recovery->reg, value);
+	return frame_read(frame, address, value);
+}
+
+static bool step_by_table(struct walk *walk, const struct rule *rule,
+			  const struct intern *expressions)
+{
+	struct frame *frame = &walk->frame;
+	uint64_t values[USER_REG_COUNT], cfa, sp;
+	uint64_t known = frame->known & REGS_CALLEE_SAVED;
+
+	if (!find_cfa(frame, rule, expressions, &cfa))
+		return false;
+#ifdef OFFCPU_ARM64
+	/* A function that has made no call can still have its return address in the link register.
+	 */
+	if (!walk->is_caller)
+		known |= frame->known & REG_BIT(REG_RETURN);
+#endif
+	known |= REG_BIT(USER_REG_SP);
+	for (size_t i = 0; i < rule->count; i++) {
+		values[i] = 0;
+		if (recover(walk, &rule->recoveries[i], expressions, cfa, &values[i]))
+			known |= REG_BIT(rule->recoveries[i].reg);
+		else
+			known &= ~REG_BIT(rule->recoveries[i].reg);
+	}
+	if (!(known & REG_BIT(REG_RETURN)) || !(known & REG_BIT(USER_REG_SP)))
+		return false;
+
+	frame->value[USER_REG_SP] = cfa;
+	for (size_t i = 0; i < rule->count; i++)
+		frame->value[rule->recoveries[i].reg] = values[i];
+	frame->value[USER_REG_PC] = strip_signature(frame->value[REG_RETURN]);
+	frame->known = known | REG_BIT(USER_REG_PC);
+
+	/* Every caller has a frame, so the walk must move up. A signal can change stacks. */
+	sp = frame->value[USER_REG_SP];
+	if (sp < walk->floor + walk->is_caller && !(rule->flags & RULE_INTERRUPTED))
+		return false;
+	walk->floor = sp;
+	return true;
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+	struct frame *frame = &walk->frame;
+	uint64_t fp, return_address;
+
+	if (!frame_get(frame, USER_REG_FP, &fp) || fp < walk->floor || fp % 8 ||
+	    !frame_read(frame, fp, &frame->value[USER_REG_FP]) ||
+	    !frame_read(frame, fp + 8, &return_address))
+		return false;
+	frame->value[USER_REG_PC] = strip_signature(return_address);
+	frame->value[USER_REG_SP] = walk->floor = fp + 16;
+	frame->known = REG_BIT(USER_REG_FP) | REG_BIT(USER_REG_PC);
+#ifdef OFFCPU_X86
+	/* On arm64 the two words can be anywhere in the frame, so they do not tell where it ends.
+	 */
+	frame->known |= REG_BIT(USER_REG_SP);
+#endif
+	return true;
+}
+
+static bool step_by_signal_frame(struct walk *walk)
+{
+	struct frame *frame = &walk->frame;
+	uint64_t sp;
+
+	if (!frame_get(frame, USER_REG_SP, &sp))
+		return false;
+	for (int reg = 0; reg < USER_REG_COUNT; reg++) {
+		if (!frame_read(frame, sp + signal_slot(reg), &frame->value[reg]))
+			return false;
+	}
+	frame->known = USER_REGS_ALL;
+	walk->floor = frame->value[USER_REG_SP];
+	return true;
+}
+
+static bool step(struct walk *walk, const struct rule *rule, const struct module *module)
+{
+	bool stepped;
+
+	if (rule->kind == RULE_TABLE)
+		stepped = step_by_table(walk, rule, &module->rules.expressions);
+	else if (rule->kind == RULE_SIGRETURN)
+		stepped = step_by_signal_frame(walk);
+	else
+		stepped = rule->kind == RULE_FRAME_POINTER && step_by_frame_pointer(walk);
+	walk->is_caller = !(rule->flags & RULE_INTERRUPTED);
+	return stepped;
+}
+
+static bool is_root(const struct frame *frame, const struct rule *rule)
+{
+	uint64_t result;
+
+	return rule->kind == RULE_ROOT || ((rule->flags & RULE_AFTER_CLONE) &&
+					   frame_get(frame, REG_RESULT, &result) && !result);
+}
+
+static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
+{
+	const struct user_regs *regs = snapshot->regs;
+
+	walk->frame.known = regs->known;
+	memcpy(walk->frame.value, regs->value, sizeof(walk->frame.value));
+	walk->frame.stack = snapshot->stack;
+	walk->frame.stack_start = walk->floor = regs->value[USER_REG_SP];
+	walk->frame.stack_bytes = regs->known & REG_BIT(USER_REG_SP) ? snapshot->stack_bytes : 0;
+	walk->is_caller = false;
+}
+
+static const struct rule *find_rule(const struct walk *walk, const struct code_place *place,
+				    const struct route *route)
+{
+	if (place->module != route->generated)
+		return rules_find(place->module, place->address, walk->is_caller);
+	return generated_rules_find(&place->module->rules.generated, route->mappings,
+				    walk->frame.value[USER_REG_PC], walk->is_caller,
+				    route->snapshot->time_ns);
+}
+
+/* Returns the address outside every mapping at which it stopped, or 0. */
+static uint64_t follow(struct route *route, struct call_chain *chain)
+{
+	const struct mapping *mapping = NULL;
+	struct walk walk;
+
+	chain->frames.count = 0;
+	chain->reached_root = false;
+	route->certain_count = SIZE_MAX;
+	start_walk(&walk, route->snapshot);
+	while (chain->frames.count < CALL_CHAIN_MAX_FRAMES) {
+		uint64_t pc = walk.frame.value[USER_REG_PC], inside = pc - walk.is_caller;
+		struct code_place *place;
+		const struct rule *rule;
+
+		if (!mapping || inside < mapping->start || inside >= mapping->end)
+			mapping = mappings_find(route->mappings, inside);
+		if (!mapping) {
+			if (!chain->frames.count)
+				vec_push(&chain->frames, (struct code_place){ .address = pc });
+			return pc;
+		}
+		place = vec_push(&chain->frames,
+				 (struct code_place){ .module = mapping->module ?: route->generated,
+						      .address = pc - mapping->bias });
+		if (route->snapshot->regs->abi != USER_ABI_64)
+			break;
+		rule = find_rule(&walk, place, route);
+		if ((rule->flags & RULE_GUESSED) && route->certain_count == SIZE_MAX) {
+			route->certain_count = chain->frames.count;
+			walk.frame.value[USER_REG_SP] += route->pushed_bytes;
+		}
+		place->address -= walk.is_caller && !(rule->flags & RULE_NOT_CALLED);
+		chain->reached_root = is_root(&walk.frame, rule);
+		if (chain->reached_root)
+			break;
+		if (!step(&walk, rule, place->module)) {
+			chain->reached_root = rule->flags & RULE_MAY_BE_ROOT;
+			break;
+		}
+	}
+	return 0;
+}
+
+uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
+		    const struct user_snapshot *snapshot, struct call_chain *chain)
+{
+	struct route route = { .mappings = mappings, .generated = generated, .snapshot = snapshot };
+	uint64_t missing = follow(&route, chain);
+
+	/* What a guess took for the return address was not even code. */
+	while (chain->frames.count == route.certain_count &&
+	       route.pushed_bytes < MAX_PUSHED_BYTES) {
+		route.pushed_bytes += 8;
+		follow(&route, chain);
+	}
+	if (!chain->reached_root)
+		chain->frames.count = MIN(chain->frames.count, route.certain_count);
+	return missing;
+}
