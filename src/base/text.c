@@ -53,29 +53,17 @@ char *text_clean(const char *text, size_t bytes)
 	return (char *)clean.items;
 }
 
-static void write_escaped(FILE *out, const char *text, const char *special, bool as_json)
+void text_write_xml(FILE *out, const char *text)
 {
 	for (;; text++) {
-		size_t plain = strcspn(text, special);
+		size_t plain = strcspn(text, "\"'<>&");
 
 		fwrite(text, 1, plain, out);
 		text += plain;
 		if (!*text)
 			return;
-		fprintf(out, as_json ? "\\u%04x" : "&#%d;", *text);
+		fprintf(out, "&#%d;", *text);
 	}
-}
-
-void text_write_json(FILE *out, const char *text)
-{
-	fputc('"', out);
-	write_escaped(out, text, "\"\\<>&\n", true);
-	fputc('"', out);
-}
-
-void text_write_xml(FILE *out, const char *text)
-{
-	write_escaped(out, text, "\"'<>&", false);
 }
 
 /* wcwidth needs a UTF-8 locale, which sudo and containers often lack. This errs on the wide side.

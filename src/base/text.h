@@ -11,8 +11,6 @@
  */
 char *text_clean(const char *text, size_t bytes);
 
-/* Writes clean text as a JSON string, with quotes. It is also safe inside an HTML script. */
-void text_write_json(FILE *out, const char *text);
 /* Writes clean text as XML or HTML content, or as an attribute's value. */
 void text_write_xml(FILE *out, const char *text);
 

@@ -1,53 +1,52 @@
 /* The findings and the wait sites, for assets/findings.js and assets/sites.js. */
-#include <inttypes.h>
-
 #include "export/page/parts.h"
 #include "profile/rounding.h"
 
-static void write_cause(FILE *out, const struct cause *cause)
+static void write_cause(struct json *json, const struct cause *cause)
 {
-	page_write_field(out, "headline", cause->headline);
-	page_write_field(out, "figures", cause->figures);
-	page_write_field(out, "waiting", cause->waiting);
-	page_write_field(out, "waking", cause->waking);
-	page_write_field(out, "meanwhile", cause->meanwhile);
-	fprintf(out, "\"share\":%.6f", cause->share > 0 ? MIN(cause->share, 1) : 0);
+	json_object(json, NULL);
+	json_string(json, "headline", cause->headline);
+	json_string(json, "figures", cause->figures);
+	json_string(json, "waiting", cause->waiting);
+	json_string(json, "waking", cause->waking);
+	json_string(json, "meanwhile", cause->meanwhile);
+	json_double(json, "share", cause->share > 0 ? MIN(cause->share, 1) : 0, 6);
+	json_end(json);
 }
 
-static void write_site(FILE *out, const struct report *report, const struct site *site)
+static void write_site(struct json *json, const struct report *report, const struct site *site)
 {
-	page_write_field(out, "thread", report_text(report, site->thread_name));
-	page_write_field(out, "reason", reason_name(site->reason));
-	page_write_field(out, "stack", site->stack);
-	page_write_field(out, "waker", site->waker);
-	page_write_field(out, "wakerStack", site->waker_stack);
-	fprintf(out,
-		"\"idle\":%s,\"estimated\":%s,\"waits\":%" PRIu64 ",\"ns\":%" PRIu64
-		",\"medianNs\":%" PRIu64 ",\"p99Ns\":%" PRIu64 ",\"maxNs\":%" PRIu64
-		",\"histogram\":",
-		site->idle ? "true" : "false", site->estimated ? "true" : "false",
-		round_weight(site->waits), round_weight(site->ns), site->median_ns, site->p99_ns,
-		site->max_ns);
+	json_object(json, NULL);
+	json_string(json, "thread", report_text(report, site->thread_name));
+	json_string(json, "reason", reason_name(site->reason));
+	json_string(json, "stack", site->stack);
+	json_string(json, "waker", site->waker);
+	json_string(json, "wakerStack", site->waker_stack);
+	json_bool(json, "idle", site->idle);
+	json_bool(json, "estimated", site->estimated);
+	json_uint(json, "waits", round_weight(site->waits));
+	json_uint(json, "ns", round_weight(site->ns));
+	json_uint(json, "medianNs", site->median_ns);
+	json_uint(json, "p99Ns", site->p99_ns);
+	json_uint(json, "maxNs", site->max_ns);
+	json_array(json, "histogram");
 	for (int i = 0; i < HISTOGRAM_BUCKETS; i++)
-		fprintf(out, "%c%" PRIu64, i ? ',' : '[', round_weight(site->histogram[i]));
-	fputc(']', out);
+		json_uint(json, NULL, round_weight(site->histogram[i]));
+	json_end(json);
+	json_end(json);
 }
 
-void page_findings_write_about(FILE *out, const struct report *report)
+void page_findings_write_about(struct json *json, const struct report *report)
 {
-	page_write_field(out, "idle", report->prose.idle);
-	page_write_field(out, "stuck", report->prose.stuck);
-	fputs("\"causes\":[", out);
-	vec_each(cause, &report->prose.causes) {
-		fputs(cause == report->prose.causes.items ? "{" : ",\n{", out);
-		write_cause(out, cause);
-		fputc('}', out);
-	}
-	fprintf(out, "],\"siteCount\":%zu,\"sites\":[", report->findings.site_count);
-	vec_each(site, &report->findings.sites) {
-		fputs(site == report->findings.sites.items ? "{" : ",\n{", out);
-		write_site(out, report, site);
-		fputc('}', out);
-	}
-	fputs("],", out);
+	json_string(json, "idle", report->prose.idle);
+	json_string(json, "stuck", report->prose.stuck);
+	json_array(json, "causes");
+	vec_each(cause, &report->prose.causes)
+		write_cause(json, cause);
+	json_end(json);
+	json_uint(json, "siteCount", report->findings.site_count);
+	json_array(json, "sites");
+	vec_each(site, &report->findings.sites)
+		write_site(json, report, site);
+	json_end(json);
 }

@@ -1,6 +1,4 @@
 /* The data of the page's timeline. assets/timeline.js reads it back. */
-#include <inttypes.h>
-
 #include "export/page/parts.h"
 #include "profile/rounding.h"
 
@@ -108,19 +106,22 @@ void page_lanes_add(struct page_lanes *lanes, const struct span *span, struct ex
 			density * (MIN(extent.to, bucket + 1) - MAX(extent.from, bucket));
 }
 
-void page_lanes_write_about(FILE *out, const struct page_lanes *lanes)
+void page_lanes_write_about(struct json *json, const struct page_lanes *lanes)
 {
 	const struct report *report = lanes->report;
 
-	fprintf(out, "\"fromNs\":%" PRId64 ",\"durationNs\":%" PRId64 ",\"buckets\":%d,",
-		report->view->from_ns, report->tally.duration_ns, PAGE_BUCKETS);
-	fprintf(out, "\"sharingLane\":%zu,\"lanes\":[", lanes->sharing);
+	json_int(json, "fromNs", report->view->from_ns);
+	json_int(json, "durationNs", report->tally.duration_ns);
+	json_uint(json, "buckets", PAGE_BUCKETS);
+	json_uint(json, "sharingLane", lanes->sharing);
+	json_array(json, "lanes");
 	for (const struct lane *lane = lanes->items; lane->thread; lane++) {
-		fputs(lane == lanes->items ? "{" : ",{", out);
-		page_write_field(out, "name", report_text(report, lane->thread->last.name));
-		fprintf(out, "\"tid\":%u}", lane->thread->tid);
+		json_object(json, NULL);
+		json_string(json, "name", report_text(report, lane->thread->last.name));
+		json_uint(json, "tid", lane->thread->tid);
+		json_end(json);
 	}
-	fputs("],", out);
+	json_end(json);
 }
 
 /* A bit for each band that shows, and then their heights. */

@@ -1,4 +1,5 @@
 /* Fills the slots of assets/page.html. assets/profile.js reads the data back. */
+#include "base/text.h"
 #include "export/assets.h"
 #include "export/page/parts.h"
 #include "export/palette.h"
@@ -34,84 +35,79 @@ static void write_lanes(FILE *out, const struct page *page)
 		page_lanes_write(out, page->lanes);
 }
 
-static void write_text_item(FILE *out, size_t index, const char *text)
+static void write_kinds(struct json *json)
 {
-	if (index)
-		fputc(',', out);
-	text_write_json(out, text);
-}
-
-static void write_caption(FILE *out, const struct caption *caption)
-{
-	fputs("\"title\":", out);
-	text_write_json(out, caption->title);
-	fputs(",\"subtitle\":", out);
-	text_write_json(out, caption->subtitle);
-	fputs(",\"notes\":[", out);
-	for (size_t i = 0; i < caption->note_count; i++)
-		write_text_item(out, i, caption->notes[i]);
-	fputc(']', out);
-}
-
-static void write_kinds(FILE *out)
-{
+	json_array(json, "kinds");
 	for (int kind = 0; kind < FLAME_KIND_COUNT; kind++) {
 		const struct kind_look *look = palette_kind(kind);
 
-		fprintf(out,
-			"%s{\"name\":\"%s\",\"tone\":%d,\"texture\":\"%s\",\"type\":\"%s\","
-			"\"inLegend\":%s}",
-			kind ? "," : "", look->name, look->tone, look->texture, look->type,
-			look->in_legend ? "true" : "false");
+		json_object(json, NULL);
+		json_string(json, "name", look->name);
+		json_int(json, "tone", look->tone);
+		json_string(json, "texture", look->texture);
+		json_string(json, "type", look->type);
+		json_bool(json, "inLegend", look->in_legend);
+		json_end(json);
 	}
+	json_end(json);
 }
 
-static void write_growth_steps(FILE *out)
+static void write_growth_steps(struct json *json)
 {
+	json_array(json, "growthSteps");
 	for (int i = 0; i < GROWTH_STEPS; i++) {
 		const struct growth_step *step = palette_growth_step(i);
 
-		fprintf(out, "%c{\"name\":\"%s\",\"from\":%.17g,\"hue\":\"%s\",\"tone\":%d}",
-			i ? ',' : '[', step->name, step->from, palette_hue_name(step->hue),
-			step->tone);
+		json_object(json, NULL);
+		json_string(json, "name", step->name);
+		json_double(json, "from", step->from, 17);
+		json_string(json, "hue", palette_hue_name(step->hue));
+		json_int(json, "tone", step->tone);
+		json_end(json);
 	}
-	fputc(']', out);
+	json_end(json);
+}
+
+static void write_labels(struct json *json, const struct flame *flame)
+{
+	uint32_t count = intern_count(&flame->labels);
+
+	json_array(json, "labelNames");
+	for (uint32_t label = 0; label < count; label++)
+		json_string(json, NULL, flame_label_name(flame, label));
+	json_end(json);
+	json_array(json, "labelKinds");
+	for (uint32_t label = 0; label < count; label++)
+		json_uint(json, NULL, flame_label(flame, label)->kind);
+	json_end(json);
 }
 
 static void write_about(FILE *out, const struct page *page)
 {
 	const struct flame *flame = page->flame;
-	uint32_t label_count = intern_count(&flame->labels);
+	struct json json = { .out = out, .line_depth = 1 };
 
-	fputc('{', out);
+	json_object(&json, NULL);
 	if (page->report) {
-		page_findings_write_about(out, page->report);
-		page_lanes_write_about(out, page->lanes);
-		page_rows_write_about(out, page->rows);
+		page_findings_write_about(&json, page->report);
+		page_lanes_write_about(&json, page->lanes);
+		page_rows_write_about(&json, page->rows);
 	}
-	write_caption(out, page->caption);
-	fputs(",\n\"counted\":", out);
-	if (flame->unit == FLAME_OCCURRENCES)
-		text_write_json(out, flame->counted);
-	else
-		fputs("null", out);
-	fputs(",\"growthSteps\":", out);
+	json_string(&json, "title", page->caption->title);
+	json_string(&json, "subtitle", page->caption->subtitle);
+	json_strings(&json, "notes", page->caption->notes, page->caption->note_count);
+	json_string(&json, "counted", flame->unit == FLAME_OCCURRENCES ? flame->counted : NULL);
 	if (page->diff)
-		write_growth_steps(out);
+		write_growth_steps(&json);
 	else
-		fputs("null", out);
-	fputs(",\"states\":[", out);
+		json_string(&json, "growthSteps", NULL);
+	json_array(&json, "states");
 	for (int state = 0; state < STATE_COUNT; state++)
-		write_text_item(out, (size_t)state, state_name(state));
-	fputs("],\n\"kinds\":[", out);
-	write_kinds(out);
-	fputs("],\n\"labelNames\":[", out);
-	for (uint32_t label = 0; label < label_count; label++)
-		write_text_item(out, label, flame_label_name(flame, label));
-	fputs("],\n\"labelKinds\":[", out);
-	for (uint32_t label = 0; label < label_count; label++)
-		fprintf(out, "%s%u", label ? "," : "", flame_label(flame, label)->kind);
-	fputs("]}", out);
+		json_string(&json, NULL, state_name(state));
+	json_end(&json);
+	write_kinds(&json);
+	write_labels(&json, flame);
+	json_end(&json);
 }
 
 static void write_theme(FILE *out, const struct theme *theme)

@@ -1,7 +1,7 @@
 /* What the page's writers share. */
 #pragma once
 
-#include "base/text.h"
+#include "base/json.h"
 #include "export/report.h"
 
 /* The timeline's resolution. A power of two, so that it can be halved down to one. */
@@ -13,17 +13,6 @@ static inline void page_write_number(FILE *out, uint64_t value)
 	for (; value >= 32; value >>= 5)
 		fputc_unlocked('?' + 32 + (int)(value & 31), out);
 	fputc_unlocked('?' + (int)value, out);
-}
-
-/* Writes `"key":text,` with null for NULL. */
-static inline void page_write_field(FILE *out, const char *key, const char *text)
-{
-	fprintf(out, "\"%s\":", key);
-	if (text)
-		text_write_json(out, text);
-	else
-		fputs("null", out);
-	fputc(',', out);
 }
 
 /* Where a span lies on the timeline, in buckets: 0 <= from < to <= PAGE_BUCKETS. */
@@ -40,7 +29,7 @@ void page_rows_free(struct page_rows *rows);
 void page_rows_add(struct page_rows *rows, const struct span *span, struct extent extent);
 /* Call it once, after the last add. It adds the rows' labels to `labels`. */
 void page_rows_label(struct page_rows *rows, struct flame *labels);
-void page_rows_write_about(FILE *out, const struct page_rows *rows);
+void page_rows_write_about(struct json *json, const struct page_rows *rows);
 void page_rows_write_chains(FILE *out, const struct page_rows *rows);
 void page_rows_write(FILE *out, const struct page_rows *rows);
 
@@ -50,11 +39,11 @@ struct page_lanes;
 struct page_lanes *page_lanes_new(const struct report *report);
 void page_lanes_free(struct page_lanes *lanes);
 void page_lanes_add(struct page_lanes *lanes, const struct span *span, struct extent extent);
-void page_lanes_write_about(FILE *out, const struct page_lanes *lanes);
+void page_lanes_write_about(struct json *json, const struct page_lanes *lanes);
 void page_lanes_write(FILE *out, const struct page_lanes *lanes);
 
-/* Like the other writers of `about`, it writes JSON members, each with a comma after it. */
-void page_findings_write_about(FILE *out, const struct report *report);
+/* Like the other writers of `about`, it adds members to the open object. */
+void page_findings_write_about(struct json *json, const struct report *report);
 
 void page_diff_write_frames(FILE *out, const struct diff *diff);
 void page_diff_write_stacks(FILE *out, const struct diff *diff);

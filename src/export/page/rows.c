@@ -253,11 +253,11 @@ void page_rows_label(struct page_rows *rows, struct flame *labels)
 	}
 }
 
-void page_rows_write_about(FILE *out, const struct page_rows *rows)
+void page_rows_write_about(struct json *json, const struct page_rows *rows)
 {
-	fprintf(out, "\"steps\":%d,\"wakers\":%s,\"wakersDropped\":%s,",
-		PAGE_BUCKETS >> rows->halvings, rows->view->wakers ? "true" : "false",
-		rows->wakers_dropped ? "true" : "false");
+	json_uint(json, "steps", PAGE_BUCKETS >> rows->halvings);
+	json_bool(json, "wakers", rows->view->wakers);
+	json_bool(json, "wakersDropped", rows->wakers_dropped);
 }
 
 /* The count, then per link: twice its label, plus one if a `next` follows that is not adjacent. */

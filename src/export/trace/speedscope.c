@@ -1,8 +1,6 @@
 /* A speedscope file. Its frames are the labels of the report's flame, under the same numbers. */
-#include <inttypes.h>
-
 #include "base/buffer.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "export/foreign.h"
 
 /* speedscope builds every profile as it opens the file, and lists them all in one menu. */
@@ -49,7 +47,7 @@ static void find_threads(const struct flame *flame, thread_profiles *threads)
 	vec_sort(threads, busiest_first);
 }
 
-static void write_frames(FILE *out, const struct flame *flame)
+static void write_frames(struct json *json, const struct flame *flame)
 {
 	/* speedscope shows a frame's file beside its name, and gives one file similar colours. */
 	static const char *const files[FLAME_KIND_COUNT] = {
@@ -57,62 +55,61 @@ static void write_frames(FILE *out, const struct flame *flame)
 		[FLAME_KERNEL] = "[kernel]", [FLAME_STATE] = "[state]",
 	};
 
-	fputs("\"shared\":{\"frames\":[", out);
+	json_object(json, "shared");
+	json_array(json, "frames");
 	for (uint32_t label = 0; label < intern_count(&flame->labels); label++) {
 		const char *file = files[flame_label(flame, label)->kind];
 
-		fputs(label ? ",\n{\"name\":" : "\n{\"name\":", out);
-		text_write_json(out, flame_label_name(flame, label));
+		json_object(json, NULL);
+		json_string(json, "name", flame_label_name(flame, label));
 		if (file)
-			fprintf(out, ",\"file\":\"%s\"", file);
-		fputc('}', out);
+			json_string(json, "file", file);
+		json_end(json);
 	}
-	fputs("]}", out);
+	json_end(json);
+	json_end(json);
 }
 
-static void write_stack(FILE *out, const struct flame *flame, uint32_t leaf, uint32_t below)
+static void write_stack(struct json *json, const struct flame *flame, uint32_t leaf, uint32_t below)
 {
 	autovec VEC(uint32_t) path = { 0 };
 
 	for (uint32_t at = leaf; at != below; at = flame->nodes.items[at].parent)
 		vec_push(&path, flame->nodes.items[at].label);
-	fputs("\n[", out);
+	json_array(json, NULL);
 	for (size_t i = path.count; i--;)
-		fprintf(out, "%u%s", path.items[i], i ? "," : "");
-	fputc(']', out);
+		json_uint(json, NULL, path.items[i]);
+	json_end(json);
 }
 
-static void write_profile(FILE *out, const struct flame *flame, const char *name,
+static void write_profile(struct json *json, const struct flame *flame, const char *name,
 			  const thread_profiles *threads, bool thread_frames)
 {
-	const char *comma = "";
 	uint64_t total = 0;
 
-	fputs("\n{\"type\":\"sampled\",\"name\":", out);
-	text_write_json(out, name);
-	fprintf(out, ",\"unit\":\"%s\",\"samples\":[",
-		flame->unit == FLAME_NANOSECONDS ? "nanoseconds" : "none");
+	json_object(json, NULL);
+	json_string(json, "type", "sampled");
+	json_string(json, "name", name);
+	json_string(json, "unit", flame->unit == FLAME_NANOSECONDS ? "nanoseconds" : "none");
+	json_array(json, "samples");
+	vec_each(thread, threads)
+		vec_each(leaf, &thread->leaves)
+			write_stack(json, flame, *leaf, thread_frames ? 0 : thread->root);
+	json_end(json);
+	json_array(json, "weights");
 	vec_each(thread, threads) {
-		vec_each(leaf, &thread->leaves) {
-			fputs(comma, out);
-			write_stack(out, flame, *leaf, thread_frames ? 0 : thread->root);
-			comma = ",";
-		}
-	}
-	fputs("],\n\"weights\":[", out);
-	comma = "";
-	vec_each(thread, threads) {
-		vec_each(leaf, &thread->leaves) {
-			fprintf(out, "%s%" PRIu64, comma, flame->nodes.items[*leaf].self);
-			comma = ",";
-		}
+		vec_each(leaf, &thread->leaves)
+			json_uint(json, NULL, flame->nodes.items[*leaf].self);
 		total += thread->total;
 	}
-	fprintf(out, "],\"startValue\":0,\"endValue\":%" PRIu64 "}", total);
+	json_end(json);
+	json_uint(json, "startValue", 0);
+	json_uint(json, "endValue", total);
+	json_end(json);
 }
 
 /* The name is the only free text in the format, so it carries the notes. */
-static void write_name(FILE *out, const struct report *report)
+static void write_name(struct json *json, const struct report *report)
 {
 	autovec struct buffer name = { 0 };
 
@@ -122,8 +119,7 @@ static void write_name(FILE *out, const struct report *report)
 		buffer_add(&name, *note, strlen(*note));
 	}
 	buffer_add(&name, "", 1);
-	fputs("\"name\":", out);
-	text_write_json(out, (const char *)name.items);
+	json_string(json, "name", (const char *)name.items);
 }
 
 static char *name_of_all(const struct report *report, size_t thread_count)
@@ -139,28 +135,29 @@ static char *name_of_all(const struct report *report, size_t thread_count)
 struct error *speedscope_write(FILE *out, const struct report *report)
 {
 	const struct flame *flame = &report->flame;
+	struct json json = { .out = out, .line_depth = 3 };
 	autovec thread_profiles threads = { 0 };
 
 	find_threads(flame, &threads);
 
 	autofree char *all = name_of_all(report, threads.count);
 
-	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
-	      "\"exporter\":\"offcpu\",\"activeProfileIndex\":0,\n",
-	      out);
-	write_name(out, report);
-	fputs(",\n", out);
-	write_frames(out, flame);
-	fputs(",\n\"profiles\":[", out);
-	write_profile(out, flame, all, &threads, true);
+	json_object(&json, NULL);
+	json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+	json_string(&json, "exporter", "offcpu");
+	json_uint(&json, "activeProfileIndex", 0);
+	write_name(&json, report);
+	write_frames(&json, flame);
+	json_array(&json, "profiles");
+	write_profile(&json, flame, all, &threads, true);
 	for (size_t i = 0; i < MIN(threads.count, THREAD_PROFILES_MAX); i++) {
 		struct thread_profile *thread = &threads.items[i];
 		const char *name = flame_label_name(flame, flame->nodes.items[thread->root].label);
 
-		fputc(',', out);
-		write_profile(out, flame, name, &(thread_profiles){ thread, 1, 1 }, false);
+		write_profile(&json, flame, name, &(thread_profiles){ thread, 1, 1 }, false);
 	}
-	fputs("]}\n", out);
+	json_end(&json);
+	json_end(&json);
 	vec_each(thread, &threads)
 		vec_free(&thread->leaves);
 	return NULL;

@@ -1,7 +1,5 @@
 /* A timeline in Chrome's trace event format. Each event is written as its span streams by. */
-#include <inttypes.h>
-
-#include "base/text.h"
+#include "base/json.h"
 #include "export/foreign.h"
 #include "export/trace/tracks.h"
 #include "profile/labels.h"
@@ -11,9 +9,8 @@
 #define WAKE_SLICE_NS 1
 
 struct writer {
-	FILE *out;
+	struct json *json;
 	const struct report *report;
-	const char *separator;
 	struct tracks tracks;
 	struct flame names; /* holds the labeller's labels, and no stacks */
 	struct labeller labeller;
@@ -23,35 +20,41 @@ struct writer {
 };
 
 /* The format counts in microseconds. */
-static void write_time(FILE *out, const char *key, int64_t ns)
+static void write_time(struct json *json, const char *key, int64_t ns)
 {
-	uint64_t whole_ns = (uint64_t)MAX(ns, 0);
-
-	fprintf(out, ",\"%s\":%llu.%03llu", key, whole_ns / NS_PER_US, whole_ns % NS_PER_US);
+	json_thousandths(json, key, (uint64_t)MAX(ns, 0));
 }
 
 /* Leaves the event's object open. */
-static void begin_event(struct writer *writer, char phase, const char *category, const char *name,
-			const struct track *track, int64_t at_ns)
+static void begin_event(struct json *json, const char *phase, const char *category,
+			const char *name, const struct track *track, int64_t at_ns)
 {
-	fprintf(writer->out, "%s{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":", writer->separator, phase,
-		category);
-	text_write_json(writer->out, name);
-	fprintf(writer->out, ",\"pid\":%u,\"tid\":%u", track->pid, track->tid);
-	write_time(writer->out, "ts", at_ns);
-	writer->separator = ",\n";
+	json_object(json, NULL);
+	json_string(json, "ph", phase);
+	json_string(json, "cat", category);
+	json_string(json, "name", name);
+	json_uint(json, "pid", track->pid);
+	json_uint(json, "tid", track->tid);
+	write_time(json, "ts", at_ns);
+}
+
+static void end_args_and_event(struct json *json)
+{
+	json_end(json);
+	json_end(json);
 }
 
 static void write_name(struct writer *writer, const char *what, const struct track *track,
 		       const char *name)
 {
-	begin_event(writer, 'M', "__metadata", what, track, 0);
-	fputs(",\"args\":{\"name\":", writer->out);
-	text_write_json(writer->out, name);
-	if (track->latest)
-		fprintf(writer->out, ",\"real_pid\":%u,\"real_tid\":%u", track->latest->pid,
-			track->latest->tid);
-	fputs("}}", writer->out);
+	begin_event(writer->json, "M", "__metadata", what, track, 0);
+	json_object(writer->json, "args");
+	json_string(writer->json, "name", name);
+	if (track->latest) {
+		json_uint(writer->json, "real_pid", track->latest->pid);
+		json_uint(writer->json, "real_tid", track->latest->tid);
+	}
+	end_args_and_event(writer->json);
 }
 
 static bool has_several_hosts(const struct report *report)
@@ -87,9 +90,10 @@ static void write_track_names(struct writer *writer)
 static void write_notes(struct writer *writer)
 {
 	vec_each(note, &writer->report->notes) {
-		begin_event(writer, 'i', "note", *note, &(struct track){ 0 },
+		begin_event(writer->json, "i", "note", *note, &(struct track){ 0 },
 			    writer->report->view->from_ns);
-		fputs(",\"s\":\"g\"}", writer->out);
+		json_string(writer->json, "s", "g");
+		json_end(writer->json);
 	}
 }
 
@@ -109,33 +113,30 @@ static char *slice_name(const struct writer *writer, enum thread_state state)
 /* Leaves the arguments' object open. */
 static void begin_args_with_stack(struct writer *writer)
 {
-	FILE *out = writer->out;
-
-	fputs(",\"args\":{\"stack\":[", out);
-	for (size_t i = writer->stack.count; i--;) {
-		text_write_json(out, flame_label_name(&writer->names, writer->stack.items[i]));
-		fputs(i ? "," : "", out);
-	}
-	fputc(']', out);
+	json_object(writer->json, "args");
+	json_array(writer->json, "stack");
+	for (size_t i = writer->stack.count; i--;)
+		json_string(writer->json, NULL,
+			    flame_label_name(&writer->names, writer->stack.items[i]));
+	json_end(writer->json);
 }
 
 static void write_slice_args(struct writer *writer, const struct span *span)
 {
 	const struct waker *waker = span_waker(span);
-	FILE *out = writer->out;
+	struct json *json = writer->json;
 
 	begin_args_with_stack(writer);
-	fprintf(out, ",\"reason\":\"%s\"", reason_name(span->reason));
-	if (waker) {
-		fputs(",\"waker\":", out);
-		text_write_json(out, waker_name(writer->report->recording, waker));
+	json_string(json, "reason", reason_name(span->reason));
+	if (waker)
+		json_string(json, "waker", waker_name(writer->report->recording, waker));
+	if (span->estimated) {
+		json_bool(json, "sampled", true);
+		json_uint(json, "stands_for_ns", round_weight(span->ns));
 	}
-	if (span->estimated)
-		fprintf(out, ",\"sampled\":true,\"stands_for_ns\":%" PRIu64,
-			round_weight(span->ns));
 	if (span->wait->flags & WAITED_OPEN)
-		fputs(",\"unfinished\":true", out);
-	fputc('}', out);
+		json_bool(json, "unfinished", true);
+	json_end(json);
 }
 
 /* Interrupts, and threads outside the view, share a made-up process with a track for each name. */
@@ -174,17 +175,20 @@ static void write_arrow(struct writer *writer, const struct span *runnable)
 
 	writer->stack.count = 0;
 	labeller_add_stack(&writer->labeller, waker->stack, &writer->stack);
-	begin_event(writer, 'X', "wakeup", "wakes", &from, wake_ns);
-	write_time(writer->out, "dur", WAKE_SLICE_NS);
+	begin_event(writer->json, "X", "wakeup", "wakes", &from, wake_ns);
+	write_time(writer->json, "dur", WAKE_SLICE_NS);
 	begin_args_with_stack(writer);
-	fputs("}}", writer->out);
+	end_args_and_event(writer->json);
 
 	writer->arrows++;
-	begin_event(writer, 's', "wakeup", "wake-up", &from, wake_ns);
-	fprintf(writer->out, ",\"id\":%" PRIu64 "}", writer->arrows);
-	begin_event(writer, 'f', "wakeup", "wake-up", tracks_of(&writer->tracks, runnable->thread),
-		    runnable->start_ns);
-	fprintf(writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", writer->arrows);
+	begin_event(writer->json, "s", "wakeup", "wake-up", &from, wake_ns);
+	json_uint(writer->json, "id", writer->arrows);
+	json_end(writer->json);
+	begin_event(writer->json, "f", "wakeup", "wake-up",
+		    tracks_of(&writer->tracks, runnable->thread), runnable->start_ns);
+	json_uint(writer->json, "id", writer->arrows);
+	json_string(writer->json, "bp", "e");
+	json_end(writer->json);
 }
 
 static bool starts_with_wake_up(const struct writer *writer, const struct span *span)
@@ -210,11 +214,11 @@ static void write_wait(struct writer *writer, const struct span *span)
 
 	autofree char *name = slice_name(writer, span->state);
 
-	begin_event(writer, 'X', state_name(span->state), name,
+	begin_event(writer->json, "X", state_name(span->state), name,
 		    tracks_of(&writer->tracks, span->thread), start_ns);
-	write_time(writer->out, "dur", span->end_ns - start_ns);
+	write_time(writer->json, "dur", span->end_ns - start_ns);
 	write_slice_args(writer, span);
-	fputc('}', writer->out);
+	json_end(writer->json);
 	if (start_ns == span->start_ns && starts_with_wake_up(writer, span))
 		write_arrow(writer, span);
 }
@@ -222,12 +226,14 @@ static void write_wait(struct writer *writer, const struct span *span)
 /* Lost time has a total but no exact place, so it cannot be a slice. */
 static void write_loss(struct writer *writer, const struct span *span)
 {
-	begin_event(writer, 'i', "lost", MARKER_LOST, tracks_of(&writer->tracks, span->thread),
-		    span->start_ns);
-	fprintf(writer->out, ",\"s\":\"t\",\"args\":{\"state\":\"%s\",\"lost_ns\":%" PRIu64,
-		state_name(span->state), round_weight(span->ns));
-	write_time(writer->out, "until_ts", span->end_ns);
-	fputs("}}", writer->out);
+	begin_event(writer->json, "i", "lost", MARKER_LOST,
+		    tracks_of(&writer->tracks, span->thread), span->start_ns);
+	json_string(writer->json, "s", "t");
+	json_object(writer->json, "args");
+	json_string(writer->json, "state", state_name(span->state));
+	json_uint(writer->json, "lost_ns", round_weight(span->ns));
+	write_time(writer->json, "until_ts", span->end_ns);
+	end_args_and_event(writer->json);
 }
 
 static void write_span(void *context, const struct span *span)
@@ -240,35 +246,37 @@ static void write_span(void *context, const struct span *span)
 		write_loss(writer, span);
 }
 
-static void write_metadata(FILE *out, const struct report *report)
+static void write_metadata(struct json *json, const struct report *report)
 {
-	fputs("\"metadata\":{\"title\":", out);
-	text_write_json(out, report->caption.title);
-	fputs(",\"description\":", out);
-	text_write_json(out, report->caption.subtitle);
-	fprintf(out, ",\"lost_records\":%" PRIu64 "}", report->mark.lost_records);
+	json_object(json, "metadata");
+	json_string(json, "title", report->caption.title);
+	json_string(json, "description", report->caption.subtitle);
+	json_uint(json, "lost_records", report->mark.lost_records);
+	json_end(json);
 }
 
 struct error *trace_write(FILE *out, const struct report *report)
 {
+	struct json json = { .out = out, .line_depth = 2 };
 	struct writer writer = {
-		.out = out,
+		.json = &json,
 		.report = report,
-		.separator = "\n",
 		.labeller = { report->recording, &writer.names, .lines = report->view->lines },
 	};
 
 	flame_init(&writer.names);
 	tracks_init(&writer.tracks, report->recording, report->view);
-	fputs("{\"traceEvents\":[", out);
+	json_object(&json, NULL);
+	json_array(&json, "traceEvents");
 	write_track_names(&writer);
 	write_notes(&writer);
 
 	struct error *error = spans_each(&report->profile, report->view, write_span, &writer);
 
-	fputs("\n],\n\"displayTimeUnit\":\"ns\",\n", out);
-	write_metadata(out, report);
-	fputs("}\n", out);
+	json_end(&json);
+	json_string(&json, "displayTimeUnit", "ns");
+	write_metadata(&json, report);
+	json_end(&json);
 	vec_free(&writer.stack);
 	intern_free(&writer.stranger_names);
 	labeller_free(&writer.labeller);
