@@ -33,17 +33,19 @@ static size_t terminal_columns(void)
 }
 
 /* Scripts search logs for whole messages, so only a terminal gets line breaks. */
-static void write_wrapped(FILE *out, const char *line, size_t columns)
+static void write_wrapped(FILE *out, const char *text, size_t columns)
 {
-	for (size_t room = columns; columns && text_columns(line) > room; room = columns - 2) {
-		const char *space = memrchr(line, ' ', text_fit(line, room + 1));
-
-		if (!space || space <= line + 2)
-			break;
-		fprintf(out, "%.*s" ERASE_TO_END "\n  ", (int)(space - line), line);
-		line = space + 1;
+	if (!columns) {
+		fprintf(out, "%s\n", text);
+		return;
 	}
-	fprintf(out, "%s%s\n", line, columns ? ERASE_TO_END : "");
+	for (const char *indent = ""; *text; indent = "  ") {
+		const char *line = text;
+		/* A long word is usually a path, which must stay whole to be copied. */
+		size_t bytes = text_wrap(&text, columns - strlen(indent), LONG_WORDS_OVERFLOW);
+
+		fprintf(out, "%s%.*s" ERASE_TO_END "\n", indent, (int)bytes, line);
+	}
 }
 
 static void log_lines(const char *level, const char *message)

@@ -66,8 +66,7 @@ void text_write_xml(FILE *out, const char *text)
 	}
 }
 
-/* wcwidth needs a UTF-8 locale, which sudo and containers often lack. This errs on the wide side.
- */
+/* Errs on the wide side. wcwidth needs a UTF-8 locale, which sudo and containers often lack. */
 static size_t code_columns(uint32_t code)
 {
 	bool wide = (code >= 0x1100 && code <= 0x115f) || (code >= 0x2e80 && code < 0xfffd) ||
@@ -104,6 +103,26 @@ size_t text_columns(const char *text)
 size_t text_fit(const char *text, size_t columns)
 {
 	return walk_columns(text, &columns);
+}
+
+size_t text_wrap(const char **text, size_t columns, enum long_words long_words)
+{
+	const char *line = *text, *first_word = line + strspn(line, " ");
+	const char *end = line + text_fit(line, columns);
+	uint32_t code;
+
+	if (*end) {
+		const char *space = memrchr(line, ' ', (size_t)(end - line) + 1);
+
+		if (space && space > first_word)
+			end = space;
+		else if (long_words == LONG_WORDS_OVERFLOW)
+			end = strchrnul(first_word, ' ');
+		else if (end == line)
+			end += decode(line, strlen(line), &code);
+	}
+	*text = end + (*end == ' ');
+	return (size_t)(end - line);
 }
 
 bool text_starts(const char *text, const char *prefix)

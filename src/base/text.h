@@ -1,4 +1,4 @@
-/* Makes untrusted bytes safe to show. */
+/* Makes untrusted bytes safe to show, and measures and wraps the clean text that results. */
 #pragma once
 
 #include <stdio.h>
@@ -18,6 +18,18 @@ void text_write_xml(FILE *out, const char *text);
 size_t text_columns(const char *text);
 /* Bytes in the longest start of clean text that fits in `columns`. */
 size_t text_fit(const char *text, size_t columns);
+
+/* What becomes of a word that is wider than a line. */
+enum long_words {
+	LONG_WORDS_SPLIT,
+	LONG_WORDS_OVERFLOW,
+};
+
+/*
+ * Takes one line of at most `columns` off the start of clean text, breaking at a space, and returns
+ * its bytes. *text moves past the line and that space, and by at least one character.
+ */
+size_t text_wrap(const char **text, size_t columns, enum long_words long_words);
 
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);

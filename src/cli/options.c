@@ -58,10 +58,10 @@ static struct error *apply(struct parser *parser, enum option_id id, const char 
 	case OPTION_FREQUENCY ... OPTION_RESUME_HOOK:
 		return option_apply_capture(&options->capture, id, option, text);
 	case OPTION_OUTPUT:
-		vec_push(&options->outputs, text);
+		vec_push(&options->outputs.paths, text);
 		return NULL;
 	case OPTION_FORMAT:
-		options->format = text;
+		options->outputs.format = text;
 		return NULL;
 	case OPTION_STATE ... OPTION_WEIGHT:
 		return option_apply_view(&options->view, id, option, text, !parser->given[id]);
@@ -209,6 +209,8 @@ static struct error *take_files(struct options *options, char **words)
 		[COMMAND_CHECK] = "check takes no argument",
 	};
 
+	options->outputs.source =
+		options->command == COMMAND_DIFF ? SOURCE_COMPARISON : SOURCE_RECORDINGS;
 	for (; *words; words++)
 		vec_push(&options->files, *words);
 	if (options->files.count < least || options->files.count > most)
@@ -263,6 +265,6 @@ void options_free(struct options *options)
 		free(label->value);
 	}
 	vec_free(&options->view.labels);
-	vec_free(&options->outputs);
+	vec_free(&options->outputs.paths);
 	vec_free(&options->files);
 }

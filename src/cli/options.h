@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "deliver/outputs.h"
 #include "profile/view.h"
 
 enum command {
@@ -24,8 +25,7 @@ struct options {
 	uint64_t every_ns;    /* 0: one period */
 	struct view view;
 	bool normalise;
-	word_list outputs;
-	const char *format;
+	struct output_request outputs;
 	word_list files;
 };
 

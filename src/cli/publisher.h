@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cli/outputs.h"
+#include "deliver/outputs.h"
 
 #define STAMP_BYTES 32
 

@@ -155,7 +155,7 @@ static struct error *prepare(struct run *run)
 	struct target *target = &run->options->target;
 
 	TRY(target_resolve(target));
-	TRY(outputs_open(&run->outputs, run->options));
+	TRY(outputs_open(&run->outputs, &run->options->outputs));
 	if (target->command) {
 		TRY(launch_hold(&run->launch, target->command,
 				target->run_as ? &target->user : NULL));

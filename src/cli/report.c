@@ -6,7 +6,7 @@
 #include "base/io.h"
 #include "base/limit.h"
 #include "cli/commands.h"
-#include "cli/outputs.h"
+#include "deliver/outputs.h"
 #include "recording/chunk.h"
 
 /* A recording is read several times, which a pipe does not allow. */
@@ -78,7 +78,7 @@ struct error *command_report(const struct options *options)
 	recording_init(&recording);
 	outputs_ignore_signals();
 	limit_raise(RLIMIT_NOFILE);
-	TRY(outputs_open(&outputs, options));
+	TRY(outputs_open(&outputs, &options->outputs));
 	TRY(load(&recording, options->files.items, options->files.count, &options->view));
 	return outputs_write(&outputs, &recording, &options->view, NULL);
 }
@@ -106,7 +106,7 @@ struct error *command_diff(const struct options *options)
 	recording_init(&before);
 	recording_init(&after);
 	outputs_ignore_signals();
-	TRY(outputs_open(&outputs, options));
+	TRY(outputs_open(&outputs, &options->outputs));
 	TRY(load(&before, &options->files.items[0], 1, &options->view));
 	TRY(load(&after, &options->files.items[1], 1, &options->view));
 	return compare(&outputs, &before, &after, options);

@@ -41,15 +41,13 @@ size_t screen_paragraph(FILE *out, const char *prefix, const char *text)
 	size_t indent = strlen(prefix), lines = 0;
 
 	for (; *text; lines++) {
-		size_t bytes = text_fit(text, SCREEN_COLUMNS - indent);
-		const char *space = text[bytes] ? memrchr(text, ' ', bytes + 1) : NULL;
+		const char *line = text;
+		size_t bytes =
+			text_wrap(&text, minus_or_zero(SCREEN_COLUMNS, indent), LONG_WORDS_SPLIT);
 
-		if (space && space > text)
-			bytes = (size_t)(space - text);
 		if (out)
 			fprintf(out, "%*s%.*s\n", (int)indent, lines ? "" : prefix, (int)bytes,
-				text);
-		text += bytes + (text[bytes] == ' ');
+				line);
 	}
 	return lines;
 }

@@ -125,19 +125,18 @@ static int write_paragraph(FILE *out, const char *class, const char *text, int t
 	int height = 0;
 
 	while (*text) {
-		size_t bytes = text_fit(text, NOTE_COLUMNS);
-		const char *space = text[bytes] ? memrchr(text, ' ', bytes) : NULL;
+		const char *line = text;
 
-		if (space)
-			bytes = (size_t)(space - text) + 1;
+		text_wrap(&text, NOTE_COLUMNS, LONG_WORDS_SPLIT);
 		height += LINE_PX;
 		if (out) {
 			fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, MARGIN_PX,
 				top + height);
-			svg_text_start(out, text, bytes);
+			/* With the space at the break, so that copied text keeps its words apart.
+			 */
+			svg_text_start(out, line, (size_t)(text - line));
 			fputs("</text>\n", out);
 		}
-		text += bytes;
 	}
 	return height;
 }

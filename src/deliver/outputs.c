@@ -1,4 +1,4 @@
-#include "cli/outputs.h"
+#include "deliver/outputs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -22,14 +22,14 @@ static struct error *choose_format(const char *path, const char *name, const str
 	return format_by_name(name, format);
 }
 
-static struct error *check_format(const struct format *format, enum command command,
+static struct error *check_format(const struct format *format, enum output_source source,
 				  const char *path)
 {
-	if (command == COMMAND_DIFF && !format->write_comparison)
+	if (source == SOURCE_COMPARISON && !format->write_comparison)
 		return error_hint(
 			error_new("-o %s: diff cannot write the format %s", path, format->name),
 			"Use .html, .svg, .folded, .json or .txt.");
-	if (command == COMMAND_REPORT && !format->write)
+	if (source == SOURCE_RECORDINGS && !format->write)
 		return error_hint(error_new("-o %s: report cannot write a recording", path),
 				  "To merge recordings, give them all to report.");
 	return NULL;
@@ -47,28 +47,28 @@ static struct error *add_output(struct outputs *outputs, const char *path,
 	return NULL;
 }
 
-struct error *outputs_open(struct outputs *outputs, const struct options *options)
+struct error *outputs_open(struct outputs *outputs, const struct output_request *request)
 {
-	const char *defaults[] = { options->command == COMMAND_DIFF ? "offcpu-diff.html"
-								    : "offcpu.html",
+	const char *defaults[] = { request->source == SOURCE_COMPARISON ? "offcpu-diff.html"
+									: "offcpu.html",
 				   "offcpu.data" };
-	word_list paths = options->outputs;
+	path_list paths = request->paths;
 	const struct format *format;
 	bool name_used = false;
 
 	*outputs = (struct outputs){ 0 };
-	if (options->format)
-		TRY(format_by_name(options->format, &format));
+	if (request->format)
+		TRY(format_by_name(request->format, &format));
 	if (!paths.count)
-		paths = (word_list){ defaults, options->command == COMMAND_RECORD ? 2 : 1, 0 };
+		paths = (path_list){ defaults, request->source == SOURCE_RUN ? 2 : 1, 0 };
 	vec_each(path, &paths) {
-		TRY(choose_format(*path, options->format, &format, &name_used));
-		TRY(check_format(format, options->command, *path));
+		TRY(choose_format(*path, request->format, &format, &name_used));
+		TRY(check_format(format, request->source, *path));
 		TRY(add_output(outputs, *path, format));
 	}
-	if (options->format && !name_used)
+	if (request->format && !name_used)
 		return error_hint(
-			error_new("--format %s has no output to apply to", options->format),
+			error_new("--format %s has no output to apply to", request->format),
 			"It goes with -o - for stdout. A file's ending picks its format.");
 	vec_each(output, &outputs->list)
 		if (!output->format->write && output->destination.stream < 0 && !outputs->recording)
@@ -100,7 +100,7 @@ static char *stamped_name(const struct output *output, const char *stamp)
 	return xasprintf("%.*s-%s%s", (int)(strlen(name) - strlen(ending)), name, stamp, ending);
 }
 
-/* Taking the name would leave the other run's outputs beside a recording that is not its own. */
+/* If another run is still writing a recording of this name, adds our pid to the name of ours. */
 static void avoid_other_run(struct output *output)
 {
 	if (!destination_is_growing(&output->destination))
@@ -145,12 +145,12 @@ static struct error *copy_recording(FILE *out, const struct report *report)
 	return copy_all(out, spool->rest);
 }
 
-/* What the outputs are made from: one of the first two. */
+/* What to write: either a report or a comparison. */
 struct subject {
 	const struct report *report;
 	const struct comparison *comparison;
 	const char *stamp;
-	bool cut_off;
+	bool cut_off; /* the recording is incomplete, so it is not listed as written */
 };
 
 static struct error *write_output(const struct output *output, const struct subject *subject,

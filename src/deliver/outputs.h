@@ -1,9 +1,24 @@
 /* The set of files that a command writes. */
 #pragma once
 
-#include "cli/options.h"
 #include "deliver/destination.h"
 #include "export/formats.h"
+
+/* What the outputs are made from, which decides the default names and the formats allowed. */
+enum output_source {
+	SOURCE_RUN,
+	SOURCE_RECORDINGS,
+	SOURCE_COMPARISON,
+};
+
+typedef VEC(const char *) path_list;
+
+/* The outputs that the user asked for. The strings must outlive the outputs. */
+struct output_request {
+	enum output_source source;
+	path_list paths;    /* none: the defaults */
+	const char *format; /* for paths whose ending names no format; or NULL */
+};
 
 struct output {
 	const struct format *format;
@@ -12,11 +27,12 @@ struct output {
 
 struct outputs {
 	VEC(struct output) list;
-	struct output *recording; /* the one that grows in place, or NULL */
+	struct output *recording; /* the .data file that is written during the run, or NULL */
 };
 
 /* Checks every format and path. Free them even after an error. */
-must_check struct error *outputs_open(struct outputs *outputs, const struct options *options);
+must_check struct error *outputs_open(struct outputs *outputs,
+				      const struct output_request *request);
 void outputs_free(struct outputs *outputs);
 
 /* Makes a closed pipe or a file size limit an error to report. Not before forking a command. */
