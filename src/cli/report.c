@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/limit.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "deliver/outputs.h"
 #include "recording/chunk.h"
@@ -30,43 +31,60 @@ static struct error *copy_to_scratch(int *fd, const char *path)
 
 static struct error *add_file(struct recording *recording, const char *path)
 {
-	autoclose int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+	bool is_path = strcmp(path, "-") != 0;
+	autoclose int fd = is_path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
 
 	if (fd < 0) {
 		int code = errno;
 
 		return error_hint(error_errno(code, "cannot open %s", path),
 				  code == EACCES ? "A recording is private to its owner: chown it."
-				  : code == EMFILE
-					  ? "Merge fewer files, or raise the limit (ulimit -Hn)."
-					  : "Give a .data file that offcpu wrote.");
+				  : code == EMFILE ? "Raise the limit on open files (ulimit -Hn)."
+						   : "Give a .data file that offcpu wrote.");
 	}
-	if (lseek(fd, 0, SEEK_CUR) < 0)
+	if (lseek(fd, 0, SEEK_CUR) < 0) {
+		is_path = false;
 		TRY(copy_to_scratch(&fd, path));
-	return recording_add(recording, (struct spool){ take_fd(&fd), -1 }, path);
+	}
+	return recording_load(recording, (struct spool){ take_fd(&fd), -1 }, path, is_path);
 }
 
 /* The same file under two names, or a copy of it, would double every number. */
-static struct error *check_distinct(const struct recording *recording)
+static struct error *check_last_is_new(const struct recording *recording, struct intern *runs)
 {
 	const struct part *last = &recording->parts.items[recording->parts.count - 1];
+	uint64_t run[] = { last->info.began_unix_ns, last->info.boot_id, last->info.target };
+	const struct part *first = &recording->parts.items[intern_add(runs, run, sizeof(run))];
 
-	for (const struct part *part = recording->parts.items; part < last; part++)
-		if (part->info.began_unix_ns == last->info.began_unix_ns &&
-		    part->info.boot_id == last->info.boot_id &&
-		    part->info.target == last->info.target)
-			return error_new("%s and %s are the same recording; give only one of them",
-					 part->name, last->name);
+	if (first != last)
+		return error_new("%s and %s are the same recording; give only one of them",
+				 first->name, last->name);
 	return NULL;
+}
+
+static void warn_if_newer(const struct recording *recording)
+{
+	vec_each(part, &recording->parts) {
+		if (!part->ids.met_unknown_kind)
+			continue;
+		log_warning("%s holds kinds of data that this offcpu does not know\n"
+			    "Its totals are right. Open it with offcpu %s to see the rest.",
+			    part->name, recording_text(recording, part->info.recorder));
+		return;
+	}
 }
 
 static struct error *load(struct recording *recording, const char *const *paths, size_t count,
 			  const struct view *view)
 {
+	cleanup(intern_free) struct intern runs = { 0 }; /* numbered as the parts are */
+
 	for (size_t i = 0; i < count; i++) {
 		TRY(add_file(recording, paths[i]));
-		TRY(check_distinct(recording));
+		TRY(check_last_is_new(recording, &runs));
 	}
+	recording_lay_out(recording);
+	warn_if_newer(recording);
 	return view_check(view, recording);
 }
 

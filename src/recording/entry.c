@@ -5,6 +5,9 @@
 /* About two years. Sums of a few such times cannot overflow. */
 #define TIME_MAX_NS (1ULL << 56)
 
+/* In version 1, what stands in the place of an open wait's size. No wait is that short. */
+#define WAIT_FILLS_THE_ENTRY 1
+
 /* Reading runs once a pass for every sample, so it is inlined and writing is not. */
 static __attribute__((noinline)) void put_number(struct buffer *out, uint64_t value)
 {
@@ -32,6 +35,16 @@ static inline __attribute__((always_inline)) uint64_t number(struct codec *codec
 static bool has_more(const struct codec *codec)
 {
 	return codec->out || codec->in.left;
+}
+
+/* A kind from `count` on is a later release's, and is read as `stand_in`. */
+static uint32_t kind(struct codec *codec, uint32_t value, uint32_t count, uint32_t stand_in)
+{
+	FIELD(value, UINT32_MAX);
+	if (value < count)
+		return value;
+	codec->met_unknown_kind = true;
+	return stand_in;
 }
 
 static void signed_time(struct codec *codec, int64_t *ns)
@@ -101,7 +114,7 @@ void entry_file(struct codec *codec, struct code_file *file)
 
 void entry_frame(struct codec *codec, struct frame *frame)
 {
-	FIELD(frame->kind, FRAME_KIND_COUNT - 1);
+	frame->kind = kind(codec, frame->kind, FRAME_KIND_COUNT, FRAME_JIT);
 	id_or_zero(codec, &frame->file, codec->files);
 	FIELD(frame->address, UINT64_MAX);
 }
@@ -138,7 +151,7 @@ static void waker_fields(struct codec *codec, struct waker *waker)
 {
 	bool profiled = codec->out && waker->kind == WAKER_THREAD && waker->thread != NO_THREAD;
 
-	FIELD(waker->kind, WAKER_KIND_COUNT - 1);
+	waker->kind = kind(codec, waker->kind, WAKER_KIND_COUNT, WAKER_THREAD);
 	if (waker->kind != WAKER_NONE)
 		id_or_zero(codec, &waker->stack, codec->stacks);
 	if (waker->kind == WAKER_THREAD)
@@ -167,6 +180,30 @@ static void wait_fields(struct codec *codec, struct sample *wait)
 		cursor_fail(&codec->in);
 }
 
+/* The size comes first, so that both the wait and the status around it can gain fields. */
+static void write_open_wait(struct codec *codec, struct thread_status *status)
+{
+	autovec struct buffer fields = { 0 };
+
+	if (status->has_open_wait)
+		wait_fields(&(struct codec){ .out = &fields }, &status->open_wait);
+	buffer_sized(codec->out, fields.items, fields.count);
+}
+
+static void read_open_wait(struct codec *codec, struct thread_status *status)
+{
+	uint64_t bytes = cursor_varint(&codec->in);
+	struct cursor rest = codec->in;
+
+	status->has_open_wait = bytes;
+	if (!bytes)
+		return;
+	codec->in = cursor_part(&rest, bytes == WAIT_FILLS_THE_ENTRY ? rest.left : bytes);
+	wait_fields(codec, &status->open_wait);
+	if (!codec->in.failed)
+		codec->in = rest;
+}
+
 void entry_status(struct codec *codec, uint32_t *thread, struct thread_status *status)
 {
 	id(codec, thread, codec->threads);
@@ -177,19 +214,27 @@ void entry_status(struct codec *codec, uint32_t *thread, struct thread_status *s
 	FIELD(status->waits, TIME_MAX_NS);
 	for (int state = 0; state < STATE_COUNT; state++)
 		FIELD(status->ns[state], TIME_MAX_NS);
-	FIELD(status->has_open_wait, 1);
 	status->open_wait.thread = *thread;
-	if (status->has_open_wait)
-		wait_fields(codec, &status->open_wait);
+	if (codec->out)
+		write_open_wait(codec, status);
+	else
+		read_open_wait(codec, status);
 }
 
-void entry_sample(struct codec *codec, struct sample *sample)
+void entry_sample_kind(struct codec *codec)
 {
-	FIELD(sample->kind, SAMPLE_LOST);
+	kind(codec, 0, SAMPLE_KIND_COUNT, SAMPLE_KIND_COUNT);
+}
+
+bool entry_sample(struct codec *codec, struct sample *sample)
+{
+	sample->kind = kind(codec, sample->kind, SAMPLE_KIND_COUNT, SAMPLE_KIND_COUNT);
+	if (sample->kind == SAMPLE_KIND_COUNT)
+		return false;
 	id(codec, &sample->thread, codec->threads);
 	if (sample->kind == SAMPLE_WAIT) {
 		wait_fields(codec, sample);
-		return;
+		return true;
 	}
 	time_after(codec, &sample->start_ns, 0);
 	FIELD(sample->amount, TIME_MAX_NS);
@@ -202,6 +247,7 @@ void entry_sample(struct codec *codec, struct sample *sample)
 		id(codec, &sample->event, (struct id_range){ 0, codec->event_count });
 	}
 	sample->woken_ns = sample->end_ns;
+	return true;
 }
 
 void entry_mark(struct codec *codec, struct mark *mark)

@@ -1,6 +1,7 @@
 /*
  * The inner layer of a recording's file. Each kind of entry is described once, by a function that
  * either writes or reads its fields, so the two directions cannot drift apart.
+ * docs/file-format.md says how an entry may grow.
  */
 #pragma once
 
@@ -38,6 +39,7 @@ struct codec {
 	const uint32_t *strings;
 	uint32_t string_count;
 	uint32_t event_count;
+	bool met_unknown_kind; /* of entry, sample, frame or waker: a later release wrote it */
 };
 
 struct frame_names {
@@ -54,5 +56,8 @@ void entry_names(struct codec *codec, struct frame_names *names);
 void entry_stack(struct codec *codec, struct stack *stack);
 void entry_thread(struct codec *codec, struct thread *thread);
 void entry_status(struct codec *codec, uint32_t *thread, struct thread_status *status);
-void entry_sample(struct codec *codec, struct sample *sample);
+/* False for a kind of sample that only a later release knows. The reader then skips it. */
+bool entry_sample(struct codec *codec, struct sample *sample);
+/* Reads a sample no further than its kind. */
+void entry_sample_kind(struct codec *codec);
 void entry_mark(struct codec *codec, struct mark *mark);

@@ -81,6 +81,8 @@ enum sample_kind {
 	SAMPLE_LOST, /* `amount` ns in `state`, somewhere between start and end */
 };
 
+#define SAMPLE_KIND_COUNT (SAMPLE_LOST + 1)
+
 enum wait_flag {
 	WAITED_FOR_IO = 0x1,
 	WAITED_DRAWN_BLOCKED = 0x2, /* see wait_weigh */

@@ -1,12 +1,14 @@
 #include "recording/recording.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/text.h"
 #include "recording/chunk.h"
+#include "recording/table_limits.h"
 
-/* Far above any real recording, and low enough that ids stay within 32 bits. */
-#define TABLE_MAX_ITEMS (1U << 28)
+/* The first files stay open, so that a report on a few survives their being renamed or deleted. */
+#define MAX_OPEN_PARTS 16
 
 /* Steps through one part's chunks. */
 struct reader {
@@ -21,6 +23,7 @@ struct loader {
 	struct recording *recording;
 	struct part *part;
 	VEC(uint16_t) depths; /* of this part's stacks */
+	struct table_sizes sizes_before;
 	bool has_info;
 };
 
@@ -61,9 +64,9 @@ void recording_free(struct recording *recording)
 	vec_free(&recording->parts);
 }
 
-static struct reader reader_for(const struct part *part)
+static struct reader reader_for(const struct part *part, int fd)
 {
-	return (struct reader){ .part = part, .fd = part->spool.file, .offset = FILE_HEADER_BYTES };
+	return (struct reader){ .part = part, .fd = fd, .offset = FILE_HEADER_BYTES };
 }
 
 static void reader_free(struct reader *reader)
@@ -101,6 +104,7 @@ static void load_string(struct loader *loader, struct codec *codec)
 	vec_push(&loader->part->strings, intern_string(&loader->recording->strings, clean));
 	codec->strings = loader->part->strings.items;
 	codec->string_count++;
+	loader->recording->part_strings++;
 }
 
 static void load_names(struct recording *recording, struct codec *codec)
@@ -199,7 +203,7 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 		entry_mark(codec, &loader->part->mark);
 		break;
 	default:
-		/* A sample is checked as it streams, and any other entry is a later release's. */
+		codec->met_unknown_kind = true;
 		break;
 	}
 }
@@ -209,35 +213,49 @@ static struct error *impossible_entry(const struct part *part, uint32_t chunk)
 	return error_new("%s is damaged: chunk %u holds an impossible entry", part->name, chunk);
 }
 
+static struct table_sizes sizes_of(const struct recording *recording)
+{
+	return (struct table_sizes){ {
+		[TABLE_THREADS] = recording->threads.count,
+		[TABLE_FILES] = recording->files.count,
+		[TABLE_FRAMES] = recording->frames.count,
+		[TABLE_NAMES] = recording->names.count,
+		[TABLE_STACKS] = recording->stacks.count,
+		[TABLE_STRINGS] = recording->part_strings,
+		[TABLE_TEXT_BYTES] = recording->strings.bytes.count,
+	} };
+}
+
 static struct error *load_chunk(struct loader *loader, const struct buffer *entries)
 {
 	struct cursor in = cursor_over(entries->items, entries->count);
-	const struct recording *recording = loader->recording;
 	struct codec *codec = &loader->part->ids;
 
 	while (in.left) {
 		uint64_t tag = cursor_varint(&in);
 
 		codec->in = cursor_part(&in, cursor_varint(&in));
-		load_entry(loader, tag, codec);
-		/* The checksum was right, so no accident did this, and nothing in it can be
-		 * trusted. */
+		/* The rest of a sample is checked as it streams. */
+		if (tag == ENTRY_SAMPLE) {
+			entry_sample_kind(codec);
+		} else {
+			load_entry(loader, tag, codec);
+
+			struct table_sizes sizes = sizes_of(loader->recording);
+
+			TRY(table_limits_check(&loader->sizes_before, &sizes, loader->part->name));
+		}
+		/* The checksum was right, so this is no accident, and the whole file is suspect. */
 		if (codec->in.failed)
 			return impossible_entry(loader->part, loader->part->chunks);
 	}
-	if (recording->frames.count + recording->names.count + recording->stacks.count +
-		    recording->threads.count + recording->files.count +
-		    loader->part->strings.count >
-	    TABLE_MAX_ITEMS)
-		return error_new("%s: over the limit of %u names, frames, stacks and threads",
-				 loader->part->name, TABLE_MAX_ITEMS);
 	return NULL;
 }
 
 static struct error *load_chunks(struct recording *recording, struct part *part)
 {
-	cleanup(reader_free) struct reader reader = reader_for(part);
-	struct loader loader = { .recording = recording, .part = part };
+	cleanup(reader_free) struct reader reader = reader_for(part, part->spool.file);
+	struct loader loader = { recording, part, .sizes_before = sizes_of(recording) };
 	enum chunk_result result = CHUNK_READ;
 	struct error *error = NULL;
 
@@ -248,6 +266,7 @@ static struct error *load_chunks(struct recording *recording, struct part *part)
 	if (result == CHUNK_FAILED)
 		error = error_errno(errno, "cannot read %s", part->name);
 	vec_free(&loader.depths);
+	part->end_offset = reader.offset;
 	part->damaged = result == CHUNK_DAMAGED;
 	if (!error && !loader.has_info)
 		error = error_hint(error_new("%s is %s: not even its first chunk is whole",
@@ -283,7 +302,7 @@ static int compare_beginnings(const void *left, const void *right)
 }
 
 /* Parts keep their order and their overlaps, but the gaps between them are closed. */
-static void lay_out_parts(struct recording *recording)
+void recording_lay_out(struct recording *recording)
 {
 	autovec VEC(struct part *) order = { 0 };
 	uint64_t end_unix_ns = 0;
@@ -304,7 +323,8 @@ static void lay_out_parts(struct recording *recording)
 	}
 }
 
-struct error *recording_add(struct recording *recording, struct spool spool, const char *name)
+struct error *recording_load(struct recording *recording, struct spool spool, const char *name,
+			     bool name_is_path)
 {
 	struct part *part =
 		vec_push(&recording->parts, (struct part){ .name = xstrdup(name), .spool = spool });
@@ -321,7 +341,15 @@ struct error *recording_add(struct recording *recording, struct spool spool, con
 	TRY(chunk_check_header(spool.file, name));
 	TRY(load_chunks(recording, part));
 	finish_threads(recording, part);
-	lay_out_parts(recording);
+	if (name_is_path && recording->parts.count > MAX_OPEN_PARTS)
+		spool_close(&part->spool);
+	return NULL;
+}
+
+struct error *recording_add(struct recording *recording, struct spool spool, const char *name)
+{
+	TRY(recording_load(recording, spool, name, false));
+	recording_lay_out(recording);
 	return NULL;
 }
 
@@ -329,9 +357,15 @@ static struct error *visit_part(const struct part *part,
 				void (*visit)(void *context, const struct sample *sample),
 				void *context)
 {
-	cleanup(reader_free) struct reader reader = reader_for(part);
+	bool is_open = part->spool.file >= 0;
+	autoclose int again = is_open ? -1 : open(part->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	cleanup(reader_free) struct reader reader =
+		reader_for(part, is_open ? part->spool.file : again);
 	struct codec codec = part->ids;
 
+	if (reader.fd < 0)
+		return error_hint(error_errno(errno, "cannot open %s again", part->name),
+				  "Leave the files in place until the report is written.");
 	while (reader.number < part->chunks && reader_next(&reader) == CHUNK_READ) {
 		struct cursor in = cursor_over(reader.entries.items, reader.entries.count);
 
@@ -344,14 +378,16 @@ static struct error *visit_part(const struct part *part,
 
 			struct sample sample = { .waker.thread = NO_THREAD };
 
-			entry_sample(&codec, &sample);
+			if (!entry_sample(&codec, &sample))
+				continue;
 			if (codec.in.failed)
 				return impossible_entry(part, reader.number - 1);
 			visit(context, &sample);
 		}
 	}
-	return reader.number < part->chunks ? error_new("%s changed while it was read", part->name)
-					    : NULL;
+	if (reader.number < part->chunks || (!is_open && reader.offset != part->end_offset))
+		return error_new("%s changed while it was read", part->name);
+	return NULL;
 }
 
 struct error *recording_each_sample(const struct recording *recording,

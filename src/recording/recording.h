@@ -9,13 +9,14 @@
 /* One file. Its times count from its own start. */
 struct part {
 	char *name;
-	struct spool spool;
+	struct spool spool; /* SPOOL_NONE if the file is opened again, by `name`, for each pass */
 	struct run_info info;
 	struct mark mark; /* the last */
 	int64_t duration_ns;
 	int64_t offset_ns; /* where it starts on the timeline that all parts share */
 	bool damaged;	   /* incomplete because a chunk was wrong, not missing */
 	uint32_t chunks;
+	uint64_t end_offset; /* of those chunks, to notice that another file has taken the name */
 	struct codec ids;
 	VEC(uint32_t) strings;
 };
@@ -28,6 +29,7 @@ struct recording {
 	VEC(struct stack) stacks;
 	VEC(struct thread) threads; /* each `last` is brought up to the thread's end */
 	VEC(struct part) parts;
+	size_t part_strings; /* the sum of the parts' counts of strings */
 	int64_t duration_ns;
 	uint32_t unsampled_stack;
 	uint32_t lost_stack;
@@ -39,6 +41,14 @@ void recording_free(struct recording *recording);
 /* Takes over the spool. A file that is cut short or damaged opens up to its last whole chunk. */
 must_check struct error *recording_add(struct recording *recording, struct spool spool,
 				       const char *name);
+
+/*
+ * recording_add in two steps, for many files: load each, and then lay them all out on the timeline.
+ * If `name` is a path that opens the same file again, the recording need not keep the descriptor.
+ */
+must_check struct error *recording_load(struct recording *recording, struct spool spool,
+					const char *name, bool name_is_path);
+void recording_lay_out(struct recording *recording);
 
 /* Visits each part's samples as they were written, and then its waits that never ended. */
 must_check struct error *
