@@ -73,7 +73,9 @@ $(SKELETON): $(BUILD)/bpf/tracer.bpf.o
 $(BUILD)/src/capture/tracer.o: $(SKELETON)
 
 # The assembler embeds these, so the compiler's dependency lists do not have them.
-$(BUILD)/src/export/assets.o: $(wildcard src/export/assets/*)
+$(BUILD)/src/export/page/assets.o: $(wildcard src/export/page/assets/*)
+$(BUILD)/src/export/svg/draw.o: $(wildcard src/export/svg/assets/*)
+$(BUILD)/src/export/web/script.o: $(wildcard src/export/web/assets/*)
 
 $(BUILD)/offcpu.1: packaging/offcpu.1.in Makefile
 	$(call say,GEN,$@)

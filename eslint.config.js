@@ -10,7 +10,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" } },
   {
-    files: ["src/export/assets/*.js"],
+    files: ["src/export/*/assets/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "max-lines": ["error", 400],

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "cli/commands.h"
-#include "export/screen.h"
+#include "export/text/screen.h"
 #include "symbols/kernel.h"
 #include "target/launch.h"
 #include "target/proc.h"

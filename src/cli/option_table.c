@@ -1,7 +1,7 @@
 #include "cli/option_table.h"
 
 #include "base/alloc.h"
-#include "export/screen.h"
+#include "export/text/screen.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 

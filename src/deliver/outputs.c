@@ -7,7 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "export/screen.h"
+#include "export/text/comparison.h"
+#include "export/text/screen.h"
 #include "export/text/summary.h"
 
 static struct error *choose_format(const char *path, const char *name, const struct format **format,

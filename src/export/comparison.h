@@ -1,18 +1,19 @@
-/* Two reports under one view, and the ways to write what changed between them. */
+/* Two reports under one view, and what changed between them. */
 #pragma once
 
 #include "export/report.h"
+#include "profile/diff.h"
 
-struct comparison;
+struct comparison {
+	const struct report *before;
+	const struct report *after;
+	double before_scale;
+	struct diff diff;
+	note_list notes;
+	struct caption caption;
+};
 
 /* With `normalise`, BEFORE is scaled to AFTER's length. The reports must outlive the result. */
 struct comparison *comparison_new(const struct report *before, const struct report *after,
 				  bool normalise);
 void comparison_free(struct comparison *comparison);
-
-void comparison_write_page(FILE *out, const struct comparison *comparison);
-void comparison_write_svg(FILE *out, const struct comparison *comparison);
-void comparison_write_folded(FILE *out, const struct comparison *comparison);
-void comparison_write_json(FILE *out, const struct comparison *comparison);
-/* Fits a screen of 80 columns. */
-void comparison_write_text(FILE *out, const struct comparison *comparison);

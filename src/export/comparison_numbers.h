@@ -1,4 +1,4 @@
-/* A change in words. assets/format.js says it the same way. */
+/* A change in words. web/assets/format.js says it the same way. */
 #pragma once
 
 #include "base/units.h"

@@ -1,7 +1,7 @@
 /* Finds where the weight changed, and names each place as its programmer would know it. */
 #include "base/buffer.h"
 #include "base/text.h"
-#include "export/comparison_parts.h"
+#include "export/comparison_places.h"
 
 #define NAMED_FRAMES 4
 

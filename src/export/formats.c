@@ -2,9 +2,14 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "export/foreign.h"
+#include "export/page/page.h"
+#include "export/pprof/pprof.h"
+#include "export/svg/svg.h"
+#include "export/text/comparison.h"
 #include "export/text/folded.h"
 #include "export/text/summary.h"
+#include "export/trace/speedscope.h"
+#include "export/trace/trace.h"
 
 static struct error *write_svg(FILE *out, const struct report *report)
 {
@@ -30,10 +35,20 @@ static struct error *write_text(FILE *out, const struct report *report)
 	return NULL;
 }
 
+static void compare_in_page(FILE *out, const struct comparison *comparison)
+{
+	page_write_diff(out, &comparison->diff, &comparison->caption);
+}
+
+static void compare_in_svg(FILE *out, const struct comparison *comparison)
+{
+	svg_write_diff(out, &comparison->diff, &comparison->caption);
+}
+
 /* Where one ending is the tail of another, the longer comes first. */
 static const struct format formats[] = {
-	{ "html", ".html", page_write, comparison_write_page },
-	{ "svg", ".svg", write_svg, comparison_write_svg },
+	{ "html", ".html", page_write, compare_in_page },
+	{ "svg", ".svg", write_svg, compare_in_svg },
 	{ "folded", ".folded", write_folded, comparison_write_folded },
 	{ "pprof", ".pb.gz", pprof_write, NULL },
 	{ "speedscope", ".speedscope.json", speedscope_write, NULL },

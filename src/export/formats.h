@@ -1,13 +1,14 @@
 /* The output formats, by name and by the ending of a file's name. */
 #pragma once
 
+#include <stdio.h>
+
 #include "export/comparison.h"
 
 struct format {
 	const char *name;
 	const char *ending;
-	/* NULL for the recording, which is not made from a report. Write errors are left in `out`.
-	 */
+	/* Leaves write errors in `out`. NULL for the recording, which no report makes. */
 	struct error *(*write)(FILE *out, const struct report *report);
 	void (*write_comparison)(FILE *out, const struct comparison *comparison); /* or NULL */
 };

@@ -1,8 +1,9 @@
 /* One view of one profile, with what several outputs share worked out once. */
 #pragma once
 
-#include "export/graph.h"
+#include "export/caption.h"
 #include "export/prose.h"
+#include "profile/flame.h"
 #include "profile/tally.h"
 
 typedef VEC(char *) note_list;
@@ -36,4 +37,10 @@ static inline const struct run_info *report_info(const struct report *report)
 static inline const char *report_text(const struct report *report, uint32_t string)
 {
 	return recording_text(report->recording, string);
+}
+
+/* For other tools' formats, whose readers take an empty name for a missing one. */
+static inline const char *report_thread_name(const struct report *report, uint32_t name)
+{
+	return name == EMPTY_STRING ? "[unnamed]" : report_text(report, name);
 }

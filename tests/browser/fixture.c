@@ -4,7 +4,8 @@
  * Draws folded stacks, whose numbers are microseconds if COUNTED is "time". A stack that does not
  * end in a state is running. The lines of a diff have two numbers: before, after.
  */
-#include "export/report.h"
+#include "export/page/page.h"
+#include "export/svg/svg.h"
 #include "recorded.h"
 
 /* Takes the suffix off the name. */

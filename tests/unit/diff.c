@@ -1,5 +1,6 @@
 #include "export/comparison_numbers.h"
-#include "export/comparison_parts.h"
+#include "export/comparison_places.h"
+#include "export/text/comparison.h"
 #include "support.h"
 
 struct weighed {

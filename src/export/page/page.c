@@ -1,8 +1,9 @@
 /* Fills the slots of assets/page.html. assets/profile.js reads the data back. */
 #include "base/text.h"
-#include "export/assets.h"
+#include "export/page/assets.h"
+#include "export/page/page.h"
 #include "export/page/parts.h"
-#include "export/palette.h"
+#include "export/web/palette.h"
 
 struct page {
 	const struct flame *flame; /* for its labels and unit */
@@ -130,7 +131,7 @@ static void write_style(FILE *out, const struct page *page __attribute__((unused
 	fputs("@media (prefers-color-scheme:dark){\n", out);
 	write_theme(out, palette_theme(THEME_DARK));
 	fputs("}\n", out);
-	fputs(assets_page_css, out);
+	fputs(page_style, out);
 }
 
 static void write_title(FILE *out, const struct page *page)
@@ -140,7 +141,7 @@ static void write_title(FILE *out, const struct page *page)
 
 static void write_script(FILE *out, const struct page *page __attribute__((unused)))
 {
-	assets_write_page_script(out);
+	page_write_script(out);
 }
 
 static void fill_template(FILE *out, const struct page *page)
@@ -155,7 +156,7 @@ static void fill_template(FILE *out, const struct page *page)
 		{ "{{stacks}}", write_stacks }, { "{{lanes}}", write_lanes },
 		{ "{{script}}", write_script },
 	};
-	const char *rest = assets_page_html;
+	const char *rest = page_template;
 
 	for (size_t i = 0; i < ARRAY_SIZE(slots); i++) {
 		const char *mark = strstr(rest, slots[i].mark);

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "export/report.h"
+#include "profile/diff.h"
 
 /* The timeline's resolution. A power of two, so that it can be halved down to one. */
 #define PAGE_BUCKETS 512

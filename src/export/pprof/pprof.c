@@ -1,5 +1,5 @@
 /* A pprof profile: one sample for each process, thread name, stack and state. */
-#include "export/foreign.h"
+#include "export/pprof/pprof.h"
 #include "export/pprof/gzip.h"
 #include "export/pprof/protobuf.h"
 #include "export/pprof/tables.h"
@@ -192,7 +192,7 @@ static void add_labels(struct writer *writer, struct buffer *sample, const struc
 	/* Text, because pprof scales numeric labels as if they were quantities. */
 	snprintf(pid, sizeof(pid), "%u", key->pid);
 	writer->labels.count = 0;
-	set_label(writer, "thread", foreign_thread_name(report, key->thread_name));
+	set_label(writer, "thread", report_thread_name(report, key->thread_name));
 	set_label(writer, "state", state_name(key->state));
 	set_label(writer, "host", report_text(report, info->host));
 	set_label(writer, "pid", pid);

@@ -1,7 +1,8 @@
 /* Colours a flame graph by what grew and shrank. */
 #include "base/text.h"
 #include "export/comparison_numbers.h"
-#include "export/svg/parts.h"
+#include "export/svg/draw.h"
+#include "export/svg/svg.h"
 
 static void write_change(FILE *out, const struct flame *flame, struct change change)
 {

@@ -1,26 +1,15 @@
-/* The pieces of an SVG flame graph, and the scheme that says what its colours mean. */
+/* The pieces of an SVG flame graph: text, fills and the legend's keys. */
 #pragma once
 
-#include "export/graph.h"
-#include "export/palette.h"
+#include <stdio.h>
+
+#include "export/web/palette.h"
+#include "profile/flame.h"
 
 #define WIDTH_PX 1200
 #define MARGIN_PX 16
 #define ROW_PX 19
 #define COLUMN_PX 6.7 /* of the 11 px monospace type in svg.css, and as in svg.js */
-
-struct scheme {
-	const struct flame *flame;
-	const struct diff *diff; /* or NULL */
-	const char *explanation; /* follows the sentence that gives the full width */
-	void (*write_legend)(FILE *out, const struct scheme *scheme, int y);
-	/* The tooltip, after the frame's name and kind. */
-	void (*write_details)(FILE *out, const struct scheme *scheme, uint32_t node);
-	/* Fills the frame, and returns the tone that its label stands on. */
-	enum tone (*paint)(FILE *out, const struct scheme *scheme, uint32_t node);
-};
-
-void svg_draw(FILE *out, const struct scheme *scheme, const struct caption *caption);
 
 void svg_text_start(FILE *out, const char *text, size_t bytes);
 void svg_text_shortened(FILE *out, const char *text, size_t columns);

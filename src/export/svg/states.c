@@ -1,7 +1,8 @@
 /* Colours a flame graph by the state that the time is in. */
 #include "base/text.h"
 #include "base/units.h"
-#include "export/svg/parts.h"
+#include "export/svg/draw.h"
+#include "export/svg/svg.h"
 
 static void write_state_legend(FILE *out, const struct flame *flame, int y)
 {

@@ -1,6 +1,7 @@
 /* What grew and shrank, for programs. docs/diff.md describes the keys. */
 #include "base/json.h"
-#include "export/comparison_parts.h"
+#include "export/comparison_places.h"
+#include "export/text/comparison.h"
 
 #define MOST_PLACES 100
 

@@ -1,7 +1,8 @@
 /* What grew and shrank, on one screen. */
 #include "export/comparison_numbers.h"
-#include "export/comparison_parts.h"
-#include "export/screen.h"
+#include "export/comparison_places.h"
+#include "export/text/comparison.h"
+#include "export/text/screen.h"
 
 #define SCREEN_LINES 22
 #define LABEL_COLUMNS 20

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "base/units.h"
-#include "export/screen.h"
+#include "export/text/screen.h"
 #include "export/text/summary.h"
 
 /* With the messages before it and the line for the files, this fills a screen of 24. */

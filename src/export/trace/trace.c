@@ -1,6 +1,6 @@
 /* A timeline in Chrome's trace event format. Each event is written as its span streams by. */
 #include "base/json.h"
-#include "export/foreign.h"
+#include "export/trace/trace.h"
 #include "export/trace/tracks.h"
 #include "profile/labels.h"
 #include "profile/rounding.h"
@@ -71,7 +71,7 @@ static void write_track_names(struct writer *writer)
 	bool several_hosts = has_several_hosts(writer->report);
 
 	vec_each(track, &writer->tracks.all) {
-		const char *name = foreign_thread_name(writer->report, track->latest->last.name);
+		const char *name = report_thread_name(writer->report, track->latest->last.name);
 		uint32_t host = recording->parts.items[track->latest->part].info.host;
 
 		write_name(writer, "thread_name", track, name);

@@ -1,6 +1,6 @@
 // The causes of waiting, in the words of prose.c.
 import { byId, make } from "./dom.js";
-import { formatShare } from "./format.js";
+import { formatShare } from "../../web/assets/format.js";
 
 /**
  * @typedef {object} Cause

@@ -1,6 +1,6 @@
 // Adds zoom and search to the picture that svg.c draws.
-import { formatShare } from "./format.js";
-import { compilePattern } from "./pattern.js";
+import { formatShare } from "../../web/assets/format.js";
+import { compilePattern } from "../../web/assets/pattern.js";
 
 const COLUMN_PX = 6.7;
 const LABEL_INSET_PX = 4;

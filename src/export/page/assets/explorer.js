@@ -1,6 +1,6 @@
 // The switches, and the tree that they and the timeline's range select.
 import { byId, make, makeSwatch } from "./dom.js";
-import { formatShare, formatWeight } from "./format.js";
+import { formatShare, formatWeight } from "../../web/assets/format.js";
 import { mergeRows, rankLabels } from "./shape.js";
 import { Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";

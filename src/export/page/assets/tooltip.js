@@ -1,7 +1,7 @@
 // The details of the frame under the pointer or the keyboard's cursor.
 import { describeChange, speakChange } from "./changes.js";
 import { byId, make, makeSwatch } from "./dom.js";
-import { formatShare, formatWeight } from "./format.js";
+import { formatShare, formatWeight } from "../../web/assets/format.js";
 
 /** @import {Span, Tree} from "./tree.js" */
 

@@ -2,11 +2,15 @@
  * The picture is complete without its script. Each frame is a nested <svg>, which clips its label
  * and sizes its parts in percent, so that assets/svg.js zooms by setting two attributes.
  */
+#include "export/svg/draw.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "export/assets.h"
-#include "export/svg/parts.h"
+#include "export/web/script.h"
+
+EMBED(svg_style, "svg/assets/svg.css");
+EMBED(svg_script, "svg/assets/svg.js");
 
 #define GRAPH_PX (WIDTH_PX - 2 * MARGIN_PX)
 #define LINE_PX 18
@@ -104,7 +108,7 @@ static void write_opening(FILE *out, const char *title, int height)
 		"viewBox=\"0 0 %d %d\">\n<title>",
 		WIDTH_PX, height, WIDTH_PX, height);
 	text_write_xml(out, title);
-	fprintf(out, "</title>\n<style><![CDATA[\n%s", assets_svg_css);
+	fprintf(out, "</title>\n<style><![CDATA[\n%s", svg_style);
 	write_theme(out, palette_theme(THEME_LIGHT));
 	fputs("@media (prefers-color-scheme:dark){\n", out);
 	write_theme(out, palette_theme(THEME_DARK));
@@ -209,7 +213,7 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 	else if (picture->partial)
 		fprintf(out, " Frames under %g px are left out.", picture->narrowest_px);
 	fputs("</text>\n<script><![CDATA[\n", out);
-	assets_write_svg_script(out);
+	script_write(out, (const char *[]){ svg_script }, 1);
 	fputs("]]></script>\n", out);
 }
 

@@ -1,4 +1,4 @@
-#include "export/palette.h"
+#include "export/web/palette.h"
 
 const struct theme *palette_theme(enum theme_id id)
 {

@@ -1,6 +1,6 @@
 // The caption and the legends.
 import { byId, make, makeSwatch } from "./dom.js";
-import { formatShare, formatWeight } from "./format.js";
+import { formatShare, formatWeight } from "../../web/assets/format.js";
 
 /** @import {About} from "./profile.js" */
 

@@ -1,6 +1,6 @@
 // The tree on display, built from a list of weighted stacks.
 
-/** @import {Change} from "./format.js" */
+/** @import {Change} from "../../web/assets/format.js" */
 /** @import {About, Frames, Stacks} from "./profile.js" */
 
 /**

@@ -1,6 +1,6 @@
 // The table of wait sites.
 import { byId, make } from "./dom.js";
-import { formatCount, formatDuration } from "./format.js";
+import { formatCount, formatDuration } from "../../web/assets/format.js";
 
 /**
  * @typedef {object} Site

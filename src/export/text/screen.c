@@ -1,4 +1,4 @@
-#include "export/screen.h"
+#include "export/text/screen.h"
 
 #include <string.h>
 

@@ -1,17 +1,7 @@
-/* What the writers of a comparison share. */
+/* The places in a diff where the weight changed most. */
 #pragma once
 
-#include "export/comparison.h"
 #include "profile/diff.h"
-
-struct comparison {
-	const struct report *before;
-	const struct report *after;
-	double before_scale;
-	struct diff diff;
-	note_list notes;
-	struct caption caption;
-};
 
 /* The stacks of one state that part only below their last telling frame. */
 struct place {

@@ -1,6 +1,6 @@
 // A lane for each thread, and the range of time that is chosen on them.
 import { byId, make } from "./dom.js";
-import { formatCount, formatDuration } from "./format.js";
+import { formatCount, formatDuration } from "../../web/assets/format.js";
 import { NumberReader } from "./numbers.js";
 
 /** @import {Report} from "./profile.js" */

@@ -1,6 +1,6 @@
 // What a diff shows in place of one profile's totals, legend and details.
 import { byId, make, makeSwatch } from "./dom.js";
-import { formatChange, formatDifference, formatRelative, formatWeight } from "./format.js";
+import { formatChange, formatDifference, formatRelative, formatWeight } from "../../web/assets/format.js";
 
 /** @import {GrowthStep} from "./profile.js" */
 /** @import {Span, Tree} from "./tree.js" */
