@@ -144,10 +144,11 @@ static uint32_t user_frame(struct resolver *resolver, const struct code_place *p
 	if (!place->module)
 		return recorder_marker(recorder, MARKER_UNKNOWN);
 
-	uint32_t index = intern_add(&resolver->places, place, sizeof(*place));
+	const struct module_info *info = module_info(place->module);
+	uint64_t key[] = { info->id, place->address, place->version };
+	uint32_t index = intern_add(&resolver->places, key, sizeof(key));
 
 	if (index == resolver->place_frames.count) {
-		const struct module_info *info = module_info(place->module);
 		uint32_t frame = recorder_frame(recorder, info->generated ? FRAME_JIT : FRAME_USER,
 						recorder_file(recorder, info->path, info->build_id),
 						place->address);

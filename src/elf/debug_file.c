@@ -92,7 +92,7 @@ static bool try_path(struct debug_file *debug, const struct wanted *wanted, enum
 	if (side == FILE_ON_HOST && !strncmp(path, DEBUG_FOLDER "/", sizeof(DEBUG_FOLDER)) &&
 	    !strstr(path, "/../"))
 		side = FILE_ON_HOST_WITH_LINKS;
-	return try_descriptor(debug, wanted, file_open_related(wanted->file, side, path), path);
+	return try_descriptor(debug, wanted, wanted->file->open_related(wanted->file, side, path), path);
 }
 
 static bool try_build_id(struct debug_file *debug, const struct wanted *wanted, enum file_side side)
@@ -113,7 +113,7 @@ static char *folder_of(const char *path)
 static bool try_link(struct debug_file *debug, const struct wanted *wanted, enum file_side side,
 		     const char *name)
 {
-	autofree char *folder = folder_of(file_path(wanted->file));
+	autofree char *folder = folder_of(wanted->file->path);
 
 	return try_path(debug, wanted, side, xasprintf("%s/%s", folder, name)) ||
 	       try_path(debug, wanted, side, xasprintf("%s/.debug/%s", folder, name)) ||
@@ -141,7 +141,7 @@ bool debug_file_find_local(struct debug_file *debug, struct file *file)
 	const char *name;
 
 	*debug = DEBUG_FILE_CLOSED;
-	if (!debug_file_adopt(&own, file_borrow(file), file_path(file)))
+	if (!debug_file_adopt(&own, file->borrow(file), file->path))
 		return false;
 	link = read_link(&own, ".gnu_debuglink", &cursor);
 	name = cursor_string(&cursor);
@@ -159,12 +159,12 @@ bool debug_file_find_local(struct debug_file *debug, struct file *file)
 
 bool debug_file_fetch(struct debug_file *debug, struct file *file, const char *build_id)
 {
-	autofree char *path = debuginfod_fetch(file_debuginfod(file), build_id);
+	autofree char *path = debuginfod_fetch(file->debuginfod, build_id);
 	struct wanted wanted = { .file = file, .build_id = build_id };
 
 	*debug = DEBUG_FILE_CLOSED;
 	return path && try_descriptor(debug, &wanted,
-				      file_open_related(file, FILE_ON_HOST_WITH_LINKS, path), path);
+				      file->open_related(file, FILE_ON_HOST_WITH_LINKS, path), path);
 }
 
 bool debug_file_find_alternate(struct debug_file *alternate, struct file *file,

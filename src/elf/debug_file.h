@@ -5,7 +5,7 @@
 #pragma once
 
 #include "elf/image.h"
-#include "process/file.h"
+#include "elf/file.h"
 
 /* An open ELF file with its headers. The functions that fill one leave it closed if they fail. */
 struct debug_file {

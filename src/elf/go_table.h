@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/image.h"
-#include "process/namer.h"
+#include "elf/source_name.h"
 
 struct go_table;
 

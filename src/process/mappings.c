@@ -1,18 +1,10 @@
 #include "process/mappings.h"
 
+#include "base/search.h"
+
 static size_t first_ending_after(const struct mappings *mappings, uint64_t address)
 {
-	size_t low = 0, high = mappings->all.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (mappings->all.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return SEARCH_FIRST(i, mappings->all.count, mappings->all.items[i].end > address);
 }
 
 void mappings_add(struct mappings *mappings, const struct mapping *mapping)

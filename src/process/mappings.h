@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/vec.h"
-#include "process/module.h"
 
 struct mapping {
 	uint64_t start;

@@ -1,7 +1,6 @@
 #include "process/namer.h"
 
 #include "base/thread.h"
-#include "process/modules.h"
 
 struct question {
 	struct code_place place;
@@ -15,6 +14,7 @@ struct questions {
 struct answers {
 	VEC(struct naming) namings; /* their names follow one another in `names` */
 	struct source_names names;
+	VEC(struct module *) modules; /* held, since the names are theirs */
 };
 
 struct namer {
@@ -36,11 +36,12 @@ static bool answer(struct namer *namer, const struct question *question, struct 
 	bool stopping;
 
 	found->all.count = 0;
-	naming.function_start = names_find(&question->place, found);
+	naming.function_start = module_name(&question->place, found);
 	naming.count = found->all.count;
 
 	pthread_mutex_lock(&namer->lock);
 	vec_push(&namer->answers.namings, naming);
+	vec_push(&namer->answers.modules, question->place.module);
 	vec_each(name, &found->all)
 		vec_push(&namer->answers.names.all, *name);
 	if (!--namer->unanswered)
@@ -84,6 +85,9 @@ static void *serve(void *argument)
 
 static void free_answers(struct answers *answers)
 {
+	vec_each(module, &answers->modules)
+		module_release(*module);
+	vec_free(&answers->modules);
 	vec_free(&answers->namings);
 	vec_free(&answers->names.all);
 }
@@ -128,7 +132,8 @@ void namer_free(struct namer *namer)
 
 void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag)
 {
-	if (place->module && place->module->jit) {
+	module_hold(place->module);
+	if (place->module && module_info(place->module)->generated) {
 		vec_push(&namer->generated.all, (struct question){ *place, tag });
 		return;
 	}
@@ -149,19 +154,19 @@ static void collect_generated(struct namer *namer, bool finish,
 
 	vec_each(question, &namer->generated.all) {
 		const struct code_place *place = &question->place;
-		uintptr_t jit = (uintptr_t)place->module->jit;
+		uint64_t id = module_info(place->module)->id;
 		uint32_t before = intern_count(&refreshed);
 
-		if (intern_add(&refreshed, &jit, sizeof(jit)) == before)
-			jit_refresh(place->module->jit);
+		if (intern_add(&refreshed, &id, sizeof(id)) == before)
+			module_refresh_generated(place->module);
 
-		struct source_name name = { .function = jit_name(place->module->jit, place->address,
-								 place->version) };
+		struct source_name name = { .function = module_name_generated(place) };
 
 		if (name.function)
-			accept(context,
-			       &(struct naming){ question->tag, &name, 1, place->address });
-		else if (!finish)
+			accept(context, &(struct naming){ question->tag, &name, 1, place->address });
+		if (name.function || finish)
+			module_release(place->module);
+		else
 			namer->generated.all.items[kept++] = *question;
 	}
 	namer->generated.all.count = kept;

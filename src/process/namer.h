@@ -7,12 +7,6 @@
 #include "base/error.h"
 #include "process/spaces.h"
 
-struct source_name {
-	const char *function; /* raw bytes from the target: not yet cleaned */
-	const char *file;     /* NULL if unknown */
-	uint32_t line;
-};
-
 struct naming {
 	uint64_t tag; /* as given to namer_ask */
 	/* The function that holds the place, then those inlined into it. None if it has no name. */
@@ -27,7 +21,7 @@ struct namer;
 must_check struct error *namer_start(struct namer **namer);
 void namer_free(struct namer *namer);
 
-/* Never blocks. The place's module must live until the answer is collected. */
+/* Never blocks. The place's module is held until the answer is collected. */
 void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag);
 
 /*

@@ -1,19 +1,26 @@
 #include "process/spaces.h"
 
-#include "process/maps.h"
-#include "process/modules.h"
-#include "unwind/walk.h"
+#include "base/hash.h"
+#include "process/generated_rules.h"
+#include "process/host.h"
+#include "process/module_set.h"
+#include "process/proc_maps.h"
 
-/* Junk addresses look like missed mappings, so each vain search doubles the pause. */
+/* A junk address looks like a missed mapping, so each failed search doubles the pause. */
 #define MIN_SEARCH_PAUSE_NS (10 * NS_PER_MS)
 #define MAX_SEARCH_PAUSE_NS (5 * NS_PER_S)
-#define DUMP_OPEN_ATTEMPTS 16
+#define OPEN_ATTEMPTS 16
+/* A runtime may not have been ready when it was last looked for. */
+#define DETECT_PAUSE_NS NS_PER_S
 
 struct process {
 	pid_t pid;
 	struct file_view view;
 	struct mappings mappings;
 	struct module *generated; /* NULL until it has such code */
+	struct generated_rules generated_rules;
+	struct host host;
+	uint64_t next_detect_ns;
 	bool distrusted;
 	uint64_t next_search_ns;
 	uint64_t search_pause_ns;
@@ -22,14 +29,15 @@ struct process {
 
 struct spaces {
 	struct process *processes;
-	struct modules modules;
+	struct module_set modules;
+	struct walked_stack walked;
 };
 
 struct spaces *spaces_new(size_t descriptors)
 {
 	struct spaces *spaces = xcalloc(1, sizeof(*spaces));
 
-	modules_init(&spaces->modules, descriptors);
+	module_set_init(&spaces->modules, descriptors);
 	return spaces;
 }
 
@@ -46,6 +54,7 @@ static struct process *add_process(struct spaces *spaces, pid_t pid)
 	struct process *process = xcalloc(1, sizeof(*process));
 
 	process->pid = process->view.tid = pid;
+	host_init(&process->host, spaces->modules.pool, &process->mappings);
 	HASH_ADD_INT(spaces->processes, pid, process);
 	return process;
 }
@@ -53,7 +62,10 @@ static struct process *add_process(struct spaces *spaces, pid_t pid)
 static void leave_generated(struct process *process)
 {
 	if (process->generated)
-		jit_close(take(process->generated)->jit);
+		runtimes_leave(&take(process->generated)->runtimes);
+	generated_rules_free(&process->generated_rules);
+	host_close(&process->host);
+	process->next_detect_ns = 0;
 }
 
 void spaces_exit(struct spaces *spaces, pid_t pid)
@@ -75,47 +87,56 @@ void spaces_free(struct spaces *spaces)
 		return;
 	hash_each(process, spaces->processes)
 		spaces_exit(spaces, process->pid);
-	modules_free(&spaces->modules);
+	module_set_free(&spaces->modules);
+	vec_free(&spaces->walked.frames);
 	free(spaces);
 }
 
-static struct jit *jit_of(struct spaces *spaces, struct process *process)
+/* For a process that has generated code. The time is 0 if no sample gives one. */
+static struct runtimes *runtimes_of(struct spaces *spaces, struct process *process,
+				    uint64_t time_ns)
 {
 	if (!process->generated)
-		process->generated = modules_add_generated(&spaces->modules);
-	jit_locate(process->generated->jit, process->view.tid);
-	process->generated->rules.generated.pid = process->view.tid;
-	return process->generated->jit;
+		process->generated = module_set_add_generated(&spaces->modules);
+	process->host.interface.tid = process->view.tid;
+	if (time_ns >= process->next_detect_ns) {
+		runtimes_detect_in_process(&process->generated->runtimes, &process->host.interface);
+		process->next_detect_ns = time_ns + DETECT_PAUSE_NS;
+	}
+	return &process->generated->runtimes;
 }
 
-/* A runtime maps its jitdump file as code, just so that profilers learn of it. */
-static void add_dump(struct spaces *spaces, struct process *process,
-		     const struct mapping_info *info)
+/* Hands the runtimes a file in which one of them describes its code. */
+static void add_published(struct spaces *spaces, struct process *process,
+			  const struct mapping_info *info)
 {
+	struct runtimes *runtimes = runtimes_of(spaces, process, 0);
 	int fd = -1;
 
 	/* A file that grows between the two calls is taken for a changed one. */
-	for (int attempt = 0; fd < 0 && attempt < DUMP_OPEN_ATTEMPTS; attempt++) {
-		struct file *file = file_open(spaces->modules.pool, &process->view, info);
+	for (int attempt = 0; fd < 0 && attempt < OPEN_ATTEMPTS; attempt++) {
+		struct mapped_file *file =
+			mapped_file_open(spaces->modules.pool, &process->view, info);
 
-		fd = file ? file_borrow(file) : -1;
-		file_release(file);
+		fd = file ? mapped_file_borrow(file) : -1;
+		mapped_file_release(file);
 	}
-	jit_add_dump(jit_of(spaces, process), fd);
+	if (host_keep_published(&process->host, fd))
+		runtimes_use_file(runtimes, info->path, process->host.published);
 }
 
 static void add_mapping(struct spaces *spaces, struct process *process,
 			const struct mapping_info *info)
 {
-	if (jit_is_dump_path(info->path)) {
-		add_dump(spaces, process, info);
+	if (runtimes_want_file(info->path)) {
+		add_published(spaces, process, info);
 		return;
 	}
 
-	struct mapping mapping = modules_resolve(&spaces->modules, &process->view, info);
+	struct mapping mapping = module_set_resolve(&spaces->modules, &process->view, info);
 
 	if (!mapping.module)
-		jit_of(spaces, process);
+		runtimes_of(spaces, process, 0);
 	mappings_add(&process->mappings, &mapping);
 }
 
@@ -126,10 +147,10 @@ static void add_mapping(struct spaces *spaces, struct process *process,
 void spaces_load(struct spaces *spaces, pid_t pid)
 {
 	struct process *process = find_process(spaces, pid) ?: add_process(spaces, pid);
-	cleanup(maps_free) struct maps maps;
+	cleanup(proc_maps_free) struct proc_maps maps;
 
 	process->distrusted = false;
-	maps_read(&maps, pid);
+	proc_maps_read(&maps, pid);
 	if (!maps.all.count)
 		return;
 	process->view.tid = maps.tid;
@@ -153,7 +174,7 @@ void spaces_fork(struct spaces *spaces, pid_t parent_pid, pid_t child_pid)
 	child->view.root = file_view_copy(&parent->view).root;
 	mappings_copy(&child->mappings, &parent->mappings);
 	if (parent->generated)
-		child->generated = modules_add_generated(&spaces->modules);
+		child->generated = module_set_add_generated(&spaces->modules);
 }
 
 void spaces_exec(struct spaces *spaces, pid_t pid)
@@ -186,11 +207,11 @@ void spaces_distrust(struct spaces *spaces)
 static bool search_for(struct spaces *spaces, struct process *process, uint64_t address,
 		       uint64_t time_ns)
 {
-	cleanup(maps_free) struct maps maps = { 0 };
+	cleanup(proc_maps_free) struct proc_maps maps = { 0 };
 
 	if (time_ns < process->next_search_ns)
 		return false;
-	maps_read(&maps, process->pid);
+	proc_maps_read(&maps, process->pid);
 	vec_each(info, &maps.all) {
 		if (address < info->start || address >= info->end ||
 		    mappings_find(&process->mappings, address))
@@ -205,12 +226,62 @@ static bool search_for(struct spaces *spaces, struct process *process, uint64_t 
 	return false;
 }
 
+/* One walk of a stack in one process. */
+struct lookup {
+	struct spaces *spaces;
+	struct process *process;
+	uint64_t time_ns;
+	const struct mapping *last; /* most callers are in the mapping of their callee */
+};
+
+static const struct mapping *find_mapping(struct lookup *lookup, uint64_t address)
+{
+	if (!lookup->last || address < lookup->last->start || address >= lookup->last->end)
+		lookup->last = mappings_find(&lookup->process->mappings, address);
+	return lookup->last;
+}
+
+static struct found_rule find_rule(void *context, uint64_t pc, bool is_caller)
+{
+	struct lookup *lookup = context;
+	const struct mapping *mapping = find_mapping(lookup, pc - is_caller);
+	struct process *process = lookup->process;
+	struct found_rule found = { 0 };
+
+	if (mapping && mapping->module) {
+		found.rule =
+			file_rules_find(&mapping->module->rules, pc - mapping->bias, is_caller);
+		found.expressions = &mapping->module->rules.expressions;
+	} else if (mapping) {
+		found.rule = generated_rules_find(
+			&process->generated_rules,
+			runtimes_of(lookup->spaces, process, lookup->time_ns),
+			&process->host.interface, pc, is_caller, lookup->time_ns);
+	}
+	return found;
+}
+
+static struct code_place place_of(struct lookup *lookup, const struct walked_frame *frame)
+{
+	const struct mapping *mapping = find_mapping(lookup, frame->pc - frame->is_caller);
+	struct code_place place = { .address = frame->pc - frame->follows_call };
+
+	if (!mapping)
+		return place;
+	place.module = mapping->module ?: lookup->process->generated;
+	place.address -= mapping->bias;
+	if (!mapping->module)
+		place.version = runtimes_identify(&place.module->runtimes, frame, lookup->time_ns);
+	return place;
+}
+
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
 		   struct call_chain *chain)
 {
 	struct process *process = find_process(spaces, pid);
 	const struct user_regs *regs = snapshot->regs;
 	bool followed = process;
+	struct lookup lookup;
 	uint64_t missing;
 
 	chain->frames.count = 0;
@@ -221,14 +292,14 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 		spaces_load(spaces, pid);
 		process = find_process(spaces, pid);
 	}
-	do
-		missing = walk_stack(&process->mappings, process->generated, snapshot, chain);
-	while (missing && search_for(spaces, process, missing, snapshot->time_ns));
-	if (process->generated)
-		vec_each(place, &chain->frames)
-			if (place->module == process->generated)
-				place->version = jit_version(jit_of(spaces, process),
-							     place->address, snapshot->time_ns);
+	do {
+		lookup = (struct lookup){ spaces, process, snapshot->time_ns, NULL };
+		missing = walk_stack(snapshot, find_rule, &lookup, &spaces->walked);
+	} while (missing && search_for(spaces, process, missing, snapshot->time_ns));
+	lookup.last = NULL;
+	vec_each(frame, &spaces->walked.frames)
+		vec_push(&chain->frames, place_of(&lookup, frame));
+	chain->reached_root = spaces->walked.reached_root;
 	/* No record will announce the exit of a process that was already gone. */
 	if (!followed && !process->mappings.all.count)
 		spaces_exit(spaces, pid);
@@ -237,12 +308,9 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 void spaces_trim(struct spaces *spaces)
 {
 	hash_each(process, spaces->processes) {
-		if (process->generated)
-			process->generated->in_use = true;
-		vec_each(mapping, &process->mappings.all) {
-			if (mapping->module)
-				mapping->module->in_use = true;
-		}
+		module_set_mark(process->generated);
+		vec_each(mapping, &process->mappings.all)
+			module_set_mark(mapping->module);
 	}
-	modules_sweep(&spaces->modules);
+	module_set_sweep(&spaces->modules);
 }

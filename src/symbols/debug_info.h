@@ -2,7 +2,8 @@
 #pragma once
 
 #include "elf/debug_file.h"
-#include "symbols/names.h"
+#include "elf/source_name.h"
+#include "symbols/spellings.h"
 
 struct debug_info;
 

@@ -3,7 +3,9 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/names.h"
+#include "elf/source_name.h"
+#include "symbols/spellings.h"
+#include "elf/ranges.h"
 
 struct debug_unit {
 	struct ranges functions; /* each value is the offset of an entry in .debug_info */

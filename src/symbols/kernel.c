@@ -12,7 +12,6 @@
 #include "base/intern.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "symbols/kallsyms.h"
 
 #define MAX_TEXT_BYTES (256 * MIB)
 /* kallsyms has no sizes, and nothing else bounds BPF programs and trampolines. */

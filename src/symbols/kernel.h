@@ -11,8 +11,17 @@ struct kernel_name {
 	uint64_t offset;      /* of the address, from the start of the kernel's or module's text */
 };
 
+/* Where the symbols come from, so that tests can supply their own. */
+struct kernel_source {
+	const char *kallsyms_path;
+	const char *modules_path;
+	/* The highest ID of a loaded BPF program, or `known` if that is higher. */
+	uint32_t (*newest_program)(uint32_t known);
+};
+
 /* Never fails: where the kernel hides its addresses, every name is unknown. */
 struct kernel_symbols *kernel_symbols_load(void);
+struct kernel_symbols *kernel_symbols_load_from(const struct kernel_source *source);
 void kernel_symbols_free(struct kernel_symbols *symbols);
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols);
 

@@ -95,7 +95,7 @@ static void sink(struct machine *machine, size_t count)
 	*lowest = top;
 }
 
-static void push_register(struct machine *machine, const struct frame *frame, uint64_t reg,
+static void push_register(struct machine *machine, const struct frame_state *frame, uint64_t reg,
 			  uint64_t offset)
 {
 	uint64_t value = 0;
@@ -104,7 +104,7 @@ static void push_register(struct machine *machine, const struct frame *frame, ui
 	push(machine, value + offset);
 }
 
-static void dereference(struct machine *machine, const struct frame *frame, uint64_t bytes)
+static void dereference(struct machine *machine, const struct frame_state *frame, uint64_t bytes)
 {
 	uint64_t value = 0;
 
@@ -113,7 +113,7 @@ static void dereference(struct machine *machine, const struct frame *frame, uint
 }
 
 static void execute(struct machine *machine, const struct operation *operation,
-		    const struct frame *frame, uint64_t cfa)
+		    const struct frame_state *frame, uint64_t cfa)
 {
 	uint64_t top;
 
@@ -189,7 +189,7 @@ static size_t branch_target(const struct operation *operations, size_t count,
 	return at;
 }
 
-bool expression_run(const struct operation *operations, size_t count, const struct frame *frame,
+bool expression_run(const struct operation *operations, size_t count, const struct frame_state *frame,
 		    uint64_t cfa, uint64_t *result)
 {
 	struct machine machine = { 0 };

@@ -1,7 +1,7 @@
 /* Evaluates the DWARF expressions that unwind tables hold. */
 #pragma once
 
-#include "unwind/frame.h"
+#include "unwind/frame_state.h"
 
 struct operation {
 	uint32_t code;
@@ -11,5 +11,5 @@ struct operation {
 };
 
 /* Fails on an unknown register, memory outside the copied stack, or a malformed expression. */
-bool expression_run(const struct operation *operations, size_t count, const struct frame *frame,
+bool expression_run(const struct operation *operations, size_t count, const struct frame_state *frame,
 		    uint64_t cfa, uint64_t *result);

@@ -19,7 +19,7 @@
 #define REG_RESULT 0
 
 enum rule_kind {
-	RULE_FRAME_POINTER, /* nothing is known about the place */
+	RULE_FRAME_POINTER, /* nothing is known about the place, so try the frame pointer */
 	RULE_TABLE,
 	RULE_ROOT,
 	RULE_NONE,	/* there is a caller, but no safe way to find it */
@@ -30,8 +30,8 @@ enum rule_flag {
 	RULE_INTERRUPTED = 1, /* the next frame was interrupted, and made no call */
 	RULE_NOT_CALLED = 2,  /* a return address was planted here, with no call before it */
 	RULE_AFTER_CLONE = 4, /* the new thread is here too, on an empty stack, with result 0 */
-	RULE_MAY_BE_ROOT = 8, /* it is one if its caller is on another stack */
-	RULE_GUESSED = 16,    /* the callers that it finds count only if they lead to the root */
+	RULE_MAY_BE_ROOT = 8, /* the frame is the root if its caller is on another stack */
+	RULE_GUESSED = 16,    /* inferred: the callers count only if they lead to the root */
 };
 
 enum recovery_kind {

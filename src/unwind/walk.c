@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sys/ucontext.h>
 
-#include "process/modules.h"
 #include "unwind/expression.h"
 
 /* HotSpot's intrinsics, such as the one for String.compareTo, push registers for a while. */
@@ -11,15 +10,15 @@
 
 /* One attempt at a whole stack. */
 struct route {
-	const struct mappings *mappings;
-	struct module *generated;
+	rule_finder *find_rule;
+	void *context;
 	const struct user_snapshot *snapshot;
 	uint64_t pushed_bytes; /* assumed to lie below the frame of the first guessed rule */
-	size_t certain_count;  /* the frames up to that one, or SIZE_MAX */
+	size_t certain_count;  /* the frames up to the first guessed rule, or SIZE_MAX */
 };
 
 struct walk {
-	struct frame frame;
+	struct frame_state frame;
 	uint64_t floor; /* the stack pointer, or the least that it can be */
 	bool is_caller; /* the pc is a return address */
 };
@@ -60,7 +59,7 @@ static uint64_t signal_slot(int reg)
 
 #endif
 
-static bool evaluate(const struct intern *expressions, int32_t id, const struct frame *frame,
+static bool evaluate(const struct intern *expressions, int32_t id, const struct frame_state *frame,
 		     uint64_t cfa, uint64_t *result)
 {
 	return expression_run(intern_key(expressions, id),
@@ -68,7 +67,7 @@ static bool evaluate(const struct intern *expressions, int32_t id, const struct 
 			      cfa, result);
 }
 
-static bool find_cfa(const struct frame *frame, const struct rule *rule,
+static bool find_cfa(const struct frame_state *frame, const struct rule *rule,
 		     const struct intern *expressions, uint64_t *cfa)
 {
 	if (rule->cfa_reg == CFA_BY_EXPRESSION)
@@ -93,7 +92,7 @@ static bool find_cfa(const struct frame *frame, const struct rule *rule,
 static bool recover(const struct walk *walk, const struct recovery *recovery,
 		    const struct intern *expressions, uint64_t cfa, uint64_t *value)
 {
-	const struct frame *frame = &walk->frame;
+	const struct frame_state *frame = &walk->frame;
 	uint64_t address = cfa + recovery->operand;
 
 	switch (recovery->kind) {
@@ -117,15 +116,14 @@ static bool recover(const struct walk *walk, const struct recovery *recovery,
 static bool step_by_table(struct walk *walk, const struct rule *rule,
 			  const struct intern *expressions)
 {
-	struct frame *frame = &walk->frame;
+	struct frame_state *frame = &walk->frame;
 	uint64_t values[USER_REG_COUNT], cfa, sp;
 	uint64_t known = frame->known & REGS_CALLEE_SAVED;
 
 	if (!find_cfa(frame, rule, expressions, &cfa))
 		return false;
 #ifdef OFFCPU_ARM64
-	/* A function that has made no call can still have its return address in the link register.
-	 */
+	/* Until a function makes a call, its return address can be in the link register. */
 	if (!walk->is_caller)
 		known |= frame->known & REG_BIT(REG_RETURN);
 #endif
@@ -156,7 +154,7 @@ static bool step_by_table(struct walk *walk, const struct rule *rule,
 
 static bool step_by_frame_pointer(struct walk *walk)
 {
-	struct frame *frame = &walk->frame;
+	struct frame_state *frame = &walk->frame;
 	uint64_t fp, return_address;
 
 	if (!frame_get(frame, USER_REG_FP, &fp) || fp < walk->floor || fp % 8 ||
@@ -167,8 +165,7 @@ static bool step_by_frame_pointer(struct walk *walk)
 	frame->value[USER_REG_SP] = walk->floor = fp + 16;
 	frame->known = REG_BIT(USER_REG_FP) | REG_BIT(USER_REG_PC);
 #ifdef OFFCPU_X86
-	/* On arm64 the two words can be anywhere in the frame, so they do not tell where it ends.
-	 */
+	/* Not on arm64, where the saved pair can be anywhere in the frame. */
 	frame->known |= REG_BIT(USER_REG_SP);
 #endif
 	return true;
@@ -176,7 +173,7 @@ static bool step_by_frame_pointer(struct walk *walk)
 
 static bool step_by_signal_frame(struct walk *walk)
 {
-	struct frame *frame = &walk->frame;
+	struct frame_state *frame = &walk->frame;
 	uint64_t sp;
 
 	if (!frame_get(frame, USER_REG_SP, &sp))
@@ -190,12 +187,12 @@ static bool step_by_signal_frame(struct walk *walk)
 	return true;
 }
 
-static bool step(struct walk *walk, const struct rule *rule, const struct module *module)
+static bool step(struct walk *walk, const struct rule *rule, const struct intern *expressions)
 {
 	bool stepped;
 
 	if (rule->kind == RULE_TABLE)
-		stepped = step_by_table(walk, rule, &module->rules.expressions);
+		stepped = step_by_table(walk, rule, expressions);
 	else if (rule->kind == RULE_SIGRETURN)
 		stepped = step_by_signal_frame(walk);
 	else
@@ -204,7 +201,7 @@ static bool step(struct walk *walk, const struct rule *rule, const struct module
 	return stepped;
 }
 
-static bool is_root(const struct frame *frame, const struct rule *rule)
+static bool is_root(const struct frame_state *frame, const struct rule *rule)
 {
 	uint64_t result;
 
@@ -224,73 +221,57 @@ static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
 	walk->is_caller = false;
 }
 
-static const struct rule *find_rule(const struct walk *walk, const struct code_place *place,
-				    const struct route *route)
+/* Returns the pc without code at which it stopped, or 0. */
+static uint64_t follow(struct route *route, struct walked_stack *stack)
 {
-	if (place->module != route->generated)
-		return rules_find(place->module, place->address, walk->is_caller);
-	return generated_rules_find(&place->module->rules.generated, route->mappings,
-				    walk->frame.value[USER_REG_PC], walk->is_caller,
-				    route->snapshot->time_ns);
-}
-
-/* Returns the address outside every mapping at which it stopped, or 0. */
-static uint64_t follow(struct route *route, struct call_chain *chain)
-{
-	const struct mapping *mapping = NULL;
 	struct walk walk;
 
-	chain->frames.count = 0;
-	chain->reached_root = false;
+	stack->frames.count = 0;
+	stack->reached_root = false;
 	route->certain_count = SIZE_MAX;
 	start_walk(&walk, route->snapshot);
-	while (chain->frames.count < CALL_CHAIN_MAX_FRAMES) {
-		uint64_t pc = walk.frame.value[USER_REG_PC], inside = pc - walk.is_caller;
-		struct code_place *place;
-		const struct rule *rule;
+	while (stack->frames.count < WALK_MAX_FRAMES) {
+		struct walked_frame frame = { .pc = walk.frame.value[USER_REG_PC],
+					      .is_caller = walk.is_caller };
+		struct found_rule found = route->find_rule(route->context, frame.pc, frame.is_caller);
+		const struct rule *rule = found.rule;
 
-		if (!mapping || inside < mapping->start || inside >= mapping->end)
-			mapping = mappings_find(route->mappings, inside);
-		if (!mapping) {
-			if (!chain->frames.count)
-				vec_push(&chain->frames, (struct code_place){ .address = pc });
-			return pc;
-		}
-		place = vec_push(&chain->frames,
-				 (struct code_place){ .module = mapping->module ?: route->generated,
-						      .address = pc - mapping->bias });
+		frame_get(&walk.frame, USER_REG_SP, &frame.sp);
+		frame.follows_call = rule && frame.is_caller && !(rule->flags & RULE_NOT_CALLED);
+		if (rule || !stack->frames.count)
+			vec_push(&stack->frames, frame);
+		if (!rule)
+			return frame.pc;
 		if (route->snapshot->regs->abi != USER_ABI_64)
 			break;
-		rule = find_rule(&walk, place, route);
 		if ((rule->flags & RULE_GUESSED) && route->certain_count == SIZE_MAX) {
-			route->certain_count = chain->frames.count;
+			route->certain_count = stack->frames.count;
 			walk.frame.value[USER_REG_SP] += route->pushed_bytes;
 		}
-		place->address -= walk.is_caller && !(rule->flags & RULE_NOT_CALLED);
-		chain->reached_root = is_root(&walk.frame, rule);
-		if (chain->reached_root)
+		stack->reached_root = is_root(&walk.frame, rule);
+		if (stack->reached_root)
 			break;
-		if (!step(&walk, rule, place->module)) {
-			chain->reached_root = rule->flags & RULE_MAY_BE_ROOT;
+		if (!step(&walk, rule, found.expressions)) {
+			stack->reached_root = rule->flags & RULE_MAY_BE_ROOT;
 			break;
 		}
 	}
 	return 0;
 }
 
-uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
-		    const struct user_snapshot *snapshot, struct call_chain *chain)
+uint64_t walk_stack(const struct user_snapshot *snapshot, rule_finder *find_rule, void *context,
+		    struct walked_stack *stack)
 {
-	struct route route = { .mappings = mappings, .generated = generated, .snapshot = snapshot };
-	uint64_t missing = follow(&route, chain);
+	struct route route = { .find_rule = find_rule, .context = context, .snapshot = snapshot };
+	uint64_t missing = follow(&route, stack);
 
-	/* What a guess took for the return address was not even code. */
-	while (chain->frames.count == route.certain_count &&
+	/* A guessed rule that found no caller is tried again, as if registers had been pushed. */
+	while (stack->frames.count == route.certain_count &&
 	       route.pushed_bytes < MAX_PUSHED_BYTES) {
 		route.pushed_bytes += 8;
-		follow(&route, chain);
+		follow(&route, stack);
 	}
-	if (!chain->reached_root)
-		chain->frames.count = MIN(chain->frames.count, route.certain_count);
+	if (!stack->reached_root)
+		stack->frames.count = MIN(stack->frames.count, route.certain_count);
 	return missing;
 }

@@ -1,12 +1,40 @@
-/* Walks a copied stack. It only follows rules: files and processes are not its concern. */
+/* Walks a copied stack by the rules that a callback gives. It reads no file and no process. */
 #pragma once
 
-#include "process/mappings.h"
-#include "process/spaces.h"
+#include "base/intern.h"
+#include "unwind/rule.h"
 
-/*
- * Replaces the chain's contents. Mappings without a module belong to `generated`. Returns the
- * address outside every mapping at which the walk stopped, or 0.
- */
-uint64_t walk_stack(const struct mappings *mappings, struct module *generated,
-		    const struct user_snapshot *snapshot, struct call_chain *chain);
+#define WALK_MAX_FRAMES 4096
+
+/* A thread at one moment. The bytes start at its stack pointer; unreadable pages are zeros. */
+struct user_snapshot {
+	uint64_t time_ns;
+	const struct user_regs *regs;
+	const uint8_t *stack;
+	size_t stack_bytes;
+};
+
+struct walked_frame {
+	uint64_t pc;
+	uint64_t sp;	  /* 0 if it is not known */
+	bool is_caller;	  /* the pc is a return address */
+	bool follows_call; /* and a call instruction ends just before it */
+};
+
+struct walked_stack {
+	VEC(struct walked_frame) frames; /* leaf first */
+	bool reached_root;
+};
+
+/* A rule, and the table of operations that its expressions are numbered in. */
+struct found_rule {
+	const struct rule *rule; /* NULL: there is no code at the pc */
+	const struct intern *expressions;
+};
+
+/* Gives the rule at a pc, or for the call before a return address, valid until the next call. */
+typedef struct found_rule rule_finder(void *context, uint64_t pc, bool is_caller);
+
+/* Replaces the stack's contents. Returns the pc without code at which the walk stopped, or 0. */
+uint64_t walk_stack(const struct user_snapshot *snapshot, rule_finder *find_rule, void *context,
+		    struct walked_stack *stack);

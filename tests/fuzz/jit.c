@@ -1,6 +1,6 @@
 /* Parses the input as a perf map and as a jitdump file, and looks up what they listed. */
 #include "fuzz.h"
-#include "runtimes/jit_table.h"
+#include "runtimes/jit/table.h"
 
 /* A file is read while it grows, so the parsers get half of it first. */
 static void parse_map(struct jit_table *table, const char *text, size_t bytes)

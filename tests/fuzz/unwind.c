@@ -7,11 +7,12 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "process/maps.h"
-#include "process/modules.h"
+#include "process/proc_maps.h"
+#include "process/spaces.h"
 #include "unwind/expression.h"
-#include "unwind/walk.h"
 
+/* Above the kernel's highest pid, so nothing comes from /proc. */
+#define GONE 5000000
 #define STACK_START 0x7000
 #define GENERATED_START 0x100000
 
@@ -26,32 +27,29 @@ static const char *const libraries[] = { "/libc.so", "/ld-", "[vdso]", "/libz.so
 
 /* Loading takes far longer than a walk, so all inputs share it. */
 static struct {
-	struct modules modules;
-	struct file_view view;
-	struct mappings mappings;
-	struct mapping code[ARRAY_SIZE(libraries) + 1];
-	struct module *generated;
+	struct spaces *spaces;
+	struct mapping_info code[ARRAY_SIZE(libraries) + 1];
 } process;
 
 static void load_process(void)
 {
-	cleanup(maps_free) struct maps maps;
+	cleanup(proc_maps_free) struct proc_maps maps;
 
-	modules_init(&process.modules, 16);
-	maps_read(&maps, getpid());
-	process.view.tid = maps.tid;
-	file_view_refresh(process.modules.pool, &process.view);
-	process.generated = modules_add_generated(&process.modules);
+	process.spaces = spaces_new(16);
+	spaces_load(process.spaces, GONE);
+	proc_maps_read(&maps, getpid());
 	for (size_t i = 0; i < ARRAY_SIZE(process.code); i++) {
-		struct mapping *code = &process.code[i];
+		struct mapping_info *code = &process.code[i];
 
-		*code = (struct mapping){ .start = GENERATED_START, .end = 2 * GENERATED_START };
+		*code = (struct mapping_info){ .start = GENERATED_START,
+					       .end = 2 * GENERATED_START,
+					       .path = "" };
 		vec_each(info, &maps.all)
 			if (i < ARRAY_SIZE(libraries) && strstr(info->path, libraries[i]))
-				*code = modules_resolve(&process.modules, &process.view, info);
-		mappings_add(&process.mappings, code);
+				*code = *info;
+		spaces_map(process.spaces, GONE, code);
 	}
-	fuzz_require(process.code[0].module && process.code[0].module->file);
+	fuzz_require(process.code[0].inode);
 }
 
 static uint64_t read_word(struct cursor *in)
@@ -63,7 +61,7 @@ static uint64_t read_word(struct cursor *in)
 	if (kind == WORD_ON_STACK)
 		return STACK_START + cursor_u16(in);
 
-	const struct mapping *code = &process.code[kind - WORD_IN_CODE];
+	const struct mapping_info *code = &process.code[kind - WORD_IN_CODE];
 
 	return code->start + cursor_u32(in) % (code->end - code->start);
 }
@@ -72,18 +70,19 @@ static void walk(const struct user_snapshot *snapshot)
 {
 	struct call_chain chain = { 0 };
 
-	walk_stack(&process.mappings, process.generated, snapshot, &chain);
-	fuzz_require(chain.frames.count && chain.frames.count <= CALL_CHAIN_MAX_FRAMES);
+	spaces_unwind(process.spaces, GONE, snapshot, &chain);
+	fuzz_require(chain.frames.count <= WALK_MAX_FRAMES);
+	fuzz_require(chain.frames.count || !(snapshot->regs->known & REG_BIT(USER_REG_PC)));
 	vec_free(&chain.frames);
 }
 
 static void evaluate(const struct operation *operations, size_t count,
 		     const struct user_snapshot *snapshot)
 {
-	struct frame frame = { .known = snapshot->regs->known,
-			       .stack = snapshot->stack,
-			       .stack_start = snapshot->regs->value[USER_REG_SP],
-			       .stack_bytes = snapshot->stack_bytes };
+	struct frame_state frame = { .known = snapshot->regs->known,
+				     .stack = snapshot->stack,
+				     .stack_start = snapshot->regs->value[USER_REG_SP],
+				     .stack_bytes = snapshot->stack_bytes };
 	uint64_t result;
 
 	memcpy(frame.value, snapshot->regs->value, sizeof(frame.value));
@@ -98,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	struct user_regs regs = { .abi = USER_ABI_64 };
 	autovec struct buffer words = { 0 };
 
-	if (!process.generated)
+	if (!process.spaces)
 		load_process();
 	for (size_t i = 0; i < count; i++) {
 		operations[i].code = cursor_u8(&in);

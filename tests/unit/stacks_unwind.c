@@ -1,5 +1,5 @@
 /* Unwinds this program's own threads, whose true stacks the source tells. */
-#include "stacks_support.h"
+#include "chains.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,0 +1,156 @@
+#include "process/file_rules.h"
+
+#include "base/io.h"
+#include "elf/debug_file.h"
+#include "unwind/cfi_rule.h"
+
+/* Enough for the dynamic linker's _start and _dl_start_user together. */
+#define MAX_ENTRY_BYTES 160
+#define FIRST_SLOT_COUNT 64
+
+/* Stripping moves .debug_frame into the debug file. */
+static void load_table(struct file_rules *rules, enum cfi_kind kind, int fd)
+{
+	cleanup(debug_file_close) struct debug_file debug = DEBUG_FILE_CLOSED;
+	struct cfi *cfi = &rules->tables[kind];
+
+	cfi_load(cfi, kind, rules->image, fd);
+	if (cfi->table || kind != CFI_DEBUG_FRAME || !debug_file_find_local(&debug, rules->file))
+		return;
+	cfi_free(cfi);
+	cfi_load(cfi, kind, &debug.image, debug.fd);
+}
+
+static Dwarf_Frame *find_row(struct file_rules *rules, uint64_t address, int fd)
+{
+	Dwarf_Frame *row = NULL;
+
+	for (enum cfi_kind kind = 0; kind < CFI_KIND_COUNT && !row; kind++) {
+		if (!rules->loaded[kind] && fd >= 0) {
+			load_table(rules, kind, fd);
+			rules->loaded[kind] = true;
+		}
+		row = cfi_row(&rules->tables[kind], address);
+	}
+	return row;
+}
+
+/* The entry function is the row that starts at the entry point, or the code there without one. */
+static bool is_in_entry(struct file_rules *rules, uint64_t address, int fd)
+{
+	uint64_t entry = rules->image->entry;
+
+	if (!entry || address - entry >= MAX_ENTRY_BYTES)
+		return false;
+	for (uint64_t at = entry; at <= address; at++) {
+		autofree Dwarf_Frame *row = find_row(rules, at, fd);
+		Dwarf_Addr end;
+
+		if (row)
+			return at == entry && dwarf_frame_info(row, NULL, &end, NULL) >= 0 &&
+			       address < end;
+	}
+	return true;
+}
+
+static void read_code(const struct image *image, uint64_t address, int fd, struct code_window *code)
+{
+	const Elf64_Phdr *segment = image_segment_at(image, address);
+	uint64_t inside, before, after;
+
+	if (!segment)
+		return;
+	inside = address - segment->p_vaddr;
+	before = MIN(inside, CODE_BEFORE_BYTES);
+	after = MIN(segment->p_filesz - inside, CODE_AFTER_BYTES);
+	io_read_at(fd, code->bytes + CODE_BEFORE_BYTES - before, before + after,
+		   segment->p_offset + inside - before);
+}
+
+static void consult_tables(struct file_rules *rules, uint64_t address, int fd, struct rule *rule)
+{
+	autofree Dwarf_Frame *row = find_row(rules, address, fd);
+
+	if (row)
+		cfi_rule_reduce(&rules->expressions, row, rule);
+	if (fd >= 0 && is_in_entry(rules, address, fd))
+		*rule = (struct rule){ .kind = RULE_ROOT };
+}
+
+/* Returns where the rule is in the bytes of `distinct`. */
+static uint64_t work_out(struct file_rules *rules, uint64_t address, bool is_caller)
+{
+	autoclose int fd = rules->file->borrow(rules->file);
+	struct rule rule = { .kind = RULE_FRAME_POINTER };
+	struct code_window code = { 0 };
+	uint32_t id;
+
+	if (!rules->detected && fd >= 0) {
+		runtimes_detect_in_file(&rules->runtimes, rules->image, fd);
+		rules->detected = true;
+	}
+	read_code(rules->image, address, fd, &code);
+	if (!runtimes_rule(&rules->runtimes, address, is_caller, &code, &rule))
+		consult_tables(rules, address - is_caller, fd, &rule);
+	idioms_apply(&code, is_caller, &rule);
+#ifdef OFFCPU_ARM64
+	/* Debian builds this vDSO without tables. Its functions call nothing and make no frame. */
+	if (!is_caller && rule.kind == RULE_FRAME_POINTER &&
+	    !strcmp(rules->file->path, "[vdso]"))
+		rule = (struct rule){ .kind = RULE_TABLE, .cfa_reg = USER_REG_SP };
+#endif
+	id = intern_add(&rules->distinct, &rule,
+			offsetof(struct rule, recoveries) + rule.count * sizeof(struct recovery));
+	return rules->distinct.keys.items[id].offset;
+}
+
+static struct rule_slot *find_slot(const struct file_rules *rules, uint64_t key)
+{
+	for (size_t at = (key * 0x9e3779b97f4a7c15ULL) >> 32;; at++) {
+		struct rule_slot *slot = &rules->slots[at & (rules->slot_count - 1)];
+
+		if (slot->key == key || !slot->key)
+			return slot;
+	}
+}
+
+static void grow(struct file_rules *rules)
+{
+	autofree struct rule_slot *old = rules->slots;
+	size_t old_count = rules->slot_count;
+
+	rules->slot_count = MAX(2 * old_count, FIRST_SLOT_COUNT);
+	rules->slots = xcalloc(rules->slot_count, sizeof(*old));
+	for (size_t i = 0; i < old_count; i++) {
+		if (old[i].key)
+			*find_slot(rules, old[i].key) = old[i];
+	}
+}
+
+const struct rule *file_rules_find(struct file_rules *rules, uint64_t address, bool is_caller)
+{
+	static const struct rule unknown = { .kind = RULE_FRAME_POINTER };
+	uint64_t key = address << 2 | (uint64_t)is_caller << 1 | 1;
+	struct rule_slot *slot;
+
+	if (!rules->file)
+		return &unknown;
+	if (2 * rules->used >= rules->slot_count)
+		grow(rules);
+	slot = find_slot(rules, key);
+	if (!slot->key) {
+		*slot = (struct rule_slot){ key, work_out(rules, address, is_caller) };
+		rules->used++;
+	}
+	return (const struct rule *)(rules->distinct.bytes.items + slot->offset);
+}
+
+void file_rules_free(struct file_rules *rules)
+{
+	for (enum cfi_kind kind = 0; kind < CFI_KIND_COUNT; kind++)
+		cfi_free(&rules->tables[kind]);
+	runtimes_free(&rules->runtimes);
+	intern_free(&rules->distinct);
+	intern_free(&rules->expressions);
+	free(rules->slots);
+}

@@ -1,0 +1,68 @@
+#include "process/generated_rules.h"
+
+#include "base/hash.h"
+
+/* Runtimes put new code where old code was, and announce nothing. */
+#define TRUST_NS NS_PER_S
+#define MAX_KNOWN 16384
+
+struct generated_rule {
+	uint64_t key;
+	uint64_t expires_ns;
+	struct rule rule;
+	UT_hash_handle hh;
+};
+
+void generated_rules_free(struct generated_rules *rules)
+{
+	struct generated_rule *next = rules->known;
+
+	HASH_CLEAR(hh, rules->known);
+	while (next) {
+		autofree struct generated_rule *known = next;
+
+		next = known->hh.next;
+	}
+}
+
+/* If the process has exited, what was known before stays. */
+static void work_out(struct runtimes *runtimes, const struct runtime_host *host, uint64_t address, bool is_caller,
+		     struct rule *rule)
+{
+	struct code_window code = { 0 };
+
+	if (!host->read(host, address, code.bytes + CODE_BEFORE_BYTES, CODE_AFTER_BYTES))
+		return;
+	host->read(host, address - CODE_BEFORE_BYTES, code.bytes, CODE_BEFORE_BYTES);
+	if (runtimes_rule(runtimes, address, is_caller, &code, rule))
+		return;
+	*rule = (struct rule){ .kind = RULE_FRAME_POINTER };
+	idioms_apply(&code, is_caller, rule);
+}
+
+const struct rule *generated_rules_find(struct generated_rules *rules,
+					struct runtimes *runtimes, const struct runtime_host *host, uint64_t address,
+					bool is_caller, uint64_t time_ns)
+{
+	static const struct rule unknown = { .kind = RULE_FRAME_POINTER };
+	bool has_frame_pointers = !runtimes_omit_frame_pointers(runtimes);
+	uint64_t key = address << 1 | is_caller;
+	struct generated_rule *known;
+
+	if (has_frame_pointers && is_caller)
+		return &unknown;
+	HASH_FIND(hh, rules->known, &key, sizeof(key), known);
+	if (!known) {
+		if (HASH_COUNT(rules->known) >= MAX_KNOWN)
+			generated_rules_free(rules);
+		known = xcalloc(1, sizeof(*known));
+		known->key = key;
+		known->rule.kind = has_frame_pointers ? RULE_FRAME_POINTER : RULE_NONE;
+		HASH_ADD(hh, rules->known, key, sizeof(key), known);
+	}
+	if (time_ns >= known->expires_ns) {
+		work_out(runtimes, host, address, is_caller, &known->rule);
+		known->expires_ns = time_ns + TRUST_NS;
+	}
+	return &known->rule;
+}

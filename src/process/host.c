@@ -1,0 +1,65 @@
+#include "process/host.h"
+
+#include <sys/uio.h>
+
+#include "process/module.h"
+
+static bool read_memory(const struct runtime_host *interface, uint64_t address, void *to, size_t bytes)
+{
+	struct iovec here = { to, bytes };
+	struct iovec there = { (void *)address, bytes }; // NOLINT(performance-no-int-to-ptr)
+
+	return process_vm_readv(interface->tid, &here, 1, &there, 1, 0) == (ssize_t)bytes;
+}
+
+static bool find_file(const struct runtime_host *interface, const char *text, struct loaded_file *found)
+{
+	const struct host *host = (const struct host *)interface;
+
+	vec_each(mapping, &host->mappings->all) {
+		struct module *module = mapping->module;
+
+		if (module && module->source && strstr(module->info.path, text)) {
+			*found = (struct loaded_file){ &module->file, &module->image, mapping->bias };
+			return true;
+		}
+	}
+	return false;
+}
+
+static int open_tmp(struct runtime_host *interface)
+{
+	struct host *host = (struct host *)interface;
+
+	if (!host->tmp)
+		host->tmp = root_open_tmp(host->pool, interface->tid);
+	return host->tmp ? root_descriptor(host->tmp) : -1;
+}
+
+void host_init(struct host *host, struct file_pool *pool, const struct mappings *mappings)
+{
+	*host = (struct host){
+		.interface = { .read = read_memory, .find_file = find_file, .open_tmp = open_tmp },
+		.pool = pool,
+		.mappings = mappings,
+		.published = -1,
+	};
+}
+
+bool host_keep_published(struct host *host, int fd)
+{
+	autoclose int offered = fd;
+
+	if (host->published >= 0 || offered < 0 || !file_pool_pin(host->pool))
+		return false;
+	host->published = take_fd(&offered);
+	return true;
+}
+
+void host_close(struct host *host)
+{
+	root_release(host->pool, take(host->tmp));
+	if (host->published >= 0)
+		file_pool_unpin(host->pool);
+	cleanup_close(&host->published);
+}

@@ -1,0 +1,20 @@
+/* One live process as its runtimes see it: its memory, its mapped files and its /tmp. */
+#pragma once
+
+#include "process/mapped_file.h"
+#include "process/mappings.h"
+#include "runtimes/runtime.h"
+
+struct host {
+	struct runtime_host interface;
+	struct file_pool *pool;
+	const struct mappings *mappings;
+	struct root *tmp;
+	int published; /* the file in which a runtime describes its code, or -1 */
+};
+
+void host_init(struct host *host, struct file_pool *pool, const struct mappings *mappings);
+/* Takes over the descriptor, which may be -1. False unless it has become `published`. */
+bool host_keep_published(struct host *host, int fd);
+/* Closes what the runtimes were given. The host can then serve the process's next program. */
+void host_close(struct host *host);

@@ -1,0 +1,88 @@
+#include "process/module.h"
+
+#include "base/text.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+void module_init(struct module *module, uint64_t id, const char *path)
+{
+	size_t length = strlen(path);
+
+	if (text_ends(path, DELETED_SUFFIX))
+		length -= strlen(DELETED_SUFFIX);
+	*module = (struct module){ .info = { .id = id,
+					     .path = xstrndup(path, length),
+					     .build_id = module->image.build_id } };
+}
+
+static struct module *owner_of(struct file *file)
+{
+	return (struct module *)((char *)file - offsetof(struct module, file));
+}
+
+static int borrow(struct file *file)
+{
+	return mapped_file_borrow(owner_of(file)->source);
+}
+
+static int open_related(struct file *file, enum file_side side, const char *path)
+{
+	return mapped_file_open_related(owner_of(file)->source, side, path);
+}
+
+void module_attach(struct module *module, struct file_pool *pool, struct mapped_file *source,
+		   const struct image *image)
+{
+	module->source = mapped_file_share(source);
+	module->image = *image;
+	module->file = (struct file){ .path = mapped_file_path(source) ?: module->info.path,
+				      .debuginfod = file_pool_debuginfod(pool),
+				      .borrow = borrow,
+				      .open_related = open_related };
+	module->names.file = module->rules.file = &module->file;
+	module->names.image = module->rules.image = &module->image;
+}
+
+void module_destroy(struct module *module)
+{
+	runtimes_free(&module->runtimes);
+	file_names_free(&module->names);
+	file_rules_free(&module->rules);
+	image_free(&module->image);
+	mapped_file_release(module->source);
+	free((char *)module->info.path);
+}
+
+const struct module_info *module_info(const struct module *module)
+{
+	return &module->info;
+}
+
+void module_hold(struct module *module)
+{
+	if (module)
+		module->holds++;
+}
+
+void module_release(struct module *module)
+{
+	if (module)
+		module->holds--;
+}
+
+uint64_t module_name(const struct code_place *place, struct source_names *found)
+{
+	if (!place->module || !place->module->source)
+		return place->address;
+	return file_names_find(&place->module->names, place->address, found);
+}
+
+void module_refresh_generated(struct module *module)
+{
+	runtimes_refresh(&module->runtimes);
+}
+
+const char *module_name_generated(const struct code_place *place)
+{
+	return runtimes_name(&place->module->runtimes, place->address, place->version);
+}

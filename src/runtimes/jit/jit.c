@@ -1,0 +1,194 @@
+#include "runtimes/jit/jit.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/log.h"
+#include "runtimes/jit/table.h"
+#include "target/proc.h"
+
+#define BLOCK_BYTES (64 * KIB)
+#define MAX_MAP_BYTES (512 * MIB)
+#define MAX_DUMP_BYTES (8 * GIB)
+/* The most that one look may read, so that a huge file cannot hold up the samples for long. */
+#define MAX_BLOCKS_AT_ONCE 2048
+#define REFRESH_NS (10 * NS_PER_MS)
+#define TAIL_BYTES 64
+
+struct jit {
+	struct jit_table table;
+	uint64_t refreshed_ns;
+
+	struct proc_origin origin;
+	int tmp; /* the process's /tmp, or -1; the host owns this descriptor and `dump` */
+	uint64_t map_offset;
+	struct timespec map_changed;
+	char map_tail[TAIL_BYTES]; /* what came before the offset, to notice a file written anew */
+
+	int dump;
+	uint64_t dump_offset;
+	bool dump_timed;
+};
+
+/* Any process may write a perf map at any time. Where it would be must be found while it lives. */
+static void *detect(struct runtime_host *host)
+{
+	struct jit *jit = xcalloc(1, sizeof(*jit));
+
+	jit->tmp = proc_read_origin(host->tid, &jit->origin) ? host->open_tmp(host) : -1;
+	jit->dump = -1;
+	return jit;
+}
+
+static void free_jit(void *state)
+{
+	struct jit *jit = state;
+
+	jit_table_free(&jit->table);
+	free(jit);
+}
+
+/* A runtime maps its jitdump file as code, just so that profilers learn of it. */
+static bool is_dump_path(const char *path)
+{
+	return !fnmatch("*/jit-[0-9]*.dump", path, 0) ||
+	       !fnmatch("*/jit-[0-9]*.dump (deleted)", path, 0);
+}
+
+static void use_dump(void *state, int fd)
+{
+	struct jit *jit = state;
+
+	jit->dump = fd;
+}
+
+/* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
+static int open_changed_map(struct jit *jit)
+{
+	struct stat status;
+	char path[64];
+
+	snprintf(path, sizeof(path), "perf-%d.map", jit->origin.inner_pid);
+
+	autoclose int handle =
+		openat(jit->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
+	    (status.st_uid && status.st_uid != jit->origin.uid) ||
+	    (uint64_t)status.st_mtim.tv_sec < jit->origin.started_unix_ns / NS_PER_S)
+		return -1;
+	if ((uint64_t)status.st_size == jit->map_offset &&
+	    !memcmp(&status.st_mtim, &jit->map_changed, sizeof(jit->map_changed)))
+		return -1;
+	jit->map_changed = status.st_mtim;
+	return io_reopen(handle);
+}
+
+static bool read_tail(const struct jit *jit, int fd, char tail[TAIL_BYTES])
+{
+	size_t bytes = MIN(jit->map_offset, TAIL_BYTES);
+
+	memset(tail, 0, TAIL_BYTES);
+	return io_read_at(fd, tail, bytes, jit->map_offset - bytes);
+}
+
+static void read_map(struct jit *jit, char *block)
+{
+	autoclose int fd = jit->tmp >= 0 ? open_changed_map(jit) : -1;
+	char tail[TAIL_BYTES];
+
+	if (fd < 0)
+		return;
+	if (!read_tail(jit, fd, tail) || memcmp(tail, jit->map_tail, TAIL_BYTES) != 0)
+		jit->map_offset = 0;
+	for (int blocks = 0; blocks < MAX_BLOCKS_AT_ONCE && jit->map_offset < MAX_MAP_BYTES;
+	     blocks++) {
+		ssize_t got = pread(fd, block, BLOCK_BYTES, (off_t)jit->map_offset);
+		size_t used = got > 0 ? jit_table_parse_map(&jit->table, block, (size_t)got) : 0;
+
+		/* No real line fills a block. */
+		jit->map_offset += used ?: got == BLOCK_BYTES ? BLOCK_BYTES : 0;
+		if (got < (ssize_t)BLOCK_BYTES)
+			break;
+	}
+	read_tail(jit, fd, jit->map_tail);
+}
+
+static void read_dump(struct jit *jit, char *block)
+{
+	for (int blocks = 0; jit->dump >= 0 && blocks < MAX_BLOCKS_AT_ONCE; blocks++) {
+		ssize_t got = pread(jit->dump, block, BLOCK_BYTES, (off_t)jit->dump_offset);
+
+		if (got <= 0)
+			return;
+
+		size_t used = jit->dump_offset ? jit_table_parse_dump(&jit->table, block,
+								      (size_t)got, jit->dump_timed)
+					       : jit_table_parse_dump_header(block, (size_t)got,
+									     &jit->dump_timed);
+
+		if (!used)
+			return;
+		if (used > MAX_DUMP_BYTES - jit->dump_offset)
+			jit->dump = -1;
+		else
+			jit->dump_offset += used;
+	}
+}
+
+static void refresh(void *state)
+{
+	struct jit *jit = state;
+	char block[BLOCK_BYTES];
+
+	if (jit->table.full)
+		return;
+	read_map(jit, block);
+	read_dump(jit, block);
+	if (jit->table.full)
+		log_warning("a perf map or jitdump file lists too much, so its process's generated "
+			    "code has no names from now on");
+}
+
+static void leave(void *state)
+{
+	struct jit *jit = state;
+
+	refresh(jit);
+	jit->tmp = jit->dump = -1;
+}
+
+static uint64_t identify(void *state, const struct walked_frame *frame, uint64_t time_ns)
+{
+	struct jit *jit = state;
+
+	if (!jit->refreshed_ns || time_ns > jit->refreshed_ns + REFRESH_NS) {
+		jit->refreshed_ns = time_ns;
+		refresh(jit);
+	}
+	return jit_table_find(&jit->table, frame->pc - frame->follows_call, time_ns);
+}
+
+static const char *name(void *state, uint64_t address, uint64_t function)
+{
+	const struct jit *jit = state;
+	uint32_t found =
+		function ? (uint32_t)function : jit_table_find(&jit->table, address, UINT64_MAX);
+
+	return found ? jit_table_name(&jit->table, found) : NULL;
+}
+
+const struct runtime jit_runtime = {
+	.detect_in_process = detect,
+	.leave = leave,
+	.free = free_jit,
+	.wants_file = is_dump_path,
+	.use_file = use_dump,
+	.identify = identify,
+	.refresh = refresh,
+	.name = name,
+};

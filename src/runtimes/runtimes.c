@@ -1,0 +1,129 @@
+#include "runtimes/runtimes.h"
+
+#include "runtimes/go.h"
+#include "runtimes/hotspot/hotspot.h"
+#include "runtimes/jit/jit.h"
+
+/* A version has the runtime's place in its set above these bits. */
+#define FUNCTION_BITS 56
+
+static const struct runtime *const known[] = { &go_runtime, &hotspot_runtime, &jit_runtime };
+
+static bool has(const struct runtimes *set, const struct runtime *runtime)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime == runtime)
+			return true;
+	}
+	return false;
+}
+
+static void add(struct runtimes *set, const struct runtime *runtime, void *state)
+{
+	if (state)
+		vec_push(&set->found, (struct found_runtime){ runtime, state });
+}
+
+void runtimes_detect_in_file(struct runtimes *set, const struct image *image, int fd)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (known[i]->detect_in_file && !has(set, known[i]))
+			add(set, known[i], known[i]->detect_in_file(image, fd));
+	}
+}
+
+void runtimes_detect_in_process(struct runtimes *set, struct runtime_host *host)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (known[i]->detect_in_process && !has(set, known[i]))
+			add(set, known[i], known[i]->detect_in_process(host));
+	}
+}
+
+void runtimes_leave(struct runtimes *set)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->leave)
+			found->runtime->leave(found->state);
+	}
+}
+
+void runtimes_free(struct runtimes *set)
+{
+	vec_each(found, &set->found)
+		found->runtime->free(found->state);
+	vec_free(&set->found);
+}
+
+bool runtimes_rule(struct runtimes *set, uint64_t address, bool is_caller,
+		   const struct code_window *code, struct rule *rule)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->rule &&
+		    found->runtime->rule(found->state, address, is_caller, code, rule))
+			return true;
+	}
+	return false;
+}
+
+bool runtimes_omit_frame_pointers(const struct runtimes *set)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->omits_frame_pointers)
+			return true;
+	}
+	return false;
+}
+
+bool runtimes_want_file(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (known[i]->wants_file && known[i]->wants_file(path))
+			return true;
+	}
+	return false;
+}
+
+void runtimes_use_file(struct runtimes *set, const char *path, int fd)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->wants_file && found->runtime->wants_file(path))
+			found->runtime->use_file(found->state, fd);
+	}
+}
+
+uint64_t runtimes_identify(struct runtimes *set, const struct walked_frame *frame, uint64_t time_ns)
+{
+	for (uint64_t i = 0; i < set->found.count; i++) {
+		const struct found_runtime *found = &set->found.items[i];
+		uint64_t function = found->runtime->identify
+					    ? found->runtime->identify(found->state, frame, time_ns)
+					    : 0;
+
+		if (function)
+			return i << FUNCTION_BITS | function;
+	}
+	return 0;
+}
+
+void runtimes_refresh(struct runtimes *set)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->refresh)
+			found->runtime->refresh(found->state);
+	}
+}
+
+const char *runtimes_name(struct runtimes *set, uint64_t address, uint64_t version)
+{
+	uint64_t function = version & ((1ULL << FUNCTION_BITS) - 1);
+	const char *name = NULL;
+
+	for (size_t i = 0; i < set->found.count && !name; i++) {
+		const struct found_runtime *found = &set->found.items[i];
+
+		if (found->runtime->name && (!version || version >> FUNCTION_BITS == i))
+			name = found->runtime->name(found->state, address, function);
+	}
+	return name;
+}

@@ -1,0 +1,31 @@
+/* The runtimes found in one file or process. Each call goes to those that answer it, in turn. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+/* A zeroed set is empty. */
+struct runtimes {
+	VEC(struct found_runtime {
+		const struct runtime *runtime;
+		void *state;
+	}) found;
+};
+
+/* See struct runtime for what these mean. Detection skips the runtimes already found. */
+void runtimes_detect_in_file(struct runtimes *set, const struct image *image, int fd);
+void runtimes_detect_in_process(struct runtimes *set, struct runtime_host *host);
+void runtimes_leave(struct runtimes *set);
+void runtimes_free(struct runtimes *set);
+
+bool runtimes_rule(struct runtimes *set, uint64_t address, bool is_caller,
+		   const struct code_window *code, struct rule *rule);
+bool runtimes_omit_frame_pointers(const struct runtimes *set);
+
+/* Whether any runtime, found yet or not, would want the file. */
+bool runtimes_want_file(const char *path);
+void runtimes_use_file(struct runtimes *set, const char *path, int fd);
+
+/* A version, which tells both the runtime and its function, or 0 if none is known yet. */
+uint64_t runtimes_identify(struct runtimes *set, const struct walked_frame *frame, uint64_t time_ns);
+void runtimes_refresh(struct runtimes *set);
+const char *runtimes_name(struct runtimes *set, uint64_t address, uint64_t version);

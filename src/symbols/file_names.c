@@ -1,0 +1,96 @@
+#include "symbols/file_names.h"
+
+#include "elf/functions.h"
+#include "elf/go_table.h"
+#include "elf/unpack.h"
+#include "symbols/debug_info.h"
+
+static void load_separate(struct file_names *names, const struct debug_file *own)
+{
+	cleanup(debug_file_close) struct debug_file debug = DEBUG_FILE_CLOSED;
+
+	if (debug_file_find_local(&debug, names->file) ||
+	    debug_file_fetch(&debug, names->file, names->image->build_id)) {
+		symbols_load(&names->debug_symbols, &debug.image, debug.fd);
+		if (!names->debug_info)
+			names->debug_info = debug_info_load(&debug, names->file);
+	}
+	debug_file_close(&debug);
+	if (!names->debug_symbols.ranges.all.count && unpack_mini_debug(&debug, own))
+		symbols_load(&names->debug_symbols, &debug.image, debug.fd);
+}
+
+static void load(struct file_names *names)
+{
+	cleanup(debug_file_close) struct debug_file own = DEBUG_FILE_CLOSED;
+
+	if (!debug_file_adopt(&own, names->file->borrow(names->file), names->file->path))
+		return;
+	names->loaded = true;
+	symbols_load(&names->symbols, names->image, own.fd);
+	names->go = go_table_load(names->image, own.fd);
+	names->debug_info = debug_info_load(&own, names->file);
+	if (!names->debug_info || !sections_find(&own.sections, ".symtab"))
+		load_separate(names, &own);
+}
+
+static uint64_t find_function_start(struct file_names *names, uint64_t address)
+{
+	const struct range *function;
+
+	if (!names->has_functions) {
+		autoclose int fd = names->file->borrow(names->file);
+
+		if (fd >= 0)
+			functions_load(&names->functions, names->image, fd);
+		names->has_functions = fd >= 0;
+	}
+	function = ranges_find(&names->functions, address);
+	return function ? function->start : address;
+}
+
+/* Symbols go before DWARF, which knows a function by its private name, as `__libc_read`. */
+static struct source_name find_in_tables(struct file_names *names, uint64_t address)
+{
+	struct source_name name = { 0 };
+	const char *symbol;
+
+	if (names->go && go_table_name(names->go, address, &name))
+		return name;
+	symbol = symbols_find(&names->symbols, address)
+			 ?: symbols_find(&names->debug_symbols, address);
+	return (struct source_name){
+		.function = symbol ? spellings_of_symbol(&names->spellings, symbol) : NULL,
+	};
+}
+
+uint64_t file_names_find(struct file_names *names, uint64_t address, struct source_names *found)
+{
+	size_t first = found->all.count;
+	struct source_name outer;
+
+	if (!names->loaded)
+		load(names);
+	outer = find_in_tables(names, address);
+	if (names->debug_info)
+		debug_info_name(names->debug_info, address, &names->spellings, found);
+	if (found->all.count == first)
+		vec_push(&found->all, outer);
+	else if (outer.function)
+		found->all.items[first].function = outer.function;
+	if (found->all.items[first].function)
+		return address;
+	found->all.count = first;
+	return find_function_start(names, address);
+}
+
+void file_names_free(struct file_names *names)
+{
+	symbols_free(&names->symbols);
+	symbols_free(&names->debug_symbols);
+	debug_info_free(names->debug_info);
+	if (names->go)
+		go_table_free(names->go);
+	vec_free(&names->functions.all);
+	spellings_free(&names->spellings);
+}
