@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/option_table.h"
 
@@ -17,11 +18,21 @@ static void fill_closed_streams(void)
 			(void)!open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
+static struct error *record(struct options *options, int *status)
+{
+	struct error *error = command_record(options, status);
+
+	/* Only now is it known that no program has the command's name. */
+	if (error && error->code == ENOENT && *status == EXIT_NOT_FOUND)
+		return command_line_explain_missing(error, options->target.command[0]);
+	return error;
+}
+
 static struct error *run(struct options *options, int *status)
 {
 	switch (options->command) {
 	case COMMAND_RECORD:
-		return command_record(options, status);
+		return record(options, status);
 	case COMMAND_REPORT:
 		return command_report(options);
 	case COMMAND_DIFF:
@@ -44,7 +55,7 @@ int main(int argc, char **argv)
 
 	fill_closed_streams();
 
-	struct error *error = options_parse(argc, argv, &options) ?: run(&options, &status);
+	struct error *error = command_line_parse(argc, argv, &options) ?: run(&options, &status);
 
 	if (!error)
 		return status;

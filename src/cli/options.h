@@ -1,4 +1,4 @@
-/* The command line. */
+/* What the command line asks for. */
 #pragma once
 
 #include "capture/capture.h"
@@ -29,6 +29,6 @@ struct options {
 	word_list files;
 };
 
-/* Checks all that can be checked without looking at the machine. Free them even after an error. */
-must_check struct error *options_parse(int argc, char **argv, struct options *options);
+/* Sets the defaults. */
+void options_init(struct options *options);
 void options_free(struct options *options);

@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 
 #define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL_BASE 128
 
 /* If offcpu dies first, the gate closes and the command never runs. */

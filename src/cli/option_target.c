@@ -1,0 +1,88 @@
+/* The options that say what to profile, and for how long. */
+#include "cli/option.h"
+
+#define MIN_PERIOD_NS (100 * NS_PER_MS)
+
+static struct error *add_pids(const struct option_use *use)
+{
+use->options->target.selection = SELECT_PROCESSES;
+return target_add_ids(&use->options->target, use->spelling, use->text);
+}
+
+static struct error *add_tids(const struct option_use *use)
+{
+use->options->target.selection = SELECT_THREADS;
+return target_add_ids(&use->options->target, use->spelling, use->text);
+}
+
+static struct error *set_cgroup(const struct option_use *use)
+{
+if (use->repeated)
+return error_new("-G is given twice; give a cgroup that holds both");
+use->options->target.selection = SELECT_CGROUP;
+use->options->target.cgroup = use->text;
+return NULL;
+}
+
+static struct error *set_all(const struct option_use *use)
+{
+use->options->target.selection = SELECT_ALL;
+return NULL;
+}
+
+static struct error *set_tree(const struct option_use *use)
+{
+use->options->target.take_descendants = true;
+return NULL;
+}
+
+static struct error *set_no_children(const struct option_use *use)
+{
+use->options->target.follow_children = false;
+return NULL;
+}
+
+static struct error *set_user(const struct option_use *use)
+{
+use->options->target.run_as = use->text;
+return NULL;
+}
+
+static struct error *set_duration(const struct option_use *use)
+{
+return option_period(use, NS_PER_US, &use->options->duration_ns);
+}
+
+static struct error *set_every(const struct option_use *use)
+{
+return option_period(use, MIN_PERIOD_NS, &use->options->every_ns);
+}
+
+/* clang-format off */
+static const struct option_info rows[] = {
+	{ 'p', "pid", "PID[,...]", FOR_RECORD, add_pids,
+		.help = "These processes",
+		.conflicts = OPTION_NAMES("tid", "cgroup", "all") },
+	{ 't', "tid", "TID[,...]", FOR_RECORD, add_tids,
+		.help = "These threads",
+		.conflicts = OPTION_NAMES("cgroup", "all", "tree") },
+	{ 'G', "cgroup", "CGROUP", FOR_RECORD, set_cgroup,
+		.help = "Everything in this cgroup (v2) and below it",
+		.conflicts = OPTION_NAMES("all", "no-children", "per-thread") },
+	{ 'a', "all", NULL, FOR_RECORD, set_all,
+		.help = "Every process and kernel thread",
+		.conflicts = OPTION_NAMES("no-children", "per-thread") },
+	{ 0, "tree", NULL, FOR_RECORD, set_tree,
+		.help = "With -p, also the descendants that already exist" },
+	{ 0, "no-children", NULL, FOR_RECORD, set_no_children,
+		.help = "Do not follow new child processes" },
+	{ 0, "user", "USER", FOR_RECORD, set_user,
+		.help = "Run the command as this user (name or uid)" },
+	{ 'd', "duration", "DURATION", FOR_RECORD, set_duration,
+		.help = "Stop after this long: 10ms, 1.5s, 2m, 1h" },
+	{ 0, "every", "DURATION", FOR_RECORD, set_every,
+		.help = "Write a timestamped set of outputs each period" },
+};
+/* clang-format on */
+
+const struct option_group target_group = { "What to profile", rows, ARRAY_SIZE(rows) };

@@ -1,0 +1,173 @@
+/* The options that say what to show, and where to write it. */
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/option.h"
+#include "recording/model.h"
+
+#define MAX_LABEL_BYTES 1024
+
+static struct error *read_time(const struct option_use *use, int64_t *time_ns)
+{
+	uint64_t ns;
+
+	TRY(units_parse_duration(use->spelling, use->text, &ns));
+	*time_ns = (int64_t)ns;
+	return NULL;
+}
+
+static struct error *add_output(const struct option_use *use)
+{
+vec_push(&use->options->outputs.paths, use->text);
+return NULL;
+}
+
+static struct error *set_format(const struct option_use *use)
+{
+use->options->outputs.format = use->text;
+return NULL;
+}
+
+static struct error *add_states(const struct option_use *use)
+{
+const char *choices[STATE_COUNT + 2] = { [STATE_COUNT] = "off" };
+unsigned int *states = &use->options->view.states;
+autofree char *copy = xstrdup(use->text);
+
+for (int state = 0; state < STATE_COUNT; state++)
+choices[state] = state_name(state);
+if (!use->repeated)
+*states = 0;
+for (char *rest = copy; rest;) {
+int state;
+
+rest += strspn(rest, " ");
+TRY(option_choose(use, strsep(&rest, ","), choices, &state));
+*states |= state == STATE_COUNT ? ALL_STATES & ~(1U << STATE_RUNNING) : 1U << state;
+}
+return NULL;
+}
+
+static struct error *add_thread(const struct option_use *use)
+{
+vec_push(&use->options->view.threads, use->text);
+return NULL;
+}
+
+static struct error *set_min_wait(const struct option_use *use)
+{
+return units_parse_duration(use->spelling, use->text, &use->options->view.min_wait_ns);
+}
+
+static struct error *set_max_wait(const struct option_use *use)
+{
+return units_parse_duration(use->spelling, use->text, &use->options->view.max_wait_ns);
+}
+
+static struct error *set_from(const struct option_use *use)
+{
+return read_time(use, &use->options->view.from_ns);
+}
+
+static struct error *set_to(const struct option_use *use)
+{
+return read_time(use, &use->options->view.to_ns);
+}
+
+static struct error *set_wakers(const struct option_use *use)
+{
+use->options->view.wakers = true;
+return NULL;
+}
+
+static struct error *set_hide_idle(const struct option_use *use)
+{
+use->options->view.hide_idle = true;
+return NULL;
+}
+
+static struct error *set_lines(const struct option_use *use)
+{
+use->options->view.lines = true;
+return NULL;
+}
+
+static struct error *add_label(const struct option_use *use)
+{
+	static const char *const reserved[] = { "thread", "state", "pid" };
+	struct view *view = &use->options->view;
+	const char *text = use->text;
+	const char *value = strchr(text, '=');
+
+	if (!value || value == text || !value[1])
+		return error_new("--label: '%s' is not of the form KEY=VALUE", text);
+	if (view->labels.count == LABELS_MAX || strlen(text) > MAX_LABEL_BYTES)
+		return error_new("--label: the limit is %d labels of %d bytes", LABELS_MAX,
+				 MAX_LABEL_BYTES);
+
+	struct label *label =
+		vec_push(&view->labels, (struct label){ text_clean(text, (size_t)(value - text)),
+							text_clean(value + 1, strlen(value + 1)) });
+
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		if (!strcmp(label->key, reserved[i]))
+			return error_new("--label: offcpu sets '%s' itself; use another key",
+					 label->key);
+	for (const struct label *earlier = view->labels.items; earlier < label; earlier++)
+		if (!strcmp(earlier->key, label->key))
+			return error_new("--label: '%s' is given twice", label->key);
+	return NULL;
+}
+
+static struct error *set_weight(const struct option_use *use)
+{
+struct view *view = &use->options->view;
+
+view->event = use->text;
+view->weight = !strcmp(use->text, "time") ? WEIGHT_TIME : !strcmp(use->text, "waits") ? WEIGHT_WAITS : WEIGHT_EVENT;
+return NULL;
+}
+
+static struct error *set_normalise(const struct option_use *use)
+{
+use->options->normalise = true;
+return NULL;
+}
+
+/* clang-format off */
+static const struct option_info rows[] = {
+	{ 'o', "output", "FILE", FOR_VIEWS, add_output,
+		.help = "Repeatable; the ending picks the format: .html .svg .folded .json .txt .data .pb.gz "
+		".speedscope.json .trace.json "
+		"(offcpu.html and offcpu.data)" },
+	{ 0, "format", "NAME", FOR_VIEWS, set_format,
+		.help = "The format of -o - (stdout)" },
+	{ 0, "state", "LIST", FOR_VIEWS, add_states,
+		.help = "Of running, runnable, sleeping, uninterruptible, stopped; off is all but running" },
+	{ 0, "thread", "GLOB", FOR_VIEWS, add_thread,
+		.help = "Threads with this name or tid; repeatable" },
+	{ 0, "min-wait", "DURATION", FOR_VIEWS, set_min_wait,
+		.help = "Leave out waits shorter than this" },
+	{ 0, "max-wait", "DURATION", FOR_VIEWS, set_max_wait,
+		.help = "Leave out waits longer than this" },
+	{ 0, "from", "TIME", FOR_VIEWS, set_from,
+		.help = "Start this long into the recording" },
+	{ 0, "to", "TIME", FOR_VIEWS, set_to,
+		.help = "End this long into the recording" },
+	{ 0, "wakers", NULL, FOR_VIEWS, set_wakers,
+		.help = "After each wait, show the stack that ended it" },
+	{ 0, "hide-idle", NULL, FOR_VIEWS, set_hide_idle,
+		.help = "Leave out threads that are waiting for work" },
+	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
+		.help = "Add file and line to each frame" },
+	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,
+		.help = "Tag pprof files and recordings; repeatable" },
+	{ 0, "weight", "WHAT", FOR_VIEWS, set_weight,
+		.help = "A stack's number: time, waits or an event (time)" },
+	{ 0, "normalise", NULL, FOR_DIFF, set_normalise,
+		.help = "In a diff, scale BEFORE to the length of AFTER" },
+	{ 0, "normalize", NULL, FOR_DIFF, set_normalise,
+		.help = "The same" },
+};
+/* clang-format on */
+
+const struct option_group view_group = { "What to show", rows, ARRAY_SIZE(rows) };
