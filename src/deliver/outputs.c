@@ -11,16 +11,40 @@
 #include "export/text/screen.h"
 #include "export/text/summary.h"
 
-static struct error *choose_format(const char *path, const char *name, const struct format **format,
-				   bool *name_used)
+/* Whether the path ends in a format's ending, in lower case. */
+static bool has_exact_ending(const char *path)
 {
-	struct error *error = format_by_path(path, format);
+	const struct format *format;
+	struct error *error = format_by_path(path, &format);
+	bool exact = !error && text_ends(path, strrchr(format->ending, '.'));
 
-	if (!error || !name)
-		return error;
 	error_free(error);
-	*name_used = true;
-	return format_by_name(name, format);
+	return exact;
+}
+
+/*
+ * `named` is the format of --format. It goes to the paths without an exact ending, such as stdout.
+ * If there are none, it goes to those whose ending suits it, as .json suits trace.
+ */
+static bool takes_named_format(const path_list *paths, const char *path, const struct format *named)
+{
+	if (!has_exact_ending(path))
+		return true;
+	vec_each(other, paths)
+		if (!has_exact_ending(*other))
+			return false;
+	return text_ends(named->ending, format_ending_in(path));
+}
+
+/* Scripts may rely on the summary that such a name gives, so the name only earns a warning. */
+static void warn_of_near_miss(const char *path)
+{
+	const struct format *meant = format_nearly_named(path);
+
+	if (meant)
+		log_warning("%s gets the JSON summary, not the %s format\n"
+			    "For that format, end the name in %s.",
+			    path, meant->name, meant->ending);
 }
 
 static struct error *check_format(const struct format *format, enum output_source source,
@@ -54,20 +78,28 @@ struct error *outputs_open(struct outputs *outputs, const struct output_request 
 									: "offcpu.html",
 				   "offcpu.data" };
 	path_list paths = request->paths;
-	const struct format *format;
+	const struct format *named = NULL;
 	bool name_used = false;
 
 	*outputs = (struct outputs){ 0 };
 	if (request->format)
-		TRY(format_by_name(request->format, &format));
+		TRY(format_by_name(request->format, &named));
 	if (!paths.count)
 		paths = (path_list){ defaults, request->source == SOURCE_RUN ? 2 : 1, 0 };
 	vec_each(path, &paths) {
-		TRY(choose_format(*path, request->format, &format, &name_used));
+		const struct format *format = named;
+
+		if (named && request->paths.count && takes_named_format(&paths, *path, named)) {
+			name_used = true;
+		} else {
+			TRY(format_by_path(*path, &format));
+			if (request->source != SOURCE_COMPARISON)
+				warn_of_near_miss(*path);
+		}
 		TRY(check_format(format, request->source, *path));
 		TRY(add_output(outputs, *path, format));
 	}
-	if (request->format && !name_used)
+	if (named && !name_used)
 		return error_hint(
 			error_new("--format %s has no output to apply to", request->format),
 			"It goes with -o - for stdout. A file's ending picks its format.");
@@ -92,13 +124,11 @@ void outputs_ignore_signals(void)
 
 static char *stamped_name(const struct output *output, const char *stamp)
 {
-	const char *name = output->destination.name, *ending = output->format->ending;
+	const char *name = output->destination.name, *ending = format_ending_in(name);
 
 	if (!stamp || output->destination.stream >= 0)
 		return xstrdup(name);
-	if (!text_ends(name, ending))
-		ending = "";
-	return xasprintf("%.*s-%s%s", (int)(strlen(name) - strlen(ending)), name, stamp, ending);
+	return xasprintf("%.*s-%s%s", (int)(ending - name), name, stamp, ending);
 }
 
 /* If another run is still writing a recording of this name, adds our pid to the name of ours. */

@@ -1,5 +1,8 @@
 #include "export/formats.h"
 
+#include <ctype.h>
+#include <strings.h>
+
 #include "base/buffer.h"
 #include "base/text.h"
 #include "export/page/page.h"
@@ -75,7 +78,7 @@ struct error *format_by_name(const char *name, const struct format **format)
 {
 	/* An ending serves as a name too. */
 	for (*format = formats; *format < formats + ARRAY_SIZE(formats); (*format)++)
-		if (!strcmp(name, (*format)->name) || !strcmp(name, (*format)->ending + 1))
+		if (!strcasecmp(name, (*format)->name) || !strcasecmp(name + (*name == '.'), (*format)->ending + 1))
 			return NULL;
 
 	autofree char *list = list_formats(false);
@@ -84,16 +87,54 @@ struct error *format_by_name(const char *name, const struct format **format)
 			  list);
 }
 
+static const struct format *find_by_ending(const char *path)
+{
+	size_t bytes = strlen(path);
+
+	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+		size_t ending = strlen(format->ending);
+
+		if (bytes >= ending && !strcasecmp(path + bytes - ending, format->ending))
+			return format;
+	}
+	return NULL;
+}
+
 struct error *format_by_path(const char *path, const struct format **format)
 {
-	for (*format = formats; *format < formats + ARRAY_SIZE(formats); (*format)++)
-		if (text_ends(path, (*format)->ending))
-			return NULL;
+	*format = find_by_ending(path);
+	if (*format)
+		return NULL;
 
 	autofree char *list = list_formats(true);
 
 	return error_hint(error_new("-o: cannot tell the format of '%s'", path),
 			  "Give --format, or end the name in one of %s", list);
+}
+
+const char *format_ending_in(const char *path)
+{
+	const struct format *format = find_by_ending(path);
+
+	return path + strlen(path) - (format ? strlen(format->ending) : 0);
+}
+
+static bool has_word(const char *text, const char *word)
+{
+	for (const char *at = text; (at = strcasestr(at, word)); at++)
+		if ((at == text || !isalpha((uint8_t)at[-1])) && !isalpha((uint8_t)at[strlen(word)]))
+			return true;
+	return false;
+}
+
+const struct format *format_nearly_named(const char *path)
+{
+	const struct format *picked = find_by_ending(path);
+
+	for (const struct format *format = formats; picked && format < picked; format++)
+		if (text_ends(format->ending, picked->ending) && has_word(basename(path), format->name))
+			return format;
+	return NULL;
 }
 
 bool format_uses_flame(const struct format *format)
