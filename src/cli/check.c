@@ -77,7 +77,7 @@ static void describe_capture(const struct capture *capture)
 	capture_each_warning(capture, show_warning);
 }
 
-/* Starts a real capture, of a command that is never let run. */
+/* Starts a real capture, of a child that is held before its exec and then discarded. */
 static struct error *check_capture(const struct options *options)
 {
 	char *command[] = { "true", NULL };

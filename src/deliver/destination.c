@@ -68,7 +68,7 @@ static struct error *open_stream(struct destination *destination, const struct s
 				     O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
 	if (destination->stream < 0 || fstat(destination->stream, &status))
 		return unwritable(errno, destination, destination->name);
-	/* It may have been swapped since. */
+	/* Another user may have replaced the file between the check and the open. */
 	if (status.st_mode != found->st_mode || status.st_uid != found->st_uid)
 		return unwritable(EPERM, destination, destination->name);
 	return NULL;

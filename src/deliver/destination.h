@@ -31,13 +31,13 @@ void destination_rename(struct destination *destination, const char *name);
 void destination_free(struct destination *destination);
 bool destination_is_same(const struct destination *a, const struct destination *b);
 
-/* `name` stands in for the destination's own, in the same directory. */
+/* Starts a file that will be called `name`, in the destination's directory. */
 must_check struct error *draft_open(struct draft *draft, const struct destination *destination,
 				    const char *name, mode_t mode);
 /* Puts the file in place, or, after an error, removes it. Returns the first error. */
 must_check struct error *draft_close(struct draft *draft, struct error *error);
 
-/* Makes a private file to grow in place. An earlier one of that name becomes NAME.old. */
+/* Makes a private file that has its name from the start. An earlier one becomes NAME.old. */
 must_check struct error *destination_create(const struct destination *destination, const char *name,
 					    int *fd);
 /* Checks that NAME.old can be replaced. */

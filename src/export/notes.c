@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "export/advice.h"
 
-/* Smaller shares show in the stacks, and are not worth a line. */
+/* A share below this gets no note. The stacks still show it. */
 #define NOTABLE_SHARE 0.02
 
 printf_like(2, 3) static void note(note_list *notes, const char *format, ...)

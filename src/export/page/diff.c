@@ -17,7 +17,9 @@ static uint32_t next_node(const struct flame *flame, uint32_t node, uint32_t *cl
 	return 0;
 }
 
-/* The count, then per node: twice its label, plus one if the levels climbed to its parent follow.
+/*
+ * Writes the count, and then the nodes depth first. Each is twice its label. An odd number means
+ * that another follows: how many levels up from the previous node its parent is.
  */
 void page_diff_write_frames(FILE *out, const struct diff *diff)
 {

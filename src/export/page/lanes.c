@@ -4,9 +4,9 @@
 
 /* The busiest threads get these, and any others share one more. */
 #define MAX_LANES 100
-/* Idle time comes after the states. */
+/* A lane is drawn in bands: one for each state, and a last one for idle time. */
 #define BANDS (STATE_COUNT + 1)
-/* A band's share of its lane's height is written in these parts, which take one character. */
+/* Heights are written in 31sts of a lane, so that each takes one character. */
 #define HEIGHT_PARTS 31
 
 struct lane {

@@ -8,7 +8,7 @@
 /* The timeline's resolution. A power of two, so that it can be halved down to one. */
 #define PAGE_BUCKETS 512
 
-/* Five bits to a character, lowest first, and a sixth for "more". None is special in HTML. */
+/* A varint in characters that HTML leaves alone: five bits each, and a sixth for "more". */
 static inline void page_write_number(FILE *out, uint64_t value)
 {
 	for (; value >= 32; value >>= 5)

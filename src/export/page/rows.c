@@ -5,7 +5,7 @@
 
 /* Beyond this, new rows go without their wakers, which multiply the number of stacks. */
 #define MAX_ROWS_WITH_WAKERS 250000
-/* Beyond this and CELLS_PER_ROW for each row, time is kept at half the resolution. */
+/* With more cells than this plus CELLS_PER_ROW for each row, the resolution of time is halved. */
 #define SPARE_CELLS 500000
 #define CELLS_PER_ROW 2
 /* A cell's weight is written as a share of its row's, in these parts. */
@@ -22,10 +22,11 @@ struct row_key {
 	uint16_t idle;
 };
 
+/* The weight that shares one row_key. Its cells say when that weight fell. */
 struct row {
 	double weight;
 	uint32_t waker;			     /* one more than its place in `wakers`, or 0 */
-	uint32_t recent[RECENT_BUCKETS + 1]; /* guesses at cells: by bucket, and then a run */
+	uint32_t recent[RECENT_BUCKETS + 1]; /* its latest cells: of one bucket, then of a run */
 };
 
 /* Weight that is spread evenly over a run of buckets. Cells may repeat, and then add up. */
@@ -202,7 +203,7 @@ static uint32_t add_chain(struct page_rows *rows, const uint32_t *labels, size_t
 	return count ? first : rest;
 }
 
-/* `chains` has the chain of each stack that has one yet. */
+/* `chains` caches the first link of each stack, and is 0 for those not yet seen. */
 static uint32_t stack_chain(struct page_rows *rows, struct labeller *labeller, uint32_t *chains,
 			    uint32_t leaf)
 {

@@ -87,7 +87,7 @@ static void add_span(void *context, const struct span *span)
 		row->occurrences += span_weight(report->recording, report->view, span);
 }
 
-/* The outermost frame that is in neither a library nor the kernel tells the program. */
+/* The outermost frame that is in neither a library nor the kernel identifies the program. */
 static uint32_t program_of(const struct recording *recording, uint32_t stack)
 {
 	uint32_t file = 0;
@@ -133,7 +133,7 @@ static void add_value_type(struct writer *writer, enum pprof_field field, const 
 	protobuf_nest(&writer->profile, field, &type);
 }
 
-/* The timeline leaves out the gaps between parts, so only a part can tell the time of day. */
+/* Merged times skip the gaps between recordings, so a time of day needs its own recording. */
 static uint64_t window_began_unix_ns(const struct report *report)
 {
 	uint64_t earliest_ns = UINT64_MAX;

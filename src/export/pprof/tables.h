@@ -1,4 +1,4 @@
-/* The tables that a pprof profile's samples point into. What several parts share is listed once. */
+/* The tables that a pprof profile's samples point into. Merged recordings share entries. */
 #pragma once
 
 #include "base/buffer.h"

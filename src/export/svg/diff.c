@@ -53,8 +53,7 @@ static enum tone paint(FILE *out, const struct scheme *scheme, uint32_t node)
 	struct kind_look look = *palette_kind(flame_label(scheme->flame, frame->label)->kind);
 	struct change change = diff_total(scheme->diff, node);
 	const struct growth_step *step = palette_growth(change.before, change.after);
-	/* The width has each stack's larger side, so what a side lacks of it is the other's lead.
-	 */
+	/* The width sums each stack's larger side, so width - after is what shrank. */
 	uint64_t width = flame_total(frame);
 	double shrank = 100 * (double)(width - change.after) / (double)width;
 	double grew = 100 * (double)(width - change.before) / (double)width;

@@ -4,7 +4,7 @@
 
 /* PID_MAX_LIMIT: the kernel's IDs are all lower. */
 #define FIRST_SPARE_ID (1U << 22)
-/* Parts are placed by the time of day, so consecutive ones may overlap a little. */
+/* Merged recordings are placed by the time of day, so consecutive ones may overlap a little. */
 #define OVERLAP_TOLERANCE_NS ((int64_t)NS_PER_MS)
 
 struct process_key {

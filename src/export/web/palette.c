@@ -48,7 +48,7 @@ const struct kind_look *palette_kind(enum flame_kind kind)
 
 const struct growth_step *palette_growth_step(int index)
 {
-	/* Halving lies as far from the middle as doubling. */
+	/* The scale is symmetric in ratios: halving is as many steps from "same" as doubling. */
 	static const struct growth_step steps[GROWTH_STEPS] = {
 		{ "gone or -75%", 0, PALETTE_SHRANK, TONE_SOLID },
 		{ "-33%", 1 / 4.0, PALETTE_SHRANK, TONE_DEEP },
