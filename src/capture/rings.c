@@ -41,6 +41,7 @@ struct rings {
 	int quit;
 	pthread_t drainer;
 	bool started;
+	bool owner_raised; /* while the owner holds the lock */
 };
 
 static void drain_sharers(struct rings *rings, struct sharers *sharers)
@@ -83,6 +84,25 @@ static void *run_drainer(void *context)
 	}
 }
 
+/*
+ * Busy targets must not keep the owner off its CPU while the drainer waits for the lock, so the
+ * owner holds it at the drainer's priority. It raises itself, because a lock that passes on
+ * priority could do that while it is throttled, which is a known bug of some kernels.
+ */
+static void lock_as_owner(struct rings *rings)
+{
+	rings->owner_raised = sched_getscheduler(0) == SCHED_OTHER &&
+			      !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
+	pthread_mutex_lock(&rings->lock);
+}
+
+static void unlock_as_owner(struct rings *rings)
+{
+	pthread_mutex_unlock(&rings->lock);
+	if (rings->owner_raised)
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+}
+
 /* Edge-triggered, because the POLLHUP of a thread that has exited never clears. */
 static bool watch(struct rings *rings, int fd)
 {
@@ -93,13 +113,8 @@ static bool watch(struct rings *rings, int fd)
 struct error *rings_new(size_t backlog_bytes, struct rings **result)
 {
 	struct rings *rings = *result = xcalloc(1, sizeof(*rings));
-	pthread_mutexattr_t inheriting;
 
-	pthread_mutexattr_init(&inheriting);
-	if (!kernel_bug_is_present(BUG_THROTTLED_CLASS_CHANGE))
-		pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
-	if (pthread_mutex_init(&rings->lock, &inheriting))
-		pthread_mutex_init(&rings->lock, NULL);
+	pthread_mutex_init(&rings->lock, NULL);
 	rings->backlog_bytes = backlog_bytes;
 	rings->epoll = epoll_create1(EPOLL_CLOEXEC);
 	rings->quit = eventfd(0, EFD_CLOEXEC);
@@ -142,7 +157,7 @@ static void enlist(struct rings *rings, struct ring_key key, struct descriptor *
 {
 	struct sharers *sharers = find_sharers(rings, key);
 
-	pthread_mutex_lock(&rings->lock);
+	lock_as_owner(rings);
 	if (sharers) {
 		descriptor->next = sharers->first->next;
 		sharers->first->next = descriptor;
@@ -153,7 +168,7 @@ static void enlist(struct rings *rings, struct ring_key key, struct descriptor *
 		HASH_ADD(hh, rings->sharers, key, sizeof(key), sharers);
 	}
 	HASH_ADD(hh, rings->decoder.sources, id, sizeof(uint64_t), &descriptor->source);
-	pthread_mutex_unlock(&rings->lock);
+	unlock_as_owner(rings);
 }
 
 static void descriptor_free(struct descriptor *descriptor)
@@ -258,7 +273,7 @@ static void close_from(struct rings *rings, struct sharers *sharers, struct desc
 		ioctl(each->fd, PERF_EVENT_IOC_DISABLE, 0);
 		rings->lost_by_closed += perf_read_lost(each->fd);
 	}
-	pthread_mutex_lock(&rings->lock);
+	lock_as_owner(rings);
 	drain_sharers(rings, sharers);
 	for (struct descriptor *each = closing; each && rings->decoder.sources; each = each->next)
 		HASH_DEL(rings->decoder.sources, &each->source);
@@ -267,7 +282,7 @@ static void close_from(struct rings *rings, struct sharers *sharers, struct desc
 		HASH_DEL(rings->sharers, sharers);
 		free(sharers);
 	}
-	pthread_mutex_unlock(&rings->lock);
+	unlock_as_owner(rings);
 
 	for (struct descriptor *next; closing; closing = next) {
 		next = closing->next;
@@ -332,10 +347,10 @@ void rings_list_threads(struct rings *rings, pid_list *tids)
 
 void rings_take(struct rings *rings, struct merge *merge)
 {
-	pthread_mutex_lock(&rings->lock);
+	lock_as_owner(rings);
 	drain_all(rings);
 	merge_absorb(merge, &rings->decoder.messages);
-	pthread_mutex_unlock(&rings->lock);
+	unlock_as_owner(rings);
 }
 
 struct ring_losses rings_losses(struct rings *rings, bool thorough)
@@ -347,9 +362,9 @@ struct ring_losses rings_losses(struct rings *rings, bool thorough)
 			for (struct descriptor *each = sharers->first; each; each = each->next)
 				counted += perf_read_lost(each->fd);
 
-	pthread_mutex_lock(&rings->lock);
+	lock_as_owner(rings);
 	struct ring_losses losses = { MAX(counted, rings->decoder.lost) + rings->decoder.damaged,
 				      rings->decoder.throttles };
-	pthread_mutex_unlock(&rings->lock);
+	unlock_as_owner(rings);
 	return losses;
 }
