@@ -38,7 +38,7 @@ static __always_inline void account_open(struct thread *thread, __u32 state, __u
 	__u64 cut_ns = ONCE(control.cut_ns);
 
 	ONCE(thread->sequence) = thread->sequence + 1;
-	compiler_barrier();
+	memory_barrier();
 	if (cut_ns != thread->cut_ns && now_ns >= cut_ns) {
 		thread->at_cut = thread->account;
 		thread->at_cut.state = state;
@@ -51,7 +51,7 @@ static __always_inline void account_close(struct thread *thread, __u32 state, __
 {
 	thread->account.since_ns = now_ns;
 	thread->account.state = state;
-	compiler_barrier();
+	memory_barrier();
 	ONCE(thread->sequence) = thread->sequence + 1;
 }
 
@@ -115,7 +115,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	if (!after_exec)
 		thread->head.origin = task->start_time << PID_BITS | task->pid;
 	identify(&thread->head.thread, task);
-	compiler_barrier();
+	memory_barrier();
 	ONCE(thread->live) = true;
 }
 

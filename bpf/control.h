@@ -28,7 +28,8 @@ struct tracer_config {
 	__u8 take_descendants;
 	__u8 follow_children;
 	__u8 has_prev_state;
-	__u8 unused[3];
+	__u8 has_exchange;
+	__u8 unused[2];
 };
 
 struct tracer_control {

@@ -35,9 +35,9 @@ static __always_inline void read_account(struct thread *thread, struct task_stru
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		__u32 sequence = ONCE(thread->sequence);
 
-		compiler_barrier();
+		memory_barrier();
 		copy_account(thread, task);
-		compiler_barrier();
+		memory_barrier();
 		if (sequence % 2 == 0 && sequence == ONCE(thread->sequence))
 			return;
 		/* Outlasts the other CPU's switch, even one that writes a record. */

@@ -83,6 +83,8 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 		.take_descendants = target->take_descendants,
 		.follow_children = target->follow_children,
 		.has_prev_state = features->has_prev_state,
+		/* BTF does not show it, but both came in 5.18. */
+		.has_exchange = features->has_prev_state,
 	};
 
 	if (getrandom(&config.seed, sizeof(config.seed), GRND_NONBLOCK) < 0)
