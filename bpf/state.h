@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The five states of a thread. */
 #pragma once
 
 /* Recordings store these numbers. */

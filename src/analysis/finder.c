@@ -1,6 +1,7 @@
 #include "analysis/finder.h"
 
-#include "analysis/idle.h"
+#include "base/search.h"
+#include "profile/labels.h"
 
 /* Sixteen bins for each doubling, so a quantile is within about 3% of the true one. */
 #define BIN_BITS 4
@@ -11,18 +12,19 @@
 
 static span_visitor add_whole_span;
 
-struct finder *finder_new(const struct profile *profile)
+struct finder *finder_new(const struct idle_judge *judge, const struct view *view)
 {
-	const struct recording *recording = profile->recording;
+	const struct recording *recording = judge->recording;
 	struct finder *finder = xcalloc(1, sizeof(*finder));
 	cleanup(intern_free) struct intern identities = { 0 };
 
-	finder->profile = profile;
+	finder->recording = recording;
+	finder->judge = judge;
 	finder->pieces = (struct pieces){ recording, add_whole_span, .context = finder };
 	finder->lineages = xcalloc(recording->threads.count, sizeof(*finder->lineages));
 	for (uint32_t i = 0; i < recording->threads.count; i++)
 		finder->lineages[i] = recording_identify(recording, i, &identities);
-	trails_init(&finder->trails, recording);
+	trails_init(&finder->trails, recording, view->lines);
 	return finder;
 }
 
@@ -56,8 +58,8 @@ static uint32_t site_for(struct finder *finder, const struct row_key *row, const
 		const struct trail *trail =
 			trails_get(&finder->trails, trails_of_stack(&finder->trails, row->stack));
 
-		key[3] = trail->names[0];
-		key[4] = trail->names[1];
+		key[3] = trail->steps[0];
+		key[4] = trail->steps[1];
 	}
 
 	uint32_t id = intern_add(&finder->site_keys, key, sizeof(key));
@@ -70,14 +72,14 @@ static uint32_t site_for(struct finder *finder, const struct row_key *row, const
 				 .idle = span->idle,
 				 .hidden = span->hidden,
 				 .lock = span->wait &&
-					 idle_is_lock(finder->profile, span->wait, span->reason),
+					 idle_is_lock(finder->judge, span->wait, span->reason),
 			 });
 	return id;
 }
 
 static struct row *row_for(struct finder *finder, const struct span *span)
 {
-	const struct thread *threads = finder->profile->recording->threads.items;
+	const struct thread *threads = finder->recording->threads.items;
 	const struct waker *waker = span_waker(span);
 	struct row_key key = {
 		.thread_name = threads[span->thread].last.name,
@@ -89,7 +91,7 @@ static struct row *row_for(struct finder *finder, const struct span *span)
 
 	if (waker) {
 		key.waker_kind = (uint8_t)waker->kind;
-		key.waker_name = recording_waker_name(finder->profile->recording, waker);
+		key.waker_name = recording_waker_name(finder->recording, waker);
 		key.waker_stack = waker->stack;
 	}
 
@@ -100,6 +102,7 @@ static struct row *row_for(struct finder *finder, const struct span *span)
 
 		vec_push(&finder->rows,
 			 (struct row){ .site = site,
+				       .waker = waker ? waker_name(finder->recording, waker) : NULL,
 				       .trail = trails_of_stack(&finder->trails, key.stack) });
 		vec_push(&finder->sites.items[site].rows, id);
 	}
@@ -110,16 +113,8 @@ static struct bin *bin_for(struct site_sums *site, uint64_t length_ns)
 {
 	uint32_t shift = (uint32_t)MAX(63 - __builtin_clzll(length_ns | 1) - BIN_BITS, 0);
 	uint32_t number = (shift << BIN_BITS) + (uint32_t)(length_ns >> shift);
-	size_t low = 0, high = site->bins.count;
+	size_t low = SEARCH_FIRST(i, site->bins.count, site->bins.items[i].number >= number);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (site->bins.items[middle].number < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low == site->bins.count || site->bins.items[low].number != number) {
 		size_t after = site->bins.count - low;
 
@@ -185,9 +180,9 @@ static void follow_waker(struct finder *finder, uint32_t site, const struct span
 }
 
 /* True if only the end of the recording, or a signal just before it, ended the wait. */
-static bool lasted_to_the_end(const struct profile *profile, const struct span *span)
+static bool lasted_to_the_end(const struct idle_judge *judge, const struct span *span)
 {
-	const struct recording *recording = profile->recording;
+	const struct recording *recording = judge->recording;
 	int64_t left_ns = recording->duration_ns - span->wait->woken_ns -
 			  recording_part_of(recording, span->thread)->offset_ns;
 
@@ -195,7 +190,7 @@ static bool lasted_to_the_end(const struct profile *profile, const struct span *
 	if (span->wait->flags & WAITED_OPEN)
 		return left_ns <= 0;
 	return left_ns < DYING_NS &&
-	       profile->traits[span->wait->waker.stack].bits & TRAIT_INTERRUPTING;
+	       judge->traits[span->wait->waker.stack].bits & TRAIT_INTERRUPTING;
 }
 
 static void note_stuck(const struct recording *recording, struct site_sums *site,
@@ -231,8 +226,8 @@ static void add_whole_span(void *context, const struct span *span)
 		site->waits += span->waits;
 	if (waker && waker->thread != NO_THREAD && !span->idle && span->end_ns > span->start_ns)
 		follow_waker(finder, row->site, span, waker->thread);
-	if (span->wait && site->lock && lasted_to_the_end(finder->profile, span))
-		note_stuck(finder->profile->recording, site, span);
+	if (span->wait && site->lock && lasted_to_the_end(finder->judge, span))
+		note_stuck(finder->recording, site, span);
 	if (span->ns > 0 && (span->wait || span->event))
 		history_add(vec_at(&finder->histories, finder->lineages[span->thread]),
 			    (struct past){ { span->start_ns, span->end_ns, span->ns },

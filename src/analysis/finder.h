@@ -19,6 +19,7 @@ struct row_key {
 struct row {
 	uint32_t site;
 	uint32_t trail;
+	const char *waker; /* its name, or NULL */
 	double ns;
 };
 
@@ -50,7 +51,8 @@ struct overlap_key {
 };
 
 struct finder {
-	const struct profile *profile;
+	const struct recording *recording;
+	const struct idle_judge *judge;
 	struct trails trails;
 	struct intern row_keys;
 	VEC(struct row) rows;

@@ -1,5 +1,4 @@
 #include "analysis/finder.h"
-#include "profile/labels.h"
 #include "profile/rounding.h"
 
 /* Less of a site's waiting than this does not explain it. */
@@ -10,16 +9,8 @@ static const struct row_key *key_of(const struct finder *finder, uint32_t row)
 	return intern_key(&finder->row_keys, row);
 }
 
-static const char *waker_of(const struct finder *finder, const struct row_key *key)
-{
-	if (key->waker_kind == WAKER_INTERRUPT)
-		return interrupt_name(finder->profile->traits[key->waker_stack]);
-	return waker_name(finder->profile->recording,
-			  &(struct waker){ WAKER_THREAD, NO_THREAD, key->waker_name, EMPTY_STACK });
-}
-
 /* The site's own stacks, or with `waker`, those in which that waker ended its waits. */
-static char *describe(struct finder *finder, const struct site_sums *site, const char *waker)
+static struct route describe(struct finder *finder, const struct site_sums *site, const char *waker)
 {
 	autovec trail_list list = { 0 };
 
@@ -27,12 +18,12 @@ static char *describe(struct finder *finder, const struct site_sums *site, const
 		const struct row_key *key = key_of(finder, *row);
 		uint32_t stack = waker ? key->waker_stack : key->stack;
 
-		if (!waker || (key->waker_kind && !strcmp(waker_of(finder, key), waker)))
+		if (!waker || finder->rows.items[*row].waker == waker)
 			vec_push(&list,
 				 (struct weighted_trail){ trails_of_stack(&finder->trails, stack),
 							  finder->rows.items[*row].ns });
 	}
-	return trails_describe(&finder->trails, &list) ?: waker ? NULL : xstrdup("");
+	return trails_route(&finder->trails, &list);
 }
 
 /* Adds a site's time to the edges from its threads to each waker. */
@@ -40,17 +31,16 @@ static void sum_edges(const struct finder *finder, const struct site_sums *site,
 		      struct intern *keys, struct findings *into)
 {
 	vec_each(row, &site->rows) {
-		const struct row_key *key = key_of(finder, *row);
+		const char *waker = finder->rows.items[*row].waker;
 
-		if (!key->waker_kind)
+		if (!waker)
 			continue;
 
-		const char *waker = waker_of(finder, key);
 		uintptr_t pair[] = { site->thread_name, (uintptr_t)waker };
 		struct wait_edge *edge = vec_at(&into->edges, intern_add(keys, pair, sizeof(pair)));
 
 		edge->waiter = site->thread_name;
-		edge->waker = edge->waker ?: xstrdup(waker);
+		edge->waker = waker;
 		edge->ns += finder->rows.items[*row].ns;
 	}
 }
@@ -71,7 +61,7 @@ static void find_waker(struct finder *finder, const struct site_sums *sums, stru
 	vec_sort(&own.edges, compare_edges);
 	if (!own.edges.count || sums->ns <= 0)
 		return;
-	site->waker = take(own.edges.items[0].waker);
+	site->waker = own.edges.items[0].waker;
 	site->waker_share = own.edges.items[0].ns / sums->ns;
 	site->waker_stack = describe(finder, sums, site->waker);
 }
@@ -82,7 +72,8 @@ static const struct overlap_key *overlap_of(const struct finder *finder, uint32_
 }
 
 /* Where the wakers of `from` were during its waits, while at the site `to`. */
-static char *describe_link(const struct finder *finder, const struct site_sums *from, uint32_t to)
+static struct route describe_link(const struct finder *finder, const struct site_sums *from,
+				  uint32_t to)
 {
 	autovec trail_list list = { 0 };
 
@@ -90,7 +81,7 @@ static char *describe_link(const struct finder *finder, const struct site_sums *
 		if (overlap_of(finder, *id)->to == to)
 			vec_push(&list, (struct weighted_trail){ overlap_of(finder, *id)->trail,
 								 finder->overlap_ns.items[*id] });
-	return trails_describe(&finder->trails, &list) ?: xstrdup("");
+	return trails_route(&finder->trails, &list);
 }
 
 /*
@@ -234,17 +225,6 @@ void finder_finish(struct finder *finder, struct findings *findings)
 
 void findings_free(struct findings *findings)
 {
-	vec_each(site, &findings->sites) {
-		free(site->stack);
-		free(site->waker);
-		free(site->waker_stack);
-		for (size_t i = 0; i < site->chain_length; i++)
-			free(site->chain[i].stack);
-	}
-	vec_each(edge, &findings->edges)
-		free(edge->waker);
-	vec_each(stuck, &findings->stuck)
-		free(stuck->stack);
 	vec_free(&findings->sites);
 	vec_free(&findings->edges);
 	vec_free(&findings->stuck);

@@ -1,6 +1,8 @@
-/* Where threads waited, why, and for whom. All text is clean, and belongs to the findings. */
+/* Where threads waited, why, and for whom. They point into the recording. */
 #pragma once
 
+#include "analysis/idle.h"
+#include "analysis/trail.h"
 #include "profile/spans.h"
 
 /* Bucket i holds the waits from 2^i up to 2^(i+1) ns. */
@@ -23,16 +25,16 @@ struct site {
 	uint64_t p99_ns;
 	uint64_t max_ns; /* of those that were kept */
 	double histogram[HISTOGRAM_BUCKETS];
-	char *stack;	   /* leaf first: "fdatasync < flush < main" */
-	char *waker;	   /* who ended most of its time: a name, or "[irq:block]"; or NULL */
-	char *waker_stack; /* or NULL */
+	struct route stack;
+	const char *waker; /* who ended most of its time: a name, or "[irq:block]"; or NULL */
+	struct route waker_stack;
 	double waker_share;
 	/* What the waker mostly did meanwhile, then that one's waker, and so on to the root cause.
 	 */
 	struct chain_link {
 		uint32_t thread_name;
 		enum reason reason;
-		char *stack;
+		struct route stack;
 		double share; /* of the waiting at the link before */
 	} chain[MAX_CHAIN];
 	size_t chain_length;
@@ -40,7 +42,7 @@ struct site {
 
 struct wait_edge {
 	uint32_t waiter; /* a thread's name */
-	char *waker;
+	const char *waker;
 	double ns;
 };
 
@@ -50,7 +52,7 @@ struct stuck {
 	size_t threads;
 	bool throughout;
 	int64_t ns; /* the shortest of their waits */
-	char *stack;
+	struct route stack;
 };
 
 struct reason_total {
@@ -70,7 +72,7 @@ struct findings {
 
 struct finder;
 
-struct finder *finder_new(const struct profile *profile);
+struct finder *finder_new(const struct idle_judge *judge, const struct view *view);
 /* Takes hidden spans too: no site counts them, but a chain may lead through them. */
 void finder_add(struct finder *finder, const struct span *span);
 /* Frees the finder. */

@@ -1,83 +1,114 @@
 #include "analysis/trail.h"
 
-#include "analysis/traits.h"
-#include "base/buffer.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "profile/labels.h"
 
 #define AGREED_SHARE 0.9
+/* Of the library functions under the program's own code, so many innermost and outermost show. */
+#define INNER_LIBRARY_STEPS 1
+#define OUTER_LIBRARY_STEPS 2
 
-enum use {
-	USE_NAMED,
-	USE_UNNAMED,
-	USE_KERNEL,
-	USE_LIBRARY, /* the C or C++ library: only the function that was called tells anything */
-	USE_NEVER,
+struct picker {
+	const uint8_t *roles;
+	size_t *picked;
+	size_t count;
 };
 
-static enum use use_of(const struct recording *recording, const struct frame *frame)
+static size_t count_role(const uint8_t *roles, size_t end, enum role role)
 {
-	static const char *const libraries[] = { "libc.so", "libc-2.", "libpthread", "libstdc++",
-						 "ld-" };
-	const char *function = recording_function(recording, frame);
+	size_t count = 0;
 
-	if (frame->kind == FRAME_KERNEL)
-		return strstr(function, "schedule") || strstr(function, "wake") ? USE_NEVER
-										: USE_KERNEL;
-	if (frame->kind == FRAME_MARKER)
-		return USE_UNNAMED;
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-		if (text_starts(frame_file_name(recording, frame), libraries[i]))
-			return *function && !text_starts(function, "__") ? USE_LIBRARY : USE_NEVER;
-	if (!frame->name_count)
-		return USE_UNNAMED;
-	return traits_is_plumbing(function) ? USE_NEVER : USE_NAMED;
+	for (size_t i = 0; i < end; i++)
+		count += roles[i] == role;
+	return count;
 }
 
-static struct trail_frame leaf_of(struct trails *trails, uint32_t stack)
+/* Picks the functions of one role before `end`, but leaves out `skipped` after the first `kept`. */
+static void pick_role(struct picker *picker, size_t end, enum role role, size_t kept,
+		      size_t skipped)
+{
+	for (size_t i = 0, seen = 0; i < end && picker->count < TRAIL_STEPS; i++) {
+		if (picker->roles[i] != role)
+			continue;
+		if (seen < kept || seen >= kept + skipped)
+			picker->picked[picker->count++] = i;
+		seen++;
+	}
+}
+
+/* The call into the C library, the ends of any other library, and then the program's own code. */
+size_t trail_pick(const uint8_t *roles, size_t count, size_t picked[TRAIL_STEPS])
+{
+	const uint8_t *own = count ? memchr(roles, ROLE_OWN, count) : NULL;
+	size_t own_from = own ? (size_t)(own - roles) : count;
+	size_t in_libraries = count_role(roles, own_from, ROLE_LIBRARY);
+	struct picker picker = { roles, picked, 0 };
+
+	for (size_t i = 0; i < count && roles[i] != ROLE_OWN && roles[i] != ROLE_LIBRARY &&
+			   roles[i] != ROLE_UNNAMED;
+	     i++) {
+		if (roles[i] == ROLE_CALL) {
+			picked[0] = i;
+			picker.count = 1;
+		}
+	}
+	if (own) {
+		pick_role(&picker, own_from, ROLE_LIBRARY, INNER_LIBRARY_STEPS,
+			  minus_or_zero(in_libraries, INNER_LIBRARY_STEPS + OUTER_LIBRARY_STEPS));
+		pick_role(&picker, count, ROLE_OWN, 0, 0);
+	} else if (in_libraries || count_role(roles, count, ROLE_UNNAMED)) {
+		pick_role(&picker, count, in_libraries ? ROLE_LIBRARY : ROLE_UNNAMED, 0, 0);
+	} else if (!picker.count) {
+		pick_role(&picker, count, ROLE_KERNEL, 0, 0);
+	}
+	return picker.count;
+}
+
+/* The frame's steps, innermost first. */
+static struct id_range steps_of(struct trails *trails, uint32_t index)
 {
 	const struct recording *recording = trails->recording;
-	struct trail_frame *known = vec_at(&trails->frames, recording->stacks.items[stack].frame);
+	const struct frame *frame = &recording->frames.items[index];
+	struct id_range *range = vec_at(&trails->of_frames, index);
 
-	if (!known->known) {
-		const struct frame *frame = recording_leaf(recording, stack);
-		autofree char *text = frame_text(recording, frame, 0, false);
+	if (range->count)
+		return *range;
+	*range =
+		(struct id_range){ (uint32_t)trails->frame_steps.count, MAX(frame->name_count, 1) };
+	for (uint32_t nth = range->count; nth--;) {
+		autofree char *text = frame_text(recording, frame, nth, trails->lines);
+		enum role role = role_of(recording, frame, nth);
+		autofree char *key = xasprintf("%d %s", role, text);
+		uint32_t step = intern_string(&trails->texts, key);
 
-		*known = (struct trail_frame){ true, use_of(recording, frame),
-					       intern_string(&trails->names, text) };
+		if (step == trails->steps.count)
+			vec_push(&trails->steps, (struct step){ index, nth, role });
+		vec_push(&trails->frame_steps, step);
 	}
-	return *known;
+	return *range;
 }
 
-static void add(struct trail *trail, uint32_t name)
-{
-	if (trail->count < TRAIL_FRAMES)
-		trail->names[trail->count++] = name;
-}
-
-/* The library call, then the named frames; or else the unnamed ones; or else the kernel's. */
 static struct trail cut_down(struct trails *trails, uint32_t stack)
 {
-	struct trail by_use[USE_KERNEL + 1] = { 0 }, trail = { 0 };
+	autovec VEC(uint32_t) steps = { 0 };
+	autovec VEC(uint8_t) roles = { 0 };
+	size_t picked[TRAIL_STEPS], own = 0;
 
-	for (; stack && by_use[USE_NAMED].count < TRAIL_FRAMES;
-	     stack = recording_caller(trails->recording, stack)) {
-		struct trail_frame frame = leaf_of(trails, stack);
+	for (; stack && own < TRAIL_STEPS; stack = recording_caller(trails->recording, stack)) {
+		struct id_range range =
+			steps_of(trails, trails->recording->stacks.items[stack].frame);
 
-		if (frame.use <= USE_KERNEL)
-			add(&by_use[frame.use], frame.name);
-		else if (frame.use == USE_LIBRARY && !by_use[USE_NAMED].count &&
-			 !by_use[USE_UNNAMED].count)
-			trail = (struct trail){ 1, { frame.name } };
+		for (uint32_t i = range.first; i < range.first + range.count; i++) {
+			uint32_t step = *vec_push(&steps, trails->frame_steps.items[i]);
+
+			own += *vec_push(&roles, (uint8_t)trails->steps.items[step].role) ==
+			       ROLE_OWN;
+		}
 	}
 
-	const struct trail *rest = by_use;
+	struct trail trail = { .count = (uint32_t)trail_pick(roles.items, roles.count, picked) };
 
-	while (!rest->count && rest < &by_use[USE_KERNEL])
-		rest++;
-	for (uint32_t i = 0; i < rest->count; i++)
-		add(&trail, rest->names[i]);
+	for (uint32_t i = 0; i < trail.count; i++)
+		trail.steps[i] = *vec_at(&steps, picked[i]);
 	return trail;
 }
 
@@ -93,16 +124,16 @@ uint32_t trails_of_stack(struct trails *trails, uint32_t stack)
 	return *known - 1;
 }
 
-void trails_init(struct trails *trails, const struct recording *recording)
+void trails_init(struct trails *trails, const struct recording *recording, bool lines)
 {
-	*trails = (struct trails){ .recording = recording };
+	*trails = (struct trails){ .recording = recording, .lines = lines };
 	trails_of_stack(trails, EMPTY_STACK);
 }
 
-/* Keeps the trails with the heaviest name at this depth, and returns their weight. */
-static double narrow(const struct trails *trails, trail_list *list, uint32_t depth, uint32_t *name)
+/* Keeps the trails with the heaviest step at this depth, and returns their weight. */
+static double narrow(const struct trails *trails, trail_list *list, uint32_t depth, uint32_t *step)
 {
-	cleanup(intern_free) struct intern names = { 0 };
+	cleanup(intern_free) struct intern steps = { 0 };
 	autovec VEC(double) weights = { 0 };
 	double best = 0;
 	size_t kept = 0;
@@ -114,56 +145,51 @@ static double narrow(const struct trails *trails, trail_list *list, uint32_t dep
 			continue;
 
 		double *weight =
-			vec_at(&weights, intern_add(&names, &trail->names[depth], sizeof(*name)));
+			vec_at(&weights, intern_add(&steps, &trail->steps[depth], sizeof(*step)));
 
 		*weight += each->weight;
 		if (*weight > best) {
 			best = *weight;
-			*name = trail->names[depth];
+			*step = trail->steps[depth];
 		}
 	}
 	vec_each(each, list) {
 		const struct trail *trail = trails_get(trails, each->trail);
 
-		if (depth < trail->count && trail->names[depth] == *name)
+		if (depth < trail->count && trail->steps[depth] == *step)
 			list->items[kept++] = *each;
 	}
 	list->count = kept;
 	return best;
 }
 
-char *trails_describe(const struct trails *trails, trail_list *list)
+struct route trails_route(const struct trails *trails, trail_list *list)
 {
-	struct buffer text = { 0 };
 	double total = 0, agreed = AGREED_SHARE;
+	struct route route = { 0 };
 
 	vec_each(each, list)
 		total += each->weight;
-	for (uint32_t depth = 0, name = 0; depth < TRAIL_FRAMES; depth++) {
-		double weight = narrow(trails, list, depth, &name);
+	for (uint32_t step = 0; route.count < TRAIL_STEPS; route.count++) {
+		double weight = narrow(trails, list, route.count, &step);
 
 		if (weight <= 0)
 			break;
-
-		bool parts = weight < agreed * total;
-		autofree char *step =
-			xasprintf("%s%s%s%s%s", depth ? " < " : "",
-				  intern_text(&trails->names, name), parts ? " (" : "",
-				  parts ? units_share(weight, total).text : "", parts ? ")" : "");
-
-		buffer_add(&text, step, strlen(step));
-		if (parts)
+		route.steps[route.count] = trails->steps.items[step];
+		if (weight < agreed * total) {
+			route.shares[route.count] = (float)(weight / total);
 			agreed = AGREED_SHARE / 2 * weight / total;
+		}
 	}
-	if (text.count)
-		buffer_add(&text, "", 1);
-	return (char *)text.items;
+	return route;
 }
 
 void trails_free(struct trails *trails)
 {
-	intern_free(&trails->names);
+	intern_free(&trails->texts);
+	vec_free(&trails->steps);
+	vec_free(&trails->of_frames);
+	vec_free(&trails->frame_steps);
 	intern_free(&trails->all);
 	vec_free(&trails->of_stacks);
-	vec_free(&trails->frames);
 }

@@ -1,26 +1,39 @@
-/* Stacks cut down to the few frames that a programmer would know them by, leaf first. */
+/* Trails: stacks cut down to the few functions that a programmer would know them by, leaf first. */
 #pragma once
 
-#include "recording/recording.h"
+#include "analysis/roles.h"
 
-#define TRAIL_FRAMES 8
+#define TRAIL_STEPS 10
 #define EMPTY_TRAIL 0
+
+/* One function of a stack: a frame's own, or for `nth` above 0, one that is inlined into it. */
+struct step {
+	uint32_t frame;
+	uint16_t nth;
+	uint16_t role;
+};
 
 struct trail {
 	uint32_t count;
-	uint32_t names[TRAIL_FRAMES];
+	uint32_t steps[TRAIL_STEPS]; /* numbers in trails.steps */
 };
 
 struct trails {
 	const struct recording *recording;
-	struct intern names;
+	bool lines;	     /* two lines of one function are two steps */
+	struct intern texts; /* a step is known by its text, and has that text's number */
+	VEC(struct step) steps;
+	VEC(struct id_range) of_frames; /* in frame_steps */
+	VEC(uint32_t) frame_steps;
 	struct intern all;
 	VEC(uint32_t) of_stacks;
-	VEC(struct trail_frame {
-		bool known;
-		uint8_t use;
-		uint32_t name;
-	}) frames;
+};
+
+/* The heaviest way through many trails. Unlike a trail, it needs only the recording to be read. */
+struct route {
+	uint32_t count;
+	struct step steps[TRAIL_STEPS];
+	float shares[TRAIL_STEPS]; /* of all the trails' weight where they part ways, and else 0 */
 };
 
 struct weighted_trail {
@@ -30,17 +43,18 @@ struct weighted_trail {
 
 typedef VEC(struct weighted_trail) trail_list;
 
-void trails_init(struct trails *trails, const struct recording *recording);
+void trails_init(struct trails *trails, const struct recording *recording, bool lines);
+void trails_free(struct trails *trails);
+
 uint32_t trails_of_stack(struct trails *trails, uint32_t stack);
+/* Follows the heaviest caller at each step. It leaves in the list only the trails that it took. */
+struct route trails_route(const struct trails *trails, trail_list *list);
 
 static inline const struct trail *trails_get(const struct trails *trails, uint32_t trail)
 {
 	return intern_key(&trails->all, trail);
 }
 
-/*
- * Follows the heaviest caller at each step: "read < fetch < serve (61%) < main". The share marks
- * where the trails first part ways. It reorders the list. NULL if there is nothing to say.
+/* Given the role of each function of a stack from its leaf, picks the places of those in its trail.
  */
-char *trails_describe(const struct trails *trails, trail_list *list);
-void trails_free(struct trails *trails);
+size_t trail_pick(const uint8_t *roles, size_t count, size_t picked[TRAIL_STEPS]);

@@ -1,7 +1,8 @@
 #include "analysis/traits.h"
 
-/* A pattern is a function's name, with * at either end or both. Spaces separate patterns. */
-struct rule {
+#include "base/pattern.h"
+
+struct name_rule {
 	unsigned int value;
 	const char *patterns;
 };
@@ -9,7 +10,7 @@ struct rule {
 /* clang-format off */
 
 /* By kernel frames. The first row that any frame matches gives the reason. */
-static const struct rule reasons[] = {
+static const struct name_rule reasons[] = {
 	{ REASON_FUTEX,		"futex_lock_pi futex_wait_requeue_pi" },
 	{ REASON_KERNEL_LOCK,	"rwsem_down_* __mutex_lock* mutex_lock* rt_mutex_* down_read* "
 				"down_write* __down* percpu_rwsem_wait __lock_sock" },
@@ -30,7 +31,7 @@ static const struct rule reasons[] = {
 	{ REASON_TIMER,		"*nanosleep timerfd_read* msleep* usleep_range*" },
 };
 
-static const struct rule kernel_traits[] = {
+static const struct name_rule kernel_traits[] = {
 	{ TRAIT_EVENT_LOOP,	"ep_poll do_epoll_wait" },
 	{ TRAIT_LISTENING,	"do_accept __sys_accept* n_tty_read inotify_read fuse_dev_read" },
 	{ TRAIT_KERNEL_THREAD,	"kthread kthreadd io_wq_worker" },
@@ -39,13 +40,10 @@ static const struct rule kernel_traits[] = {
 	{ TRAIT_EXITING,	"mm_release" },
 	{ TRAIT_SOCKET_DATA,	"sock_def_readable sk_stream_write_space unix_write_space" },
 	{ TRAIT_CONNECTING,	"unix_stream_connect tcp_child_process" },
-	{ TRAIT_IRQ_NET,	"net_rx_action net_tx_action *napi_* tcp_* sock_def_*" },
-	{ TRAIT_IRQ_BLOCK,	"blk_* bio_endio virtblk_* nvme_* scsi_* *_end_io" },
-	{ TRAIT_IRQ_TIMER,	"hrtimer_* __hrtimer_run_queues call_timer_fn run_timer_*" },
 };
 
 /* By user frames, without their template arguments. */
-static const struct rule user_traits[] = {
+static const struct name_rule user_traits[] = {
 	{ TRAIT_MUTEX,		"pthread_mutex_* pthread_rwlock_* __lll_lock_wait* mtx_lock mtx_timedlock "
 				"*lock_contended *read_contended *write_contended *lock_slow "
 				"ObjectMonitor::enter* ObjectMonitor::Enter* ObjectMonitor::Reenter* "
@@ -65,58 +63,19 @@ static const struct rule user_traits[] = {
 	{ TRAIT_RELEASING,	"*unlock* *Unlock* *LockRelease* *LockWakeup" },
 };
 
-static const char plumbing[] =
-	"WaitEventSetWait* WaitLatch* ProcSleep WaitOnLock LockAcquire* PGSemaphore* SetLatch "
-	"ProcWakeup ProcLockWakeup CleanUpLock LockRelease* ProcReleaseLocks ResourceOwnerRelease* "
-	"runtime.futex* runtime.note* __gthread_* std::mutex::* std::lock_guard* std::unique_lock* "
-	"std::sys::* _start";
-
 /* clang-format on */
-
-static bool matches_one(const char *pattern, size_t length, const char *name, size_t bytes)
-{
-	bool any_start = *pattern == '*', any_end = pattern[length - 1] == '*';
-
-	pattern += any_start;
-	length -= (size_t)any_start + any_end;
-	if (length > bytes)
-		return false;
-	if (any_start && any_end)
-		return memmem(name, bytes, pattern, length);
-	return (any_start || any_end || length == bytes) &&
-	       !memcmp(any_start ? name + bytes - length : name, pattern, length);
-}
-
-static bool matches(const char *patterns, const char *name)
-{
-	size_t bytes = *name ? 1 + strcspn(name + 1, "<") : 0;
-
-	while (*patterns) {
-		size_t length = (size_t)(strchrnul(patterns, ' ') - patterns);
-
-		if (matches_one(patterns, length, name, bytes))
-			return true;
-		patterns += length + (patterns[length] == ' ');
-	}
-	return false;
-}
-
-bool traits_is_plumbing(const char *function)
-{
-	return matches(plumbing, function);
-}
 
 static struct traits of_function(const char *name, bool in_kernel)
 {
-	const struct rule *rules = in_kernel ? kernel_traits : user_traits;
+	const struct name_rule *rules = in_kernel ? kernel_traits : user_traits;
 	size_t count = in_kernel ? ARRAY_SIZE(kernel_traits) : ARRAY_SIZE(user_traits);
 	struct traits traits = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		if (matches(rules[i].patterns, name))
+		if (patterns_match(rules[i].patterns, name))
 			traits.bits |= rules[i].value;
 	for (size_t i = 0; in_kernel && !traits.urgency && i < ARRAY_SIZE(reasons); i++)
-		if (matches(reasons[i].patterns, name))
+		if (patterns_match(reasons[i].patterns, name))
 			traits.urgency = ARRAY_SIZE(reasons) - i;
 	return traits;
 }
@@ -152,19 +111,6 @@ struct traits *traits_of_stacks(const struct recording *recording)
 		}
 	}
 	return stacks;
-}
-
-struct traits traits_of_stack(const struct recording *recording, uint32_t stack)
-{
-	struct traits traits = { 0 };
-
-	for (; stack; stack = recording_caller(recording, stack)) {
-		const struct frame *frame = recording_leaf(recording, stack);
-
-		traits = join(traits, of_function(recording_function(recording, frame),
-						  frame->kind == FRAME_KERNEL));
-	}
-	return traits;
 }
 
 enum reason traits_reason(struct traits traits, const struct sample *wait)

@@ -22,10 +22,7 @@ enum trait {
 	TRAIT_EXITING = 1 << 12,
 	TRAIT_SOCKET_DATA = 1 << 13,
 	TRAIT_CONNECTING = 1 << 14,
-	TRAIT_IRQ_NET = 1 << 15,
-	TRAIT_IRQ_BLOCK = 1 << 16,
-	TRAIT_IRQ_TIMER = 1 << 17,
-	TRAIT_INTERRUPTING = 1 << 18, /* delivers a signal, or ends the process */
+	TRAIT_INTERRUPTING = 1 << 15, /* delivers a signal, or ends the process */
 };
 
 struct traits {
@@ -36,8 +33,3 @@ struct traits {
 /* One for each of the recording's stacks. The caller frees them. */
 struct traits *traits_of_stacks(const struct recording *recording);
 enum reason traits_reason(struct traits traits, const struct sample *wait);
-/* The traits of a single stack, for when there are few to look at. */
-struct traits traits_of_stack(const struct recording *recording, uint32_t stack);
-
-/* Whether a function only carries out a wait or a wake-up that its caller asked for. */
-bool traits_is_plumbing(const char *function);

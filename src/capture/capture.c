@@ -23,6 +23,11 @@
  */
 #define TARGET_SWITCH_NS 5000
 #define OTHER_SWITCH_NS 350
+/*
+ * A thread's own event starts a whole period from its first sample, so the last part of a period
+ * that each thread runs is never sampled. `auto` allows this many periods of that in all.
+ */
+#define UNSAMPLED_PERIODS 2
 #define RECENT_TIDS 64
 
 struct capture {
@@ -39,7 +44,8 @@ struct capture {
 	uint64_t cgroup_moves;
 	pid_t let_go[RECENT_TIDS]; /* the last threads that perf let go of */
 	size_t let_go_count;
-	bool events_removed; /* a setuid exec took a live thread's events */
+	bool events_removed;   /* a setuid exec took a live thread's events */
+	uint64_t unsampled_ns; /* at most this much running time of ended threads had no sample */
 	bool warned;
 };
 
@@ -208,6 +214,11 @@ static bool take_let_go(struct capture *capture, pid_t tid)
 	return found;
 }
 
+static uint64_t sampling_period_ns(const struct capture *capture)
+{
+	return NS_PER_S / capture->sampler.options.sampling.frequency;
+}
+
 static void follow_life(struct capture *capture, const struct record_head *head)
 {
 	pid_t tid = (pid_t)head->thread.tid;
@@ -216,8 +227,12 @@ static void follow_life(struct capture *capture, const struct record_head *head)
 	bool removed = born && by_exec && take_let_go(capture, tid);
 
 	/* A thread that execs takes the tid of a main thread that has just exited. */
-	if (exited)
+	if (exited) {
 		take_let_go(capture, tid);
+		capture->unsampled_ns +=
+			MIN(((const struct exit_record *)head)->last.ns[STATE_RUNNING],
+			    sampling_period_ns(capture));
+	}
 	if (layout_of(capture) == LAYOUT_THREAD)
 		capture->events_removed |= removed;
 	if (layout_of(capture) != LAYOUT_PER_THREAD)
@@ -340,6 +355,8 @@ static const char *reason_to_move(struct capture *capture, struct switch_counts 
 
 	if (capture->events_removed)
 		return "a setuid program loses its per-thread events";
+	if (capture->unsampled_ns > UNSAMPLED_PERIODS * sampling_period_ns(capture))
+		return "per-thread events miss threads that end before their next sample";
 	if (targets * TARGET_SWITCH_NS > span_ns / 100)
 		return "the target switches too often for per-thread events";
 	if (per_cpu * OTHER_SWITCH_NS > span_ns / 100)

@@ -1,9 +1,9 @@
 /* Finds where the weight changed, and names each place as its programmer would know it. */
-#include "base/buffer.h"
-#include "base/text.h"
 #include "export/comparison_places.h"
+#include "base/buffer.h"
+#include "profile/labels.h"
 
-#define NAMED_FRAMES 4
+#define NAMED_STEPS 5
 
 static enum flame_kind kind_of(const struct flame *flame, uint32_t node)
 {
@@ -15,23 +15,21 @@ static const char *name_of(const struct flame *flame, uint32_t node)
 	return flame_label_name(flame, flame->nodes.items[node].label);
 }
 
-/* The C library's inner functions and the start of a thread look the same in every program. */
-static bool is_telling(const struct flame *flame, uint32_t node)
+/* A flame keeps only names, so their roles come from the recordings. Kernel names are kept apart.
+ */
+static void learn_roles(const struct flame *flame, const struct report *side, uint8_t (*roles)[2])
 {
-	static const char *const plumbing[] = {
-		"_start",	   "start_thread", "clone",
-		"clone3",	   "syscall",	   "nanosleep",
-		"clock_nanosleep", "futex_wait",   "lll_mutex_lock_optimized",
-	};
-	enum flame_kind kind = kind_of(flame, node);
-	const char *name = name_of(flame, node);
+	vec_each(frame, &side->recording->frames) {
+		for (uint32_t nth = 0; nth < MAX(frame->name_count, 1); nth++) {
+			autofree char *text =
+				frame_text(side->recording, frame, nth, side->view->lines);
+			uint32_t name = intern_find(&flame->names, text, strlen(text));
 
-	if (kind != FLAME_USER && kind != FLAME_INLINED && kind != FLAME_JIT)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(plumbing); i++)
-		if (!strcmp(name, plumbing[i]))
-			return false;
-	return !text_starts(name, "__");
+			if (name != INTERN_NONE)
+				roles[name][frame->kind == FRAME_KERNEL] =
+					role_of(side->recording, frame, nth);
+		}
+	}
 }
 
 /* Under --wakers a stack goes on past its state, with frames of another thread. */
@@ -43,13 +41,32 @@ static uint32_t own_leaf(const struct flame *flame, uint32_t leaf)
 	return leaf;
 }
 
-/* A stack with no telling frame, as a kernel thread's, goes by its last frame of any kind. */
-static uint32_t last_telling(const struct flame *flame, uint32_t leaf)
+/* Sets the place's trail, and as its node the first function there that is not the C library's. */
+static void follow_trail(const struct flame *flame, uint8_t (*name_roles)[2], uint32_t leaf,
+			 struct place *place)
 {
-	for (uint32_t node = leaf; node; node = flame->nodes.items[node].parent)
-		if (is_telling(flame, node))
-			return node;
-	return kind_of(flame, leaf) == FLAME_STATE ? flame->nodes.items[leaf].parent : leaf;
+	autovec VEC(uint32_t) nodes = { 0 };
+	autovec VEC(uint8_t) roles = { 0 };
+	size_t picked[TRAIL_STEPS];
+
+	place->node = leaf;
+	for (uint32_t node = leaf; node; node = flame->nodes.items[node].parent) {
+		const struct flame_label *label =
+			flame_label(flame, flame->nodes.items[node].label);
+
+		if (label->kind == FLAME_STATE) {
+			place->node = flame->nodes.items[node].parent;
+		} else if (label->kind != FLAME_THREAD) {
+			vec_push(&nodes, node);
+			vec_push(&roles, name_roles[label->name][label->kind == FLAME_KERNEL]);
+		}
+	}
+	place->steps = trail_pick(roles.items, roles.count, picked);
+	for (size_t i = place->steps; i--;) {
+		place->trail[i] = *vec_at(&nodes, picked[i]);
+		if (*vec_at(&roles, picked[i]) != ROLE_CALL)
+			place->node = place->trail[i];
+	}
 }
 
 static int compare_places(const void *left, const void *right)
@@ -61,26 +78,37 @@ static int compare_places(const void *left, const void *right)
 	return COMPARE(a->node, b->node) ?: COMPARE(a->state, b->state);
 }
 
-void comparison_rank(const struct diff *diff, place_list *grew, place_list *shrank)
+void comparison_rank(const struct comparison *comparison, place_list *grew, place_list *shrank)
 {
+	const struct diff *diff = &comparison->diff;
+	autofree uint8_t(*roles)[2] = xcalloc(intern_count(&diff->flame.names), sizeof(*roles));
 	cleanup(intern_free) struct intern keys = { 0 };
 	autovec place_list places = { 0 };
+	autovec VEC(uint64_t) largest = { 0 };
 
+	learn_roles(&diff->flame, comparison->before, roles);
+	learn_roles(&diff->flame, comparison->after, roles);
 	for (uint32_t node = 0; node < diff->nodes.count; node++) {
 		for (int state = 0; diff->flame.nodes.items[node].self && state < STATE_COUNT;
 		     state++) {
-			struct change own = diff_self_in_state(diff, node, state);
+			struct place own = { .state = state,
+					     .change = diff_self_in_state(diff, node, state) };
 
-			if (!own.before && !own.after)
+			if (!own.change.before && !own.change.after)
 				continue;
+			follow_trail(&diff->flame, roles, own_leaf(&diff->flame, node), &own);
 
-			uint32_t key[] = { last_telling(&diff->flame, own_leaf(&diff->flame, node)),
-					   (uint32_t)state };
-			struct place *place = vec_at(&places, intern_add(&keys, key, sizeof(key)));
+			uint32_t key[] = { own.node, (uint32_t)state };
+			uint32_t id = intern_add(&keys, key, sizeof(key));
+			struct change sum = vec_at(&places, id)->change;
 
-			place->node = key[0];
-			place->state = state;
-			change_add(&place->change, own);
+			/* The stack that changed most gives the place its trail. */
+			if (change_size(own.change) >= *vec_at(&largest, id)) {
+				largest.items[id] = change_size(own.change);
+				places.items[id] = own;
+			}
+			change_add(&sum, own.change);
+			places.items[id].change = sum;
 		}
 	}
 	vec_sort(&places, compare_places);
@@ -98,16 +126,14 @@ char *comparison_name(const struct diff *diff, const struct place *place)
 	autovec struct buffer frames = { 0 };
 	uint32_t node = place->node;
 
-	for (int named = 0; flame->nodes.items[node].parent;
-	     node = flame->nodes.items[node].parent) {
-		const char *joint = named ? " < " : ": ";
+	for (size_t i = 0; i < MIN(place->steps, NAMED_STEPS); i++) {
+		const char *joint = i ? " < " : ": ", *name = name_of(flame, place->trail[i]);
 
-		if (named == NAMED_FRAMES || (named && !is_telling(flame, node)))
-			continue;
 		buffer_add(&frames, joint, strlen(joint));
-		buffer_add(&frames, name_of(flame, node), strlen(name_of(flame, node)));
-		named++;
+		buffer_add(&frames, name, strlen(name));
 	}
+	while (flame->nodes.items[node].parent)
+		node = flame->nodes.items[node].parent;
 	buffer_add(&frames, "", 1);
 	return xasprintf("%s%s", name_of(flame, node), (const char *)frames.items);
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "export/report.h"
+#include "export/route_text.h"
 #include "profile/labels.h"
 #include "profile/rounding.h"
 
@@ -35,6 +35,14 @@ static const char *doing(enum reason reason)
 	return phrases[reason];
 }
 
+/* " in ROUTE", or nothing. */
+static char *where(const struct report *report, const struct route *route)
+{
+	autofree char *text = report_route(report, route);
+
+	return xasprintf("%s%s", *text ? " in " : "", text);
+}
+
 static char *make_figures(const struct site *site)
 {
 	const char *about = site->estimated ? "~" : "";
@@ -51,7 +59,7 @@ static char *make_figures(const struct site *site)
 			 units_duration((double)site->max_ns).text);
 }
 
-static char *make_waking(const struct site *site)
+static char *make_waking(const struct report *report, const struct site *site)
 {
 	if (!site->waker)
 		return NULL;
@@ -61,10 +69,10 @@ static char *make_waking(const struct site *site)
 				       : xstrdup("");
 
 	/* An interrupt's label says as much as its frames. */
-	bool with_stack = site->waker_stack && !text_starts(site->waker, "[irq:");
+	autofree char *stack =
+		text_starts(site->waker, "[irq:") ? NULL : where(report, &site->waker_stack);
 
-	return xasprintf("woken by %s%s%s%s", site->waker, share, with_stack ? " in " : "",
-			 with_stack ? site->waker_stack : "");
+	return xasprintf("woken by %s%s%s", site->waker, share, stack ?: "");
 }
 
 static char *make_meanwhile(const struct report *report, const struct site *site)
@@ -78,15 +86,17 @@ static char *make_meanwhile(const struct report *report, const struct site *site
 			? xasprintf(", via %s",
 				    thread_text(report->recording, site->chain[0].thread_name))
 			: xstrdup("");
+	autofree char *stack = where(report, &root->stack);
 
-	return xasprintf("root cause%s: %s %s (%s)%s%s", through,
+	return xasprintf("root cause%s: %s %s (%s)%s", through,
 			 thread_text(report->recording, root->thread_name), doing(root->reason),
-			 units_share(root->share, 1).text, *root->stack ? " in " : "", root->stack);
+			 units_share(root->share, 1).text, stack);
 }
 
 static struct cause make_cause(const struct report *report, const struct site *site)
 {
 	const char *name = thread_text(report->recording, site->thread_name);
+	autofree char *stack = report_route(report, &site->stack);
 	bool is_user_lock =
 		site->lock && (site->reason == REASON_FUTEX || site->reason == REASON_POLL);
 
@@ -97,8 +107,8 @@ static struct cause make_cause(const struct report *report, const struct site *s
 						     reason_name(site->reason))
 					 : xasprintf("%s %s", name, doing(site->reason)),
 		.figures = make_figures(site),
-		.waiting = *site->stack ? xasprintf("in %s", site->stack) : xstrdup(""),
-		.waking = make_waking(site),
+		.waiting = *stack ? xasprintf("in %s", stack) : xstrdup(""),
+		.waking = make_waking(report, site),
 		.meanwhile = make_meanwhile(report, site),
 	};
 }
@@ -108,17 +118,16 @@ static void list_idle_site(const struct report *report, const struct site *site,
 			   const struct site *first, char **text)
 {
 	autofree char *before = *text;
-	const char *caller = strstr(site->stack, " < ");
-	const char *place = caller ? caller + strlen(" < ") : site->stack;
-	const char *end = strstr(place, " < ") ?: place + strlen(place);
+	struct step step = site->stack.steps[site->stack.count > 1];
+	autofree char *place = site->stack.count ? step_text(report->recording, step, false) : NULL;
 	bool same_threads = site != first && site->thread_name == first->thread_name;
 
-	*text = xasprintf("%s%s%s in %.*s (%s)", before,
+	*text = xasprintf("%s%s%s in %s (%s)", before,
 			  site == first	 ? " "
 			  : same_threads ? ","
 					 : "; ",
 			  same_threads ? "" : thread_text(report->recording, site->thread_name),
-			  (int)(end - place), place, units_duration(site->ns).text);
+			  place ?: MARKER_UNKNOWN, units_duration(site->ns).text);
 }
 
 /* The site with most waits, where work really arrives, comes first. Then comes the longest. */
@@ -159,16 +168,18 @@ static char *make_stuck(const struct report *report)
 		others += stuck[i].threads;
 
 	autofree char *more = others ? xasprintf(" and %zu more", others) : xstrdup("");
+	autofree char *stack = report_route(report, &stuck->stack);
 
-	return xasprintf(
-		"%s (%s)%s on a lock for %s%s, in %s", units_counted(stuck->threads, "thread").text,
-		thread_text(report->recording, stuck->thread_name), more,
-		stuck->throughout ? "the whole recording" : "the last ",
-		stuck->throughout ? "" : units_duration((double)stuck->ns).text, stuck->stack);
+	return xasprintf("%s (%s)%s on a lock for %s%s, in %s",
+			 units_counted(stuck->threads, "thread").text,
+			 thread_text(report->recording, stuck->thread_name), more,
+			 stuck->throughout ? "the whole recording" : "the last ",
+			 stuck->throughout ? "" : units_duration((double)stuck->ns).text, stack);
 }
 
 void prose_make(const struct report *report, struct prose *prose)
 {
+	report_await_findings(report);
 	*prose = (struct prose){ .idle = make_idle(report), .stuck = make_stuck(report) };
 	vec_each(site, &report->findings.sites) {
 		bool matters =

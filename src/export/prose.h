@@ -1,7 +1,7 @@
 /* The findings in words, for the terminal and the page. All of it is clean text. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "export/report.h"
 
 #define MAX_CAUSES 5
 
@@ -20,8 +20,6 @@ struct prose {
 	char *idle;		  /* how much time is idle or hidden, and whose; or NULL */
 	char *stuck;		  /* threads stuck on a lock; or NULL */
 };
-
-struct report;
 
 void prose_make(const struct report *report, struct prose *prose);
 void prose_free(struct prose *prose);

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "export/notes.h"
+#include "export/route_text.h"
 #include "profile/fold.h"
 
 static char *make_title(const struct report *report)
@@ -46,7 +47,7 @@ static void find_in_span(void *finder, const struct span *span)
 static void *analyse(void *context)
 {
 	struct report *report = context;
-	struct finder *finder = finder_new(&report->profile);
+	struct finder *finder = finder_new(&report->judge, report->view);
 
 	error_free(spans_each_with_hidden(&report->profile, report->view, find_in_span, finder));
 	finder_finish(finder, &report->findings);
@@ -73,7 +74,6 @@ void report_await_findings(const struct report *report)
 		pthread_join(analysis->thread, NULL);
 	else
 		analyse(analysis->report);
-	prose_make(report, &analysis->report->prose);
 	analysis->done = true;
 }
 
@@ -89,6 +89,7 @@ struct error *report_init(struct report *report, const struct recording *recordi
 
 	*report = (struct report){ recording, view, .mark = tally_marks(recording) };
 	TRY(profile_init(&report->profile, recording));
+	idle_judge_init(&report->judge, &report->profile);
 	start_analysis(report);
 
 	struct error *error = tally_make(&report->profile, view, &report->tally,
@@ -110,14 +111,27 @@ void report_free(struct report *report)
 {
 	report_await_findings(report);
 	free(report->analysis);
+	idle_judge_free(&report->judge);
 	profile_free(&report->profile);
 	tally_free(&report->tally);
 	flame_free(&report->flame);
 	findings_free(&report->findings);
-	prose_free(&report->prose);
 	vec_each(note, &report->notes)
 		free(*note);
 	vec_free(&report->notes);
 	free((char *)report->caption.title);
 	free((char *)report->caption.subtitle);
+}
+
+char *report_route(const struct report *report, const struct route *route)
+{
+	return route_text(report->recording, route, report->view->lines);
+}
+
+void report_write_route(struct json *json, const struct report *report, const char *key,
+			const struct route *route)
+{
+	autofree char *text = route ? report_route(report, route) : NULL;
+
+	json_string(json, key, text);
 }

@@ -1,8 +1,9 @@
 /* One view of one profile, with what several outputs share worked out once. */
 #pragma once
 
+#include "analysis/findings.h"
+#include "base/json.h"
 #include "export/caption.h"
-#include "export/prose.h"
 #include "profile/flame.h"
 #include "profile/tally.h"
 
@@ -12,12 +13,12 @@ struct report {
 	const struct recording *recording;
 	const struct view *view;
 	struct profile profile;
+	struct idle_judge judge;
 	struct tally tally;
 	struct mark mark;
 	struct flame flame;
-	struct analysis *analysis; /* makes the next two, on a thread of its own */
+	struct analysis *analysis; /* makes the findings, on a thread of its own */
 	struct findings findings;
-	struct prose prose;
 	note_list notes;
 	struct caption caption;
 };
@@ -25,9 +26,15 @@ struct report {
 /* The flame is left empty unless it is asked for. Free it even after an error. */
 must_check struct error *report_init(struct report *report, const struct recording *recording,
 				     const struct view *view, bool with_flame);
-/* Call this before reading `findings` or `prose`. */
+/* Call this before reading `findings`. */
 void report_await_findings(const struct report *report);
 void report_free(struct report *report);
+
+/* The caller frees the text. */
+char *report_route(const struct report *report, const struct route *route);
+/* Writes null for NULL. */
+void report_write_route(struct json *json, const struct report *report, const char *key,
+			const struct route *route);
 
 static inline const struct run_info *report_info(const struct report *report)
 {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/pattern.h"
+
 static const char *last_component(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -75,19 +77,28 @@ const char *thread_text(const struct recording *recording, uint32_t name)
 	return name ? recording_text(recording, name) : "[unnamed]";
 }
 
-const char *interrupt_name(struct traits traits)
+/* By the interrupt's own frames. The first row that any frame matches gives the name. */
+static const char *interrupt_name(const struct recording *recording, uint32_t stack)
 {
-	if (traits.bits & TRAIT_IRQ_NET)
-		return "[irq:net]";
-	if (traits.bits & TRAIT_IRQ_BLOCK)
-		return "[irq:block]";
-	return traits.bits & TRAIT_IRQ_TIMER ? "[irq:timer]" : "[irq]";
+	static const char *const kinds[][2] = {
+		{ "[irq:net]", "net_rx_action net_tx_action *napi_* tcp_* sock_def_*" },
+		{ "[irq:block]", "blk_* bio_endio virtblk_* nvme_* scsi_* *_end_io" },
+		{ "[irq:timer]", "hrtimer_* __hrtimer_run_queues call_timer_fn run_timer_*" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		for (uint32_t at = stack; at; at = recording_caller(recording, at))
+			if (patterns_match(
+				    kinds[i][1],
+				    recording_function(recording, recording_leaf(recording, at))))
+				return kinds[i][0];
+	return "[irq]";
 }
 
 const char *waker_name(const struct recording *recording, const struct waker *waker)
 {
 	if (waker->kind == WAKER_INTERRUPT)
-		return interrupt_name(traits_of_stack(recording, waker->stack));
+		return interrupt_name(recording, waker->stack);
 	return thread_text(recording, recording_waker_name(recording, waker));
 }
 

@@ -1,8 +1,8 @@
 /* What frames, threads and states are called in a flame graph. */
 #pragma once
 
-#include "analysis/traits.h"
 #include "profile/flame.h"
+#include "recording/recording.h"
 
 typedef VEC(uint32_t) label_list;
 
@@ -32,7 +32,5 @@ char *frame_text(const struct recording *recording, const struct frame *frame, u
 const char *frame_file_name(const struct recording *recording, const struct frame *frame);
 
 const char *thread_text(const struct recording *recording, uint32_t name);
-/* "[irq:timer]" and so on, from the interrupt's own frames. */
-const char *interrupt_name(struct traits traits);
-/* The name of the thread or of the interrupt. */
+/* The name of the thread or of the interrupt: "[irq:timer]" and so on. */
 const char *waker_name(const struct recording *recording, const struct waker *waker);

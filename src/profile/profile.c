@@ -99,35 +99,52 @@ static void sum_sample(void *context, const struct sample *sample)
 	}
 }
 
-static void add_to_group(struct sums *group, struct sums *sums, const struct thread *thread)
+static void add_totals(struct sums *sums, const struct thread *thread)
 {
-	for (int state = 0; state < STATE_COUNT; state++) {
+	for (int state = 0; state < STATE_COUNT; state++)
 		sums->left_ns[state] =
 			MAX(sums->left_ns[state] + (double)thread->last.ns[state], 0);
+	sums->left_waits = MAX(sums->left_waits + (double)thread->last.waits, 0);
+}
+
+static void add_to_group(struct sums *group, const struct sums *sums)
+{
+	for (int state = 0; state < STATE_COUNT; state++) {
 		group->left_ns[state] += sums->left_ns[state];
 		group->estimated[state] += sums->estimated[state];
 		group->lost_ns[state] += sums->lost_ns[state];
 	}
-	sums->left_waits = MAX(sums->left_waits + (double)thread->last.waits, 0);
 	group->left_waits += sums->left_waits;
 	group->estimated_waits += sums->estimated_waits;
 	group->running_samples += sums->running_samples;
 	group->highest_threshold_ns = MAX(group->highest_threshold_ns, sums->highest_threshold_ns);
 }
 
-static void form_groups(struct weigher *weigher)
+/* A thread's own event misses a thread that runs only briefly, so no other's can stand in for it.
+ */
+static bool is_sampled_alone(const struct recording *recording, const struct thread *thread)
+{
+	const char *sampler =
+		recording_text(recording, recording->parts.items[thread->part].mark.sampler);
+
+	return strcmp(sampler, "cpu") != 0;
+}
+
+static void form_groups(struct weigher *weigher, bool for_running)
 {
 	cleanup(intern_free) struct intern keys = { 0 };
 
 	for (size_t i = 0; i < weigher->recording->threads.count; i++) {
 		const struct thread *thread = &weigher->recording->threads.items[i];
-		uint32_t key[] = { thread->part, thread->pid, thread->last.name };
+		bool alone = for_running && is_sampled_alone(weigher->recording, thread);
+		uint32_t key[] = { thread->part, thread->pid, thread->last.name,
+				   alone ? i + 1 : 0 };
 		struct group *group =
 			vec_at(&weigher->groups,
 			       weigher->group_of[i] = intern_add(&keys, key, sizeof(key)));
 
 		group->part = thread->part;
-		add_to_group(&group->sums, &weigher->threads[i], thread);
+		add_to_group(&group->sums, &weigher->threads[i]);
 	}
 }
 
@@ -223,26 +240,16 @@ static struct thread_weights share_of(const struct group *group, const struct su
 	return weights;
 }
 
-static void find_children(struct profile *profile)
+static void weigh_threads(struct weigher *weigher, bool for_running, struct thread_weights *weights)
 {
-	const struct recording *recording = profile->recording;
-	cleanup(intern_free) struct intern parents = { 0 };
-	autovec VEC(int64_t) until_ns = { 0 };
-
-	vec_each(child, &recording->threads) {
-		uint32_t key[] = { child->part, child->parent_pid };
-		int64_t *latest_ns = vec_at(&until_ns, intern_add(&parents, key, sizeof(key)));
-
-		*latest_ns = MAX(*latest_ns, child->last.at_ns);
-	}
-	for (size_t i = 0; i < recording->threads.count; i++) {
-		uint32_t key[] = { recording->threads.items[i].part,
-				   recording->threads.items[i].pid };
-		uint32_t found = intern_find(&parents, key, sizeof(key));
-
-		profile->threads[i].children_until_ns =
-			found == INTERN_NONE ? -1 : *vec_at(&until_ns, found);
-	}
+	form_groups(weigher, for_running);
+	share_out_lost_samples(weigher);
+	vec_each(group, &weigher->groups)
+		weigh_group(weigher, group);
+	for (size_t i = 0; i < weigher->recording->threads.count; i++)
+		weights[i] = share_of(&weigher->groups.items[weigher->group_of[i]],
+				      &weigher->threads[i]);
+	vec_free(&weigher->groups);
 }
 
 struct error *profile_init(struct profile *profile, const struct recording *recording)
@@ -250,24 +257,27 @@ struct error *profile_init(struct profile *profile, const struct recording *reco
 	size_t threads = recording->threads.count;
 	autofree struct sums *sums = xcalloc(threads, sizeof(*sums));
 	autofree uint32_t *group_of = xcalloc(threads, sizeof(*group_of));
+	autofree struct thread_weights *running = xcalloc(threads, sizeof(*running));
 	struct weigher weigher = { .recording = recording, .threads = sums, .group_of = group_of };
 
-	*profile = (struct profile){ recording, xcalloc(threads, sizeof(*profile->threads)),
-				     traits_of_stacks(recording) };
+	*profile = (struct profile){ recording,
+				     .threads = xcalloc(threads, sizeof(*profile->threads)) };
 	TRY(recording_each_sample(recording, sum_sample, &weigher));
-	form_groups(&weigher);
-	share_out_lost_samples(&weigher);
-	vec_each(group, &weigher.groups)
-		weigh_group(&weigher, group);
 	for (size_t i = 0; i < threads; i++)
-		profile->threads[i] = share_of(&weigher.groups.items[group_of[i]], &sums[i]);
-	vec_free(&weigher.groups);
-	find_children(profile);
+		add_totals(&sums[i], &recording->threads.items[i]);
+	weigh_threads(&weigher, false, profile->threads);
+	weigh_threads(&weigher, true, running);
+	for (size_t i = 0; i < threads; i++) {
+		struct thread_weights *weights = &profile->threads[i];
+
+		weights->scale[STATE_RUNNING] = running[i].scale[STATE_RUNNING];
+		weights->unsampled_ns[STATE_RUNNING] = running[i].unsampled_ns[STATE_RUNNING];
+		weights->lost_ns[STATE_RUNNING] = running[i].lost_ns[STATE_RUNNING];
+	}
 	return NULL;
 }
 
 void profile_free(struct profile *profile)
 {
 	free(take(profile->threads));
-	free(take(profile->traits));
 }

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "analysis/traits.h"
+#include "profile/reason.h"
+#include "recording/recording.h"
 
 struct thread_weights {
 	double scale[STATE_COUNT]; /* of estimates: ns for each ns, or for each unit of an event */
@@ -14,13 +15,23 @@ struct thread_weights {
 	double unsampled_ns[STATE_COUNT];
 	double lost_ns[STATE_COUNT]; /* beyond the SAMPLE_LOST ones */
 	double unsampled_waits;
-	int64_t children_until_ns; /* when its process's last profiled child ended, or -1 */
+};
+
+struct wait_verdict {
+	enum reason reason;
+	bool idle;
+};
+
+/* Says why a thread was blocked. The analysis supplies one; without it, the reason is "other". */
+struct wait_judge {
+	struct wait_verdict (*judge)(const void *context, const struct sample *wait);
+	const void *context;
 };
 
 struct profile {
 	const struct recording *recording;
 	struct thread_weights *threads;
-	struct traits *traits; /* for each stack */
+	struct wait_judge judge;
 };
 
 must_check struct error *profile_init(struct profile *profile, const struct recording *recording);

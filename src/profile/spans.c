@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "analysis/idle.h"
 #include "base/units.h"
 
 /* What a view leaves of one thread, in its part's own time. */
@@ -148,8 +147,13 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 	}
 	/* A wait counts once, in the first of its two parts that is shown. */
 	if (wait->state != STATE_RUNNABLE) {
-		span.reason = traits_reason(streamer->profile->traits[wait->stack], wait);
-		span.idle = idle_wait(streamer->profile, wait, span.reason);
+		const struct wait_judge *judge = &streamer->profile->judge;
+		struct wait_verdict verdict =
+			judge->judge ? judge->judge(judge->context, wait)
+				     : (struct wait_verdict){ .reason = REASON_OTHER };
+
+		span.reason = verdict.reason;
+		span.idle = verdict.idle;
 		emit(streamer, &span, weighed.blocked);
 		if (shows_state(streamer, wait->state))
 			span.waits = 0;

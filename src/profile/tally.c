@@ -16,8 +16,12 @@ static void add_windowed(void *context, const struct span *span)
 }
 
 static void add_thread(struct thread_tally *to, const struct thread *thread,
-		       const struct windowed *windowed)
+		       const struct part *part, const struct windowed *windowed)
 {
+	int64_t start_ns = thread->start_ns + part->offset_ns;
+
+	to->start_ns = to->latest ? MIN(to->start_ns, start_ns) : start_ns;
+	to->end_ns = MAX(to->end_ns, thread->last.at_ns + part->offset_ns);
 	to->latest = thread;
 	to->waits += windowed ? round_weight(windowed->waits) : thread->last.waits;
 	for (int state = 0; state < STATE_COUNT; state++)
@@ -49,7 +53,7 @@ static struct error *tally_threads(const struct profile *profile, const struct v
 		    thread->start_ns + part->offset_ns > view->to_ns)
 			continue;
 		add_thread(vec_at(&tally->threads, recording_identify(recording, i, &identities)),
-			   thread, windowed ? &windowed[i] : NULL);
+			   thread, part, windowed ? &windowed[i] : NULL);
 	}
 	return NULL;
 }

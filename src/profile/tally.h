@@ -6,6 +6,8 @@
 /* One thread through all its execs and periods. */
 struct thread_tally {
 	const struct thread *latest;
+	int64_t start_ns; /* on the timeline, as is the next */
+	int64_t end_ns;
 	uint64_t waits;
 	uint64_t ns[STATE_COUNT];
 };

@@ -162,7 +162,9 @@ def test_site_statistics_are_exact_when_every_wait_is_kept(lab):
     site = site_of(lab.attach("causes spread 200", "--threshold=0"), "blink")
     assert not site["estimated"]
     assert site["waits"] == 200
-    assert 900_000 <= site["median_ns"] <= 20_000_000
+    # The workload's clock also counts the wait for a CPU, and a quantile may be 3% off.
+    assert 970_000 <= site["median_ns"] <= min(1030 * lab.measured("median"), 1_300_000)
+    assert site["max_ns"] <= 1000 * (lab.measured("longest") + 1)
     assert site["median_ns"] <= site["p99_ns"] <= site["max_ns"] <= site["total_ns"]
     assert site["max_ns"] >= 295_000_000
 

@@ -56,6 +56,17 @@ def test_one_system_wide_output_event_and_shared_rings(lab, layout):
     assert "FD_OUTPUT" not in trace
 
 
+@pytest.mark.parametrize("layout", ["--sampler=auto", *LAYOUTS])
+def test_brief_threads_give_their_time_to_no_other_function(lab, layout):
+    profile = lab.attach("threads brief 250", layout)
+    assert profile.weight("accept_work", "[running]") == about(250 * 2000, 0.3)
+    seen = profile.weight("request_work", "[running]")
+    unseen = profile.weight("[unsampled]", "[running]")
+    assert seen + unseen == about(250 * 3000, 0.3)
+    if layout in ("--sampler=auto", "--sampler=cpu"):
+        assert seen == about(250 * 3000, 0.3)
+
+
 def test_auto_stays_with_threads_for_a_calm_target(lab):
     summary = lab.attach("states shift 3").summary
     assert summary["sampler"] == "thread"

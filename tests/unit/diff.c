@@ -1,7 +1,7 @@
 #include "export/comparison_numbers.h"
 #include "export/comparison_places.h"
 #include "export/text/comparison.h"
-#include "support.h"
+#include "synthetic.h"
 
 struct weighed {
 	const char *frames; /* from the thread, parted by semicolons */
@@ -11,15 +11,20 @@ struct weighed {
 
 static void build(struct report *report, int64_t seconds, const struct weighed *stacks)
 {
+	static const struct view view = { .states = ALL_STATES };
+	struct recording *recording = xmalloc(sizeof(*recording));
+	struct recorder *recorder = synthetic_begin();
 	struct flame *flame = &report->flame;
 
-	*report = (struct report){ .tally.duration_ns = seconds * (int64_t)NS_PER_S,
-				   .caption = { .title = "server", .subtitle = "" } };
+	*report =
+		(struct report){ recording, &view, .tally.duration_ns = seconds * (int64_t)NS_PER_S,
+				 .caption = { .title = "server", .subtitle = "" } };
 	flame_init(flame);
 	for (; stacks->frames; stacks++) {
 		autofree char *copy = xstrdup(stacks->frames);
 		uint32_t node = 0;
 
+		synthetic_stack(recorder, stacks->frames);
 		for (char *rest = copy, *name; (name = strsep(&rest, ";"));)
 			node = flame_child(
 				flame, node,
@@ -27,12 +32,15 @@ static void build(struct report *report, int64_t seconds, const struct weighed *
 		flame_add(flame, node, stacks->state, stacks->us * NS_PER_US);
 	}
 	flame_finish(flame);
+	synthetic_open(recorder, (struct mark){ 0 }, recording);
 }
 
 static void release(struct report *report)
 {
 	flame_free(&report->flame);
 	vec_free(&report->notes);
+	recording_free((struct recording *)report->recording);
+	free((void *)report->recording);
 }
 
 #define REPORT(name, seconds, ...)           \
@@ -101,7 +109,7 @@ TEST(stacks_go_by_their_telling_frames)
 	       { "t;_start;main;lock;syscall", STATE_SLEEPING, 4 });
 	autofree char *text = written(comparison_write_text, &before, &after, false);
 
-	assert_has(text, "+7.00 us    new  sleeping  t: lock < main\n");
+	assert_has(text, "+7.00 us    new  sleeping  t: syscall < lock < main\n");
 	assert_has(text, "-5.00 us   gone  running  t: old < main\n");
 }
 

@@ -19,7 +19,7 @@ static inline struct recorder *synthetic_begin(void)
 	return recorder;
 }
 
-/* From "main;serve;ksys_read_[k]". */
+/* From "main;serve;read@/lib/libc.so.6;ksys_read_[k]". */
 static inline uint32_t synthetic_stack(struct recorder *recorder, const char *folded)
 {
 	autofree char *copy = xstrdup(folded);
@@ -27,11 +27,13 @@ static inline uint32_t synthetic_stack(struct recorder *recorder, const char *fo
 
 	for (char *rest = copy; rest;) {
 		char *name = strsep(&rest, ";"), *suffix = strstr(name, "_[k]");
+		char *at = strchr(name, '@');
+		uint32_t file = at ? recorder_file(recorder, at + 1, "") : 0;
 		struct frame_names names = { .count = 1 };
 
-		if (suffix)
-			*suffix = 0;
-		names.frame = recorder_frame(recorder, suffix ? FRAME_KERNEL : FRAME_USER, 0, 0);
+		if (suffix || at)
+			*(suffix ?: at) = 0;
+		names.frame = recorder_frame(recorder, suffix ? FRAME_KERNEL : FRAME_USER, file, 0);
 		names.names[0].function = recorder_string(recorder, name);
 		recorder_names(recorder, &names);
 		stack = recorder_stack(recorder, stack, names.frame);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -349,12 +350,28 @@ FRAME void blink(long duration_us)
 	__asm__ volatile("");
 }
 
+static int compare_lengths(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
 /* Many waits of 1 ms, and one of PAUSE_MS. */
 FRAME void spread(long count)
 {
+	uint64_t lengths_us[count];
+
 	await_start();
-	for (long i = 0; i < count; i++)
+	for (long i = 0; i < count; i++) {
+		uint64_t start_us = now_us();
+
 		blink(i == count / 2 ? PAUSE_MS * 1000 : 1000);
+		lengths_us[i] = now_us() - start_us;
+	}
+	qsort(lengths_us, count, sizeof(*lengths_us), compare_lengths);
+	report("median", lengths_us[count / 2]);
+	report("longest", lengths_us[count - 1]);
 }
 
 FRAME void await_work(void *unused)

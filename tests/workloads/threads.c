@@ -72,6 +72,27 @@ FRAME void throng(long count)
 		join_thread(threads[i]);
 }
 
+FRAME void request_work(void *unused)
+{
+	(void)unused;
+	burn_ms(3);
+}
+
+FRAME void accept_work(void)
+{
+	burn_ms(2);
+}
+
+/* A thread for each request, which ends before one sampling period has passed. */
+FRAME void brief(long count)
+{
+	await_start();
+	for (long i = 0; i < count; i++) {
+		accept_work();
+		join_thread(start_thread_named("threads", request_work, NULL));
+	}
+}
+
 FRAME void impostor(void *unused)
 {
 	(void)unused;
@@ -99,6 +120,7 @@ FRAME void masquerade(long unused)
 
 const struct scenario scenarios[] = {
 	{ "crew", crew },
+	{ "brief", brief },
 	{ "throng", throng },
 	{ "masquerade", masquerade },
 	{ 0 },

@@ -1,5 +1,6 @@
 /* The findings and the wait sites, for assets/findings.js and assets/sites.js. */
 #include "export/page/parts.h"
+#include "export/prose.h"
 #include "profile/rounding.h"
 
 static void write_cause(struct json *json, const struct cause *cause)
@@ -19,9 +20,10 @@ static void write_site(struct json *json, const struct report *report, const str
 	json_object(json, NULL);
 	json_string(json, "thread", report_text(report, site->thread_name));
 	json_string(json, "reason", reason_name(site->reason));
-	json_string(json, "stack", site->stack);
+	report_write_route(json, report, "stack", &site->stack);
 	json_string(json, "waker", site->waker);
-	json_string(json, "wakerStack", site->waker_stack);
+	report_write_route(json, report, "wakerStack",
+			   site->waker_stack.count ? &site->waker_stack : NULL);
 	json_bool(json, "idle", site->idle);
 	json_bool(json, "estimated", site->estimated);
 	json_uint(json, "waits", round_weight(site->waits));
@@ -38,10 +40,13 @@ static void write_site(struct json *json, const struct report *report, const str
 
 void page_findings_write_about(struct json *json, const struct report *report)
 {
-	json_string(json, "idle", report->prose.idle);
-	json_string(json, "stuck", report->prose.stuck);
+	cleanup(prose_free) struct prose prose;
+
+	prose_make(report, &prose);
+	json_string(json, "idle", prose.idle);
+	json_string(json, "stuck", prose.stuck);
 	json_array(json, "causes");
-	vec_each(cause, &report->prose.causes)
+	vec_each(cause, &prose.causes)
 		write_cause(json, cause);
 	json_end(json);
 	json_uint(json, "siteCount", report->findings.site_count);

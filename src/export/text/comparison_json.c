@@ -77,7 +77,7 @@ void comparison_write_json(FILE *out, const struct comparison *comparison)
 	autovec place_list grew = { 0 };
 	autovec place_list shrank = { 0 };
 
-	comparison_rank(diff, &grew, &shrank);
+	comparison_rank(comparison, &grew, &shrank);
 	json_object(&json, NULL);
 	json_uint(&json, "version", 1);
 	json_string(&json, "unit",

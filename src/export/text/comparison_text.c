@@ -69,13 +69,14 @@ static void write_places(FILE *out, const struct diff *diff, const char *heading
 	}
 }
 
-static void write_changes(FILE *out, const struct diff *diff, size_t lines)
+static void write_changes(FILE *out, const struct comparison *comparison, size_t lines)
 {
+	const struct diff *diff = &comparison->diff;
 	autovec place_list grew = { 0 };
 	autovec place_list shrank = { 0 };
 	size_t rows = lines - 3;
 
-	comparison_rank(diff, &grew, &shrank);
+	comparison_rank(comparison, &grew, &shrank);
 
 	size_t shrank_rows = MIN(shrank.count, MAX(rows / 2, minus_or_zero(rows, grew.count)));
 
@@ -111,7 +112,6 @@ void comparison_write_text(FILE *out, const struct comparison *comparison)
 	size_t left = SCREEN_LINES - 3 - write_states(out, &comparison->diff);
 	size_t note_room = left - LEAST_PLACE_LINES;
 
-	write_changes(out, &comparison->diff,
-		      left - write_notes(NULL, &comparison->notes, note_room));
+	write_changes(out, comparison, left - write_notes(NULL, &comparison->notes, note_room));
 	write_notes(out, &comparison->notes, note_room);
 }

@@ -46,6 +46,8 @@ static void write_threads(struct json *json, const struct report *report)
 		json_uint(json, "pid", thread->latest->pid);
 		json_uint(json, "tid", thread->latest->tid);
 		json_string(json, "comm", report_text(report, thread->latest->last.name));
+		json_uint(json, "start_ns", (uint64_t)thread->start_ns);
+		json_uint(json, "end_ns", (uint64_t)thread->end_ns);
 		json_uint(json, "lifetime_ns", state_sum(thread->ns));
 		json_uint(json, "waits", thread->waits);
 		for (int state = 0; state < STATE_COUNT; state++) {
@@ -80,7 +82,7 @@ static void write_link(struct json *json, const struct report *report,
 	json_object(json, NULL);
 	json_string(json, "thread", report_text(report, link->thread_name));
 	json_string(json, "reason", reason_name(link->reason));
-	json_string(json, "stack", link->stack);
+	report_write_route(json, report, "stack", &link->stack);
 	json_thousandths(json, "share", round_weight(1000 * link->share));
 	json_end(json);
 }
@@ -98,9 +100,10 @@ static void write_site(struct json *json, const struct report *report, const str
 	json_uint(json, "median_ns", site->median_ns);
 	json_uint(json, "p99_ns", site->p99_ns);
 	json_uint(json, "max_ns", site->max_ns);
-	json_string(json, "stack", site->stack);
+	report_write_route(json, report, "stack", &site->stack);
 	json_string(json, "waker", site->waker);
-	json_string(json, "waker_stack", site->waker_stack);
+	report_write_route(json, report, "waker_stack",
+			   site->waker_stack.count ? &site->waker_stack : NULL);
 	json_array(json, "chain");
 	for (size_t i = 0; i < site->chain_length; i++)
 		write_link(json, report, &site->chain[i]);
@@ -131,7 +134,7 @@ static void write_findings(struct json *json, const struct report *report)
 	vec_each(stuck, &findings->stuck) {
 		json_object(json, NULL);
 		json_string(json, "thread", report_text(report, stuck->thread_name));
-		json_string(json, "stack", stuck->stack);
+		report_write_route(json, report, "stack", &stuck->stack);
 		json_uint(json, "threads", stuck->threads);
 		json_bool(json, "throughout", stuck->throughout);
 		json_int(json, "total_ns", stuck->ns);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "base/units.h"
+#include "export/prose.h"
 #include "export/text/screen.h"
 #include "export/text/summary.h"
 
@@ -78,10 +79,9 @@ static size_t cause_rows(const struct cause *cause)
 }
 
 /* The first cause is shown whole, even if that overflows. The rest get what room there is. */
-static void write_causes(FILE *out, const struct report *report, size_t room)
+static void write_causes(FILE *out, const struct report *report, const struct prose *prose,
+			 size_t room)
 {
-	const struct prose *prose = &report->prose;
-
 	screen_line(out, "Top waits, of %s that is not idle",
 		    units_duration(report->findings.waiting_ns).text);
 	vec_each(cause, &prose->causes) {
@@ -114,11 +114,11 @@ static size_t write_brief(FILE *out, const char *prefix, const char *text)
 }
 
 /* With `out` NULL it only counts the lines. */
-static size_t write_closing(FILE *out, const struct report *report)
+static size_t write_closing(FILE *out, const struct report *report, const struct prose *prose)
 {
-	size_t rows = report->prose.stuck ? write_brief(out, "Stuck: ", report->prose.stuck) : 0;
+	size_t rows = prose->stuck ? write_brief(out, "Stuck: ", prose->stuck) : 0;
 
-	rows += write_brief(out, "Idle: ", report->prose.idle ?: "none");
+	rows += write_brief(out, "Idle: ", prose->idle ?: "none");
 	vec_each(note, &report->notes)
 		rows += screen_paragraph(out, "Note: ", *note);
 	return rows;
@@ -126,10 +126,12 @@ static size_t write_closing(FILE *out, const struct report *report)
 
 void summary_write_text(FILE *out, const struct report *report)
 {
-	report_await_findings(report);
+	cleanup(prose_free) struct prose prose;
+
+	prose_make(report, &prose);
 
 	/* The caption, two gaps and the heading of the causes. */
-	size_t rows = 5 + write_closing(NULL, report);
+	size_t rows = 5 + write_closing(NULL, report, &prose);
 
 	screen_line(out, "%s", report->caption.title);
 	screen_line(out, "%s", report->caption.subtitle);
@@ -138,7 +140,7 @@ void summary_write_text(FILE *out, const struct report *report)
 		rows += write_threads(out, report);
 		fputc('\n', out);
 	}
-	if (report->prose.causes.count)
-		write_causes(out, report, minus_or_zero(SCREEN_ROWS, rows));
-	write_closing(out, report);
+	if (prose.causes.count)
+		write_causes(out, report, &prose, minus_or_zero(SCREEN_ROWS, rows));
+	write_closing(out, report, &prose);
 }

@@ -76,7 +76,11 @@ class Profile:
         assert self.threads
         for thread in self.threads:
             in_states_ns = sum(thread[f"{state}_ns"] for state in STATES)
-            assert abs(in_states_ns - thread["lifetime_ns"]) <= 1_000_000, thread
+            assert in_states_ns == thread["lifetime_ns"], thread
+            # The totals come from counters, and these two times from the clock.
+            if not self.summary["threads_estimated"]:
+                alive_ns = thread["end_ns"] - thread["start_ns"]
+                assert abs(in_states_ns - alive_ns) <= 1_000_000, thread
             assert thread["lifetime_ns"] <= self.summary["duration_ns"] + 1_000_000, thread
         rounding_us = len(self.stacks) + 1000
         for state in STATES:

@@ -1,0 +1,66 @@
+#include "analysis/roles.h"
+
+#include "base/pattern.h"
+#include "base/text.h"
+#include "profile/labels.h"
+
+/* clang-format off */
+
+static const char plumbing[] =
+	/* The start of a thread, and the insides of a C library. */
+	"__* _start start_thread clone clone3 futex_wait lll_* "
+	/* C++, Rust and Go. */
+	"std::mutex::* std::lock_guard* std::unique_lock* std::sys::* runtime.futex* runtime.note* "
+	/* PostgreSQL. */
+	"WaitEventSetWait* WaitLatch* ProcSleep WaitOnLock LockAcquire* PGSemaphore* SetLatch "
+	"ProcWakeup ProcLockWakeup CleanUpLock LockRelease* ProcReleaseLocks ResourceOwnerRelease*";
+
+static const char kernel_plumbing[] = "*schedule* *wake*";
+
+static const char c_library_files[] = "libc.so* libc-2.* libc.musl* libpthread* libstdc++* ld-*";
+
+/* The C library, where it is linked statically. */
+static const char c_library_functions[] =
+	"pthread_* sem_* syscall nanosleep clock_nanosleep usleep sleep read write pread* pwrite* "
+	"poll ppoll select pselect epoll_* accept accept4 connect recv recvfrom recvmsg send sendto "
+	"sendmsg fsync fdatasync flock wait4 waitpid";
+
+/* Libraries that are usually compiled into the program. */
+static const char library_functions[] =
+	"std::* <std::* core::* <core::* alloc::* <alloc::* tokio::* <tokio::* mio::* <mio::* "
+	"parking_lot* <parking_lot* absl::* boost::* folly::* "
+	"runtime.* runtime/* internal/* syscall.* sync.* os.* io.* net.* net/* bufio.* time.* "
+	"uv_* v8::* node::* Builtins_* Py* _Py*";
+
+/* clang-format on */
+
+static bool is_system_path(const char *path)
+{
+	return text_starts(path, "/usr/include/") || text_starts(path, "/rustc/") ||
+	       (strstr(path, ".so") &&
+		(text_starts(path, "/usr/lib") || text_starts(path, "/lib")));
+}
+
+enum role role_of(const struct recording *recording, const struct frame *frame, uint32_t nth)
+{
+	bool in_c_library = patterns_match(c_library_files, frame_file_name(recording, frame));
+
+	if (frame->kind == FRAME_MARKER || !frame->name_count)
+		return in_c_library ? ROLE_PLUMBING : ROLE_UNNAMED;
+
+	const struct frame_name *name = &recording->names.items[frame->first_name + nth];
+	const char *function = recording_text(recording, name->function);
+
+	if (frame->kind == FRAME_KERNEL)
+		return patterns_match(kernel_plumbing, function) ? ROLE_PLUMBING : ROLE_KERNEL;
+	if (patterns_match(plumbing, function) || (in_c_library && nth))
+		return ROLE_PLUMBING;
+	if (in_c_library ||
+	    (frame->kind == FRAME_USER && patterns_match(c_library_functions, function)))
+		return ROLE_CALL;
+	if (patterns_match(library_functions, function) ||
+	    is_system_path(recording_text(recording, name->source)) ||
+	    is_system_path(recording_text(recording, recording->files.items[frame->file].path)))
+		return ROLE_LIBRARY;
+	return ROLE_OWN;
+}
