@@ -1,5 +1,4 @@
 import os
-import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,9 +35,11 @@ def bookings(request, build):
 def run(request, bookings):
     guest, name, boot = bookings[request.node]
     boot.result()
+    # A fault can show long after its cause, so it fails every test of that guest.
+    if fault := guest.find_fault():
+        pytest.fail(f"{fault}\nSee {guest.folder}", pytrace=False)
     run = guest.outcome(name)
     # pytest shows this when the test fails.
-    print(run.folder, *map(run.text, ("script.log", "offcpu.log", "kernel.log")), sep="\n")
+    print(run.folder, *map(run.text, ("script.log", "offcpu.log")), sep="\n")
     assert run.text("status") == "0\n", "the scenario's script failed"
-    assert not re.search(r"\b(BUG|WARNING|Oops):", run.text("kernel.log"))
     return run

@@ -1,6 +1,7 @@
 """Boots a kernel once for all its scenarios, and hands each test what its scenario left."""
 
 import base64
+import contextlib
 import platform
 import re
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import textwrap
 
 import pytest
+from health import find_complaint
 from initramfs import find_tool, make_initramfs
 
 from support import Profile, require, require_commands
@@ -29,8 +31,9 @@ def scenario(kernels, script):
 class Run:
     """The folder that a scenario ran in."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, kernel):
         self.folder = folder
+        self.kernel = kernel
         self.profile = Profile(folder, self.text("offcpu.log"))
 
     def __repr__(self):
@@ -49,16 +52,16 @@ class Run:
 
 
 class Guest:
-    def __init__(self, kernel, build):
+    def __init__(self, kernel, build, label=None):
         self.kernel = kernel
         self.build = build
-        self.folder = build / "guests" / kernel.name
+        self.folder = build / "guests" / (label or kernel.name)
         self.scripts = {}
         self.process = None
 
     def add(self, name, script):
         """Returns the name under which to ask for the outcome."""
-        name = f"{len(self.scripts):02}-{name}"
+        name = f"{len(self.scripts):04}-{name}"
         self.scripts[name] = script
         return name
 
@@ -68,11 +71,12 @@ class Guest:
         require_commands(architecture.emulator, "cpio", "readelf")
         for tool in architecture.tools:
             require(find_tool(tool), tool)
-        require(self.kernel.image, f"Debian 12's kernel package for {self.kernel.name}")
+        require(self.kernel.image, f"Debian's kernel package for {self.kernel.name}")
         for path in (architecture.root / "bin/busybox", self.build / architecture.build / "offcpu"):
             require(path.exists(), path)
 
-    def boot(self):
+    def start(self, *variables):
+        """The variables, as NAME=VALUE, are for init."""
         self.require_parts()
         shutil.rmtree(self.folder, ignore_errors=True)
         initramfs = make_initramfs(self.kernel, self.build, self.scripts, self.folder)
@@ -85,24 +89,38 @@ class Guest:
         argv += ["-accel", "tcg,thread=single"]
         argv += ["-m", "1G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
         argv += ["-serial", "stdio", "-kernel", self.kernel.image, "-initrd", initramfs]
-        argv += ["-append", f"console={architecture.console} {options} PATIENCE_S={PATIENCE_S}"]
+        settings = (f"console={architecture.console}", options, f"PATIENCE_S={PATIENCE_S}")
+        argv += ["-append", " ".join(settings + variables)]
         with (self.folder / "console.log").open("wb") as console:
             self.process = subprocess.Popen(
                 argv, stdin=subprocess.DEVNULL, stdout=console, stderr=console
             )
-        try:
+
+    def boot(self):
+        self.start()
+        with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(BOOT_PATIENCE_S)
-        except subprocess.TimeoutExpired:
-            self.halt()
-        initramfs.unlink()
+        self.halt()
 
     def halt(self):
         if self.process:
             self.process.kill()
             self.process.wait()
+            (self.folder / "initramfs").unlink(missing_ok=True)
+
+    def console(self):
+        return (self.folder / "console.log").read_text(errors="replace")
+
+    def find_fault(self):
+        """What went wrong with the kernel between boot and power-off, or None."""
+        console = self.console()
+        complaint = find_complaint(console)
+        if not complaint and "@@ done" not in console:
+            return f"The guest died or hung. Its last words:\n{console[-4000:]}"
+        return complaint
 
     def outcome(self, name):
-        console = (self.folder / "console.log").read_text(errors="replace")
+        console = self.console()
         archive = re.search(rf"@@ begin {re.escape(name)}\n(.*?)@@ end", console, re.DOTALL)
         if not archive:
             pytest.fail(f"The guest did not finish {name}. Its last words:\n{console[-4000:]}")
@@ -110,4 +128,4 @@ class Guest:
         folder.mkdir()
         unpack = ["tar", "-xz", "--no-same-owner", "--no-same-permissions", "--touch"]
         subprocess.run(unpack, input=base64.b64decode(archive[1]), cwd=folder, check=True)
-        return Run(folder)
+        return Run(folder, self.kernel)

@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
-MODULES = ("brd",)
 FOLDERS = ("dev", "proc", "sys", "tmp", "scenarios", "modules")
 
 
@@ -68,7 +67,7 @@ def make_initramfs(kernel, build, scripts, folder):
         tree.copy(HERE / name, name)
     for name, script in scripts.items():
         (tree.top / "scenarios" / name).write_text(script)
-    for name in MODULES:
+    for name in kernel.modules:
         module = kernel.find(f"**/{name}.ko*")
         data = module.read_bytes()
         data = lzma.decompress(data) if module.suffix == ".xz" else data

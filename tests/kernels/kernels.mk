@@ -1,7 +1,12 @@
-.PHONY: test-kernels guest-programs guest-programs-arm64
+.PHONY: test-kernels soak-kernel guest-programs guest-programs-arm64
 
 test-kernels:
 	$(Q)MAKE='$(MAKE)' BUILD='$(BUILD)' tests/kernels/run $(TESTS)
+
+CYCLES ?= 100
+
+soak-kernel:
+	$(Q)MAKE='$(MAKE)' BUILD='$(BUILD)' tests/kernels/soak '$(CYCLES)'
 
 guest-programs: all $(WORKLOADS)
 

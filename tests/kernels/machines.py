@@ -39,15 +39,22 @@ AARCH64 = Architecture(
 class Kernel:
     name: str  # tests/kernels/run unpacks its package into the folder of this name
     architecture: Architecture
+    resume_hook: str = "kprobe"  # the best that it has
+    modules: tuple = ("brd",)
 
     def find(self, pattern):
         return next((CACHE / self.name).glob(pattern), None)
 
     @property
     def image(self):
-        return self.find("boot/vmlinuz-*")
+        return self.find("boot/vmlinuz-*") or self.find("usr/lib/modules/*/vmlinuz")
 
 
-X86 = (Kernel("x86_64-6.1", X86_64), Kernel("x86_64-6.12", X86_64))
+X86 = (
+    Kernel("x86_64-6.1", X86_64),
+    Kernel("x86_64-6.12", X86_64),
+    Kernel("x86_64-7", X86_64, resume_hook="tracepoint"),
+)
 ARM64 = (Kernel("arm64-6.1", AARCH64),)
 ALL = X86 + ARM64
+DEBUG = Kernel("x86_64-debug", X86_64, resume_hook="tracepoint", modules=())

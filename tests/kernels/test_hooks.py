@@ -8,7 +8,7 @@ from machines import ALL
 from tolerance import NANOSLEEP, assert_rooted, assert_slept, roughly
 
 
-@pytest.mark.parametrize(("hook", "used"), [("auto", "kprobe"), ("none", "none")])
+@pytest.mark.parametrize("hook", ["auto", "none"])
 @scenario(
     ALL,
     """
@@ -20,9 +20,9 @@ from tolerance import NANOSLEEP, assert_rooted, assert_slept, roughly
     finish
     """,
 )
-def test_states_and_stacks(run, hook, used):
+def test_states_and_stacks(run, hook):
     profile = run.profile
-    assert profile.summary["resume_hook"] == used
+    assert profile.summary["resume_hook"] == (run.kernel.resume_hook if hook == "auto" else hook)
     assert_slept(run, "_start", "main", "shift", "rest")
     # An estimate from few samples, which also share out the time that the emulator stalled.
     computed = profile.weight("_start", "main", "compute", "[running]")

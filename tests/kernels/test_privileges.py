@@ -25,7 +25,7 @@ def test_following_the_advice_is_enough(run):
     assert run.measured("refused") == 125
     assert "kernel.perf_event_paranoid=2" in run.text("refusal")
     assert run.measured("owner") == 1000
-    assert run.profile.summary["resume_hook"] == "kprobe"
+    assert run.profile.summary["resume_hook"] == run.kernel.resume_hook
     assert_slept(run, "_start", "shift", "rest")
     assert run.profile.weight("_start", "compute", "burn_ms", "[running]") >= 0.5 * 5 * 60_000
     run.profile.assert_adds_up()
