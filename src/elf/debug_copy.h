@@ -6,7 +6,11 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/cursor.h"
 #include "elf/debug_file.h"
+
+/* A pass over the units gives its pages back each time that it has gone this far. */
+#define DEBUG_COPY_RELEASE_BYTES (4 * MIB)
 
 /* A zeroed one is empty. */
 struct debug_copy {
@@ -14,6 +18,7 @@ struct debug_copy {
 	size_t bytes;
 	Elf *elf;
 	Dwarf *dwarf;
+	struct cursor lines; /* .debug_line */
 };
 
 void debug_copy_load(struct debug_copy *copy, const struct debug_file *from);

@@ -2,6 +2,7 @@
 #include "elf/debuginfod.h"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,7 +24,10 @@ struct transfer {
 	bool cancelled;
 };
 
-/* The library's hook for this is itself a function to look up, which the callback cannot reach. */
+/*
+ * For the progress callback. debuginfod_get_user_data could carry it, but the callback would need
+ * a global to find that function too, since the library is loaded at run time.
+ */
 static __thread struct transfer *current;
 
 static uint64_t now_ns(void)
@@ -66,6 +70,30 @@ static bool start_client(struct debuginfod *servers)
 	return servers->client;
 }
 
+/*
+ * libdebuginfod 0.188 records a cancelled download as an empty file, which means "not found" to
+ * every client for 600 s. It does not say where its cache is, so each place that it uses is tried.
+ */
+static void forget_failure(const char *build_id)
+{
+	static const char *const caches[][2] = {
+		{ "DEBUGINFOD_CACHE_PATH", "" },
+		{ "HOME", "/.debuginfod_client_cache" },
+		{ "XDG_CACHE_HOME", "/debuginfod_client" },
+		{ "HOME", "/.cache/debuginfod_client" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		/* Without HOME, as in a service, the library puts its cache under the root. */
+		const char *base = secure_getenv(caches[i][0]) ?: "";
+		autofree char *path = xasprintf("%s%s/%s/debuginfo", base, caches[i][1], build_id);
+		struct stat status;
+
+		if (!lstat(path, &status) && S_ISREG(status.st_mode) && !status.st_size)
+			unlink(path);
+	}
+}
+
 static char *download(struct debuginfod *servers, const char *build_id)
 {
 	int (*find)(void *client, const char *id, int id_bytes, char **path) =
@@ -81,6 +109,8 @@ static char *download(struct debuginfod *servers, const char *build_id)
 	/* A length of 0 says that the ID is in hex. */
 	fd = find(servers->client, build_id, 0, &path);
 	current = NULL;
+	if (transfer.cancelled)
+		forget_failure(build_id);
 	servers->spent_ns += now_ns() - start_ns;
 	if (transfer.cancelled || servers->spent_ns >= MAX_TOTAL_NS) {
 		servers->given_up = true;

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/io.h"
+#include "base/search.h"
 
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
@@ -9,6 +10,11 @@
 #define HEADER_TEXT_OFFSET 24  /* of pcHeader.textStart */
 #define MODULE_TEXT_OFFSET 176 /* of moduledata.text */
 #define FLAG_WRITES_SP 2
+/* Many sections can describe the same bytes, so this is for all of them together. */
+#define MAX_RELOCATION_BYTES (64 * MIB)
+/* These bound the work for one address. */
+#define MAX_LIST_BYTES MIB
+#define MAX_TEXT_BYTES (16 * KIB)
 
 struct go_table {
 	void *bytes;
@@ -30,6 +36,12 @@ struct function {
 static struct cursor from(struct cursor cursor, uint64_t offset)
 {
 	cursor_bytes(&cursor, offset);
+	return cursor;
+}
+
+static struct cursor at_most(struct cursor cursor, size_t bytes)
+{
+	cursor.left = MIN(cursor.left, bytes);
 	return cursor;
 }
 
@@ -80,18 +92,22 @@ static uint64_t read_pointer(const struct image *image, const struct sections *s
 			     uint64_t address)
 {
 	const Elf64_Phdr *segment = image_segment_at(image, address);
-	uint64_t value;
+	uint64_t value, unread = MAX_RELOCATION_BYTES;
 
 	if (segment &&
 	    io_read_at(fd, &value, sizeof(value), segment->p_offset + address - segment->p_vaddr) &&
 	    value)
 		return value;
 	vec_each(section, &sections->headers) {
-		autofree Elf64_Rela *all = NULL;
+		if (section->sh_type != SHT_RELA || !(section->sh_flags & SHF_ALLOC))
+			continue;
 
-		if (section->sh_type == SHT_RELA && (section->sh_flags & SHF_ALLOC))
-			all = section_read(section, fd);
-		for (size_t i = 0; all && i < section->sh_size / sizeof(*all); i++) {
+		Elf64_Shdr part = { .sh_offset = section->sh_offset,
+				    .sh_size = MIN(section->sh_size, unread) };
+		autofree Elf64_Rela *all = section_read(&part, fd);
+
+		unread -= part.sh_size;
+		for (size_t i = 0; all && i < part.sh_size / sizeof(*all); i++) {
 			if (all[i].r_offset == address && !ELF64_R_SYM(all[i].r_info))
 				return all[i].r_addend;
 		}
@@ -99,7 +115,8 @@ static uint64_t read_pointer(const struct image *image, const struct sections *s
 	return 0;
 }
 
-/* With cgo, C code comes first in .text, so the section's address does not tell. */
+/* Finds where Go's code starts. With cgo that is not the start of .text, where C code comes first.
+ */
 static bool find_text(struct go_table *table, const struct image *image,
 		      const struct sections *sections, int fd, uint64_t header_address)
 {
@@ -160,23 +177,16 @@ void go_table_free(struct go_table *table)
 /* The index holds pairs of a start and an offset, and then the end of the last function. */
 static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
 {
-	uint64_t wanted = address - table->text, low = 0, high = table->count;
+	uint64_t wanted = address - table->text;
+	size_t past = SEARCH_FIRST(i, table->count + 1, index_word(table, 2 * i) > wanted);
 	struct cursor record, name;
 
-	if (wanted < index_word(table, 0) || wanted >= index_word(table, 2 * high))
+	if (!past || past > table->count)
 		return false;
-	while (high - low > 1) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (index_word(table, 2 * middle) <= wanted)
-			low = middle;
-		else
-			high = middle;
-	}
-	function->start = table->text + index_word(table, 2 * low);
-	record = from(table->functions, index_word(table, 2 * low + 1));
+	function->start = table->text + index_word(table, 2 * (past - 1));
+	record = from(table->functions, index_word(table, 2 * (past - 1) + 1));
 	cursor_bytes(&record, word_bytes(table)); /* the start again */
-	name = from(table->names, cursor_u32(&record));
+	name = at_most(from(table->names, cursor_u32(&record)), MAX_TEXT_BYTES);
 	function->name = cursor_string(&name);
 	cursor_bytes(&record, 8); /* args, deferreturn */
 	function->stack_values = cursor_u32(&record);
@@ -193,7 +203,7 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
 static bool find_value(const struct go_table *table, const struct function *function, uint32_t list,
 		       uint64_t address, int32_t *found)
 {
-	struct cursor cursor = from(table->values, list);
+	struct cursor cursor = at_most(from(table->values, list), MAX_LIST_BYTES);
 	uint64_t end = function->start;
 	uint32_t value = UINT32_MAX;
 
@@ -222,7 +232,7 @@ static const char *find_file(const struct go_table *table, const struct function
 	if (!find_value(table, function, function->file_values, address, &number) || number < 0)
 		return NULL;
 	entry = from(table->units, 4 * ((uint64_t)function->unit + number));
-	text = from(table->files, cursor_u32(&entry));
+	text = at_most(from(table->files, cursor_u32(&entry)), MAX_TEXT_BYTES);
 	file = cursor_string(&text);
 	return entry.failed || !*file ? NULL : file;
 }
@@ -232,7 +242,7 @@ bool go_table_name(struct go_table *table, uint64_t address, struct source_name 
 	struct function function;
 	int32_t value;
 
-	/* The stack's list covers exactly the function's code, and not the padding after it. */
+	/* The list of stack sizes covers just the function's code, so it rules out the padding. */
 	if (!find_function(table, address, &function) ||
 	    !find_value(table, &function, function.stack_values, address, &value))
 		return false;

@@ -14,6 +14,7 @@
 #endif
 
 #define MAX_SEGMENTS 256
+#define MAX_SECTION_NAMES_BYTES (16 * MIB)
 #define MAX_NOTE_BYTES 2048
 #define MAX_DYNAMIC_ENTRIES 128
 
@@ -45,7 +46,10 @@ static void read_build_id(struct image *image, const Elf64_Phdr *segment, int fd
 	}
 }
 
-/* The dynamic linker and static programs have no interpreter, but they need no library either. */
+/*
+ * A program names its interpreter. The dynamic linker and a static program do not, and are told
+ * from libraries by needing no other library.
+ */
 static bool is_program(const struct image *image, int fd)
 {
 	const Elf64_Phdr *dynamic = image_segment_of_type(image, PT_DYNAMIC);
@@ -176,7 +180,8 @@ void sections_read(struct sections *sections, const struct image *image, int fd)
 		return;
 	sections->headers.count = header->e_shnum;
 	names = &sections->headers.items[header->e_shstrndx];
-	sections->names = section_read(names, fd);
+	if (names->sh_size <= MAX_SECTION_NAMES_BYTES)
+		sections->names = section_read(names, fd);
 	sections->names_bytes = sections->names ? names->sh_size : 0;
 }
 

@@ -1,5 +1,7 @@
 #include "elf/ranges.h"
 
+#include "base/search.h"
+
 /* How many ranges inside another are stepped over to find the outer one. */
 #define MAX_NESTED 32
 
@@ -17,18 +19,10 @@ void ranges_sort(struct ranges *ranges)
 
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->all.count;
+	size_t past = SEARCH_FIRST(i, ranges->all.count, ranges->all.items[i].start > address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->all.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t back = 1; back <= MIN(low, MAX_NESTED); back++) {
-		const struct range *range = &ranges->all.items[low - back];
+	for (size_t back = 1; back <= MIN(past, MAX_NESTED); back++) {
+		const struct range *range = &ranges->all.items[past - back];
 
 		if (address - range->start < range->bytes)
 			return range;

@@ -10,11 +10,15 @@
 
 #define STEP_BYTES (128 * KIB)
 #define MAX_MINI_DEBUG_BYTES (64 * MIB)
+/* Debug sections shrink about 3 to 10 times. Without a limit, a small file could fill the disk. */
+#define MAX_RATIO 100
+#define ANY_RATIO_BYTES (8 * MIB)
 /* Enough for `xz -9`. Only as much of the dictionary is touched as the output is long. */
 #define MAX_XZ_MEMORY_BYTES (80 * MIB)
 /* ELFCOMPRESS_ZSTD, which glibc's headers have only since 2.37. */
 #define COMPRESS_ZSTD 2
 
+/* Moves a section through a decompressor, from one file to another. */
 struct pump {
 	int from;
 	int to;
@@ -35,7 +39,7 @@ static struct pump *pump_new(int from, const Elf64_Shdr *section, int to, uint64
 	pump->to = to;
 	pump->read_at = section->sh_offset;
 	pump->unread = section->sh_size;
-	pump->max_bytes = max_bytes;
+	pump->max_bytes = MIN(max_bytes, ANY_RATIO_BYTES + MAX_RATIO * section->sh_size);
 	return pump;
 }
 
@@ -163,18 +167,18 @@ static bool run_zdebug(struct pump *pump)
 	return run_zlib(pump);
 }
 
-uint64_t unpack_section(const struct debug_file *from, const Elf64_Shdr *section, int to,
-			uint64_t offset)
+uint64_t unpack_section(const struct sections *sections, const Elf64_Shdr *section, int from,
+			int to, uint64_t offset, uint64_t max_bytes)
 {
-	autofree struct pump *pump = pump_new(from->fd, section, to, IMAGE_MAX_SECTION_BYTES);
+	autofree struct pump *pump = pump_new(from, section, to, max_bytes);
 	bool complete;
 
-	if (!section_is_readable(section, from->fd))
+	if (!section_is_readable(section, from))
 		return 0;
 	pump->write_at = offset;
 	if (section->sh_flags & SHF_COMPRESSED)
 		complete = run_compressed(pump);
-	else if (text_starts(from->sections.names + section->sh_name, ".zdebug"))
+	else if (text_starts(sections->names + section->sh_name, ".zdebug"))
 		complete = run_zdebug(pump);
 	else
 		complete = run_copy(pump);

@@ -3,13 +3,20 @@
 #include <dwarf.h>
 
 #include "base/intern.h"
+#include "base/log.h"
 #include "elf/debug_copy.h"
 #include "symbols/debug_unit.h"
 
 /* libdw keeps every line table that it has read, at several times the size of ours. */
 #define RESTART_AFTER_ROWS 50000
-#define RELEASE_AFTER_BYTES (4 * MIB)
 #define RELEASE_AFTER_ANSWERS 64
+/* One byte of a line table can be a row, for which libdw takes over 100. */
+#define MAX_LINE_TABLE_BYTES (4 * MIB)
+#define MAX_KEPT_ROWS (1U << 24)
+/* A file's allowance starts with the first, and each address that is asked about adds the second.
+ */
+#define FIRST_ALLOWANCE_NS (10 * NS_PER_S)
+#define ALLOWANCE_PER_ANSWER_NS (5 * NS_PER_MS)
 
 struct debug_info {
 	struct debug_copy main;
@@ -17,7 +24,9 @@ struct debug_info {
 	struct ranges code;		/* each value is a unit's number */
 	struct intern roots;		/* numbers the units, by the offset of their first entry */
 	VEC(struct debug_unit *) units; /* NULL until needed */
-	bool has_unlisted;
+	bool has_unlisted; /* `code` includes the units that .debug_aranges leaves out */
+	struct allowance allowance;
+	size_t kept_rows;
 	size_t rows_in_libdw;
 	size_t answers;
 };
@@ -29,9 +38,9 @@ static void release_pages(const struct debug_info *info)
 }
 
 /*
- * To reach a unit libdw reads the header of every one before it, which maps nearly all the pages.
- * Leading it there in steps lets them go on the way. `unlisted` also indexes the units whose code
- * .debug_aranges leaves out, as clang and Go do.
+ * To reach a unit, libdw reads the header of every one before it, which would make nearly all the
+ * pages resident at once. Visiting the units in order lets us release pages on the way. With
+ * `unlisted`, this also indexes the units that .debug_aranges leaves out, as with clang and Go.
  */
 static void visit_units(struct debug_info *info, bool unlisted)
 {
@@ -45,12 +54,14 @@ static void visit_units(struct debug_info *info, bool unlisted)
 		Dwarf_Off offset = at + header_bytes;
 		Dwarf_Die root;
 
-		if (!dwarf_offdie(info->main.dwarf, offset, &root))
+		if (!allowance_remains(&info->allowance) ||
+		    !dwarf_offdie(info->main.dwarf, offset, &root))
 			break;
 		if (unlisted && intern_find(&info->roots, &offset, sizeof(offset)) == INTERN_NONE)
 			debug_unit_add_ranges(&info->code, &root,
-					      intern_add(&info->roots, &offset, sizeof(offset)));
-		if (at - released > RELEASE_AFTER_BYTES) {
+					      intern_add(&info->roots, &offset, sizeof(offset)),
+					      &info->allowance);
+		if (at - released > DEBUG_COPY_RELEASE_BYTES) {
 			release_pages(info);
 			released = at;
 		}
@@ -101,8 +112,11 @@ struct debug_info *debug_info_load(const struct debug_file *from, struct file *f
 	}
 	if (debug_file_find_alternate(&alternate, file, from))
 		debug_copy_load(&info->alternate, &alternate);
+	info->allowance.left_ns = FIRST_ALLOWANCE_NS;
+	allowance_resume(&info->allowance);
 	start_reading(info);
 	index_listed_units(info);
+	allowance_pause(&info->allowance);
 	return info;
 }
 
@@ -139,6 +153,22 @@ static bool is_whole_unit(Dwarf_Die *root)
 	       (type == DW_UT_compile || type == DW_UT_partial);
 }
 
+static bool can_afford_lines(const struct debug_info *info, Dwarf_Die *root)
+{
+	struct cursor table = info->main.lines;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset))
+		return false;
+	cursor_bytes(&table, offset);
+
+	uint32_t length = cursor_u32(&table);
+
+	return (length == UINT32_MAX ? cursor_u64(&table) : length) <= MAX_LINE_TABLE_BYTES &&
+	       info->kept_rows < MAX_KEPT_ROWS;
+}
+
 static const struct debug_unit *find_unit(struct debug_info *info, uint32_t number,
 					  struct spellings *spellings)
 {
@@ -148,8 +178,9 @@ static const struct debug_unit *find_unit(struct debug_info *info, uint32_t numb
 
 	if (*unit || !dwarf_offdie(info->main.dwarf, *offset, &root) || !is_whole_unit(&root))
 		return *unit;
-	*unit = debug_unit_load(&root, spellings);
+	*unit = debug_unit_load(&root, can_afford_lines(info, &root), spellings, &info->allowance);
 	release_pages(info);
+	info->kept_rows += (*unit)->rows.count;
 	info->rows_in_libdw += (*unit)->rows.count;
 	if (info->rows_in_libdw > RESTART_AFTER_ROWS) {
 		debug_copy_restart(&info->main);
@@ -162,11 +193,25 @@ static const struct debug_unit *find_unit(struct debug_info *info, uint32_t numb
 void debug_info_name(struct debug_info *info, uint64_t address, struct spellings *spellings,
 		     struct source_names *found)
 {
+	size_t first = found->all.count;
+
+	if (info->allowance.left_ns <= 0)
+		return;
+	info->allowance.left_ns += ALLOWANCE_PER_ANSWER_NS;
+	allowance_resume(&info->allowance);
+
 	const struct range *code = find_code(info, address);
 	const struct debug_unit *unit = code ? find_unit(info, code->value, spellings) : NULL;
 
 	if (unit)
-		debug_unit_name(unit, info->main.dwarf, address, spellings, found);
+		debug_unit_name(unit, info->main.dwarf, address, spellings, &info->allowance,
+				found);
+	allowance_pause(&info->allowance);
+	if (info->allowance.left_ns <= 0) {
+		found->all.count = first;
+		log_warning("a file's DWARF takes too long to read, so some inlined functions and "
+			    "lines are missing");
+	}
 	if (++info->answers % RELEASE_AFTER_ANSWERS == 0)
 		release_pages(info);
 }

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
 #include "symbols/demangle.h"
 
 #define MAX_NESTING 64
@@ -9,9 +10,9 @@
 /* Entries can share one long list of ranges, so the file's size alone does not bound these. */
 #define MAX_ENTRY_RANGES 65536
 #define MAX_RANGES (1U << 20)
-#define MAX_ENTRIES (1U << 24)
 
-uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value)
+uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value,
+			       struct allowance *allowance)
 {
 	Dwarf_Addr base, start, end;
 	uint64_t discarded = 0;
@@ -19,7 +20,7 @@ uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t
 
 	for (size_t i = 0; i < MAX_ENTRY_RANGES && ranges->all.count < MAX_RANGES; i++) {
 		next = dwarf_ranges(entry, next, &base, &start, &end);
-		if (next <= 0)
+		if (next <= 0 || !allowance_remains(allowance))
 			break;
 		/* Linkers move discarded code to address 0 or 1, where it can overlap real code. */
 		if (start <= 1)
@@ -38,18 +39,18 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-static void add_functions(struct debug_unit *unit, Dwarf_Die *root)
+static void add_functions(struct debug_unit *unit, Dwarf_Die *root, struct allowance *allowance)
 {
 	Dwarf_Die path[MAX_NESTING];
 	int depth = dwarf_child(root, &path[0]) ? -1 : 0;
 
-	for (size_t seen = 0; depth >= 0 && seen < MAX_ENTRIES; seen++) {
+	while (depth >= 0 && allowance_remains(allowance)) {
 		Dwarf_Die *entry = &path[depth];
 		int tag = dwarf_tag(entry);
 
 		if (tag == DW_TAG_subprogram) {
-			uint64_t discarded = debug_unit_add_ranges(&unit->functions, entry,
-								   dwarf_dieoffset(entry));
+			uint64_t discarded = debug_unit_add_ranges(
+				&unit->functions, entry, dwarf_dieoffset(entry), allowance);
 
 			unit->discarded_end = MAX(unit->discarded_end, discarded);
 		}
@@ -110,13 +111,16 @@ static void add_rows(struct debug_unit *unit, Dwarf_Die *root)
 	}
 }
 
-struct debug_unit *debug_unit_load(Dwarf_Die *root, struct spellings *spellings)
+struct debug_unit *debug_unit_load(Dwarf_Die *root, bool with_lines, struct spellings *spellings,
+				   struct allowance *allowance)
 {
 	struct debug_unit *unit = xcalloc(1, sizeof(*unit));
 
-	add_functions(unit, root);
-	add_files(unit, root, spellings);
-	add_rows(unit, root);
+	add_functions(unit, root, allowance);
+	if (with_lines) {
+		add_files(unit, root, spellings);
+		add_rows(unit, root);
+	}
 	return unit;
 }
 
@@ -139,19 +143,11 @@ static void set_line(const struct debug_unit *unit, struct source_name *name, ui
 
 static void set_line_at(const struct debug_unit *unit, struct source_name *name, uint64_t address)
 {
-	size_t low = 0, high = unit->rows.count;
+	const struct line_row *rows = unit->rows.items;
+	size_t past = SEARCH_FIRST(i, unit->rows.count, rows[i].address > address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (unit->rows.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low && unit->rows.items[low - 1].address >= unit->discarded_end)
-		set_line(unit, name, unit->rows.items[low - 1].file,
-			 unit->rows.items[low - 1].line);
+	if (past && rows[past - 1].address >= unit->discarded_end)
+		set_line(unit, name, rows[past - 1].file, rows[past - 1].line);
 }
 
 static uint64_t number_of(Dwarf_Die *entry, unsigned int name, uint64_t otherwise)
@@ -182,11 +178,12 @@ static const char *function_of(Dwarf_Die *entry, struct spellings *spellings)
 }
 
 /* Moves to the block or inlined call, directly inside the scope, that holds the address. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+static bool enter_scope(Dwarf_Die *scope, uint64_t address, struct allowance *allowance)
 {
 	Dwarf_Die child;
 
-	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+	for (int end = dwarf_child(scope, &child); !end && allowance_remains(allowance);
+	     end = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
 
 		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
@@ -200,7 +197,8 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 }
 
 void debug_unit_name(const struct debug_unit *unit, Dwarf *dwarf, uint64_t address,
-		     struct spellings *spellings, struct source_names *found)
+		     struct spellings *spellings, struct allowance *allowance,
+		     struct source_names *found)
 {
 	const struct range *function = ranges_find(&unit->functions, address);
 	struct source_name *name = vec_push(&found->all, (struct source_name){ 0 });
@@ -209,7 +207,7 @@ void debug_unit_name(const struct debug_unit *unit, Dwarf *dwarf, uint64_t addre
 
 	if (in_function)
 		name->function = function_of(&scope, spellings);
-	for (int depth = 0; in_function && enter_scope(&scope, address); depth++) {
+	for (int depth = 0; in_function && enter_scope(&scope, address, allowance); depth++) {
 		struct source_name inlined = { 0 };
 
 		if (depth == MAX_SCOPES)

@@ -1,11 +1,15 @@
-/* One compilation unit's functions and lines, in a form that outlives libdw's own. */
+/*
+ * One compilation unit's functions and lines, in a form that outlives libdw's own. Each function
+ * here stops early once its allowance is spent, and its result must then be dropped.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
 
-#include "elf/source_name.h"
-#include "symbols/spellings.h"
 #include "elf/ranges.h"
+#include "elf/source_name.h"
+#include "symbols/allowance.h"
+#include "symbols/spellings.h"
 
 struct debug_unit {
 	struct ranges functions; /* each value is the offset of an entry in .debug_info */
@@ -19,11 +23,14 @@ struct debug_unit {
 };
 
 /* Adds the ranges of an entry's code. Returns the size of what the linker discarded of it. */
-uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value);
+uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value,
+			       struct allowance *allowance);
 
-struct debug_unit *debug_unit_load(Dwarf_Die *root, struct spellings *spellings);
+struct debug_unit *debug_unit_load(Dwarf_Die *root, bool with_lines, struct spellings *spellings,
+				   struct allowance *allowance);
 void debug_unit_free(struct debug_unit *unit);
 
 /* Appends the containing function, whose name may be NULL, then those inlined into it. */
 void debug_unit_name(const struct debug_unit *unit, Dwarf *dwarf, uint64_t address,
-		     struct spellings *spellings, struct source_names *found);
+		     struct spellings *spellings, struct allowance *allowance,
+		     struct source_names *found);

@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "base/io.h"
+#include "base/search.h"
 #include "base/text.h"
 
 #define MAX_TEXT_BYTES (256 * MIB)
@@ -279,17 +280,9 @@ bool kernel_symbols_hidden(const struct kernel_symbols *symbols)
 static const struct symbol *last_at_or_before(const struct kernel_symbols *symbols,
 					      uint64_t address)
 {
-	size_t low = 0, high = symbols->all.count;
+	size_t past = SEARCH_FIRST(i, symbols->all.count, symbols->all.items[i].address > address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->all.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &symbols->all.items[low - 1] : NULL;
+	return past ? &symbols->all.items[past - 1] : NULL;
 }
 
 struct kernel_name kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address)

@@ -3,10 +3,14 @@
 #include "elf/dynamic.h"
 
 #define MAX_NAME_BYTES (16 * KIB)
+#define MAX_SYMBOLS (1U << 23)
+/* For all of a file's names together. Symbols can share one long name, so its size is no bound. */
+#define MAX_TOTAL_NAME_BYTES (256 * MIB)
 
 struct candidate {
 	const char *name;
-	uint32_t length; /* without the @version */
+	uint32_t length;      /* without the @version */
+	uint16_t underscores; /* at the start */
 	bool local;
 };
 
@@ -14,6 +18,7 @@ struct candidates {
 	VEC(struct candidate) all;
 	struct ranges ranges; /* each value is an index in `all` */
 	char *strings[2];
+	size_t name_bytes;
 };
 
 static bool is_function(const Elf64_Sym *symbol)
@@ -25,14 +30,24 @@ static bool is_function(const Elf64_Sym *symbol)
 	       symbol->st_size && symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
 }
 
+static uint16_t count_underscores(const char *name, size_t length)
+{
+	uint16_t count = 0;
+
+	while (count < length && name[count] == '_')
+		count++;
+	return count;
+}
+
 /* Returns the strings that the new candidates point into. */
 static char *add_table(struct candidates *candidates, const Elf64_Shdr *table,
 		       const Elf64_Shdr *string_table, int fd)
 {
-	autofree Elf64_Sym *symbols = section_read(table, fd);
+	size_t count = table->sh_size / sizeof(Elf64_Sym);
+	autofree Elf64_Sym *symbols = count <= MAX_SYMBOLS ? section_read(table, fd) : NULL;
 	char *strings = symbols ? section_read(string_table, fd) : NULL;
 
-	for (size_t i = 0; strings && i < table->sh_size / sizeof(*symbols); i++) {
+	for (size_t i = 0; strings && i < count; i++) {
 		const Elf64_Sym *symbol = &symbols[i];
 		const char *name, *version;
 		size_t length;
@@ -41,6 +56,9 @@ static char *add_table(struct candidates *candidates, const Elf64_Shdr *table,
 			continue;
 		name = strings + symbol->st_name;
 		length = strnlen(name, MAX_NAME_BYTES);
+		candidates->name_bytes += length;
+		if (candidates->name_bytes > MAX_TOTAL_NAME_BYTES)
+			break;
 		version = memchr(name, '@', length);
 		if (version)
 			length = version - name;
@@ -50,6 +68,7 @@ static char *add_table(struct candidates *candidates, const Elf64_Shdr *table,
 			   (uint32_t)candidates->all.count);
 		vec_push(&candidates->all,
 			 (struct candidate){ name, (uint32_t)length,
+					     count_underscores(name, length),
 					     ELF64_ST_BIND(symbol->st_info) == STB_LOCAL });
 	}
 	return strings;
@@ -68,12 +87,10 @@ static char *add_section(struct candidates *candidates, const struct sections *s
 /* Weak counts as global: the C library's public names are weak aliases of its private ones. */
 static bool is_better(const struct candidate *a, const struct candidate *b)
 {
-	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
-
 	if (a->local != b->local)
 		return b->local;
-	if (a_underscores != b_underscores)
-		return a_underscores < b_underscores;
+	if (a->underscores != b->underscores)
+		return a->underscores < b->underscores;
 	if (a->length != b->length)
 		return a->length < b->length;
 	return memcmp(a->name, b->name, a->length) < 0;
@@ -84,7 +101,7 @@ static void keep_best_aliases(struct symbols *symbols, const struct candidates *
 	const struct candidate *best = NULL;
 	size_t count = candidates->ranges.all.count;
 
-	for (size_t i = 0; i < count && symbols->names.count < IMAGE_MAX_SECTION_BYTES; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct range *range = &candidates->ranges.all.items[i];
 		const struct candidate *candidate = &candidates->all.items[range->value];
 

@@ -4,7 +4,10 @@ import os
 import re
 import shutil
 import socket
+import threading
 import time
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -168,7 +171,7 @@ def test_debuginfod(lab):
     assert_naps_in(lab.record("--", "./app", via=via).wait(), *INLINED)
 
 
-def test_silent_debuginfod_is_given_up(lab):
+def test_silent_debuginfod_is_given_up_and_asked_again_next_time(lab):
     require(shutil.which("debuginfod"), "libdebuginfod")
     build(lab)
     split(lab, link=False)
@@ -179,3 +182,15 @@ def test_silent_debuginfod_is_given_up(lab):
     assert time.monotonic() - start < 10
     assert result.stderr.count("debuginfod is too slow") == 1
     assert_unnamed(result)
+
+    # Giving up must not be cached as "not found".
+    served = lab.folder / "served/buildid" / build_id(lab)
+    served.mkdir(parents=True)
+    (lab.folder / "app.debug").rename(served / "debuginfo")
+    handler = partial(SimpleHTTPRequestHandler, directory=lab.folder / "served")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        use_server(lab, server.server_port)
+        result = profile(lab)
+        server.shutdown()
+    assert_naps_in(result, *INLINED)
