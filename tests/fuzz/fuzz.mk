@@ -10,8 +10,21 @@ fuzz:
 	$(Q)MAKE='$(MAKE)' BUILD='$(BUILD)' CFLAGS='$(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link' \
 		tests/fuzz/run '$(FUZZ_SECONDS)' $(FUZZ_TARGETS)
 
-test-programs: $(FUZZ_REPLAYS)
-fuzz-programs: $(FUZZ_REPLAYS) $(FUZZ_REPLAYS:=-fuzzer)
+# Small libraries that seed the readers' targets. elf_file.h has their names and their code's address.
+FUZZ_SAMPLES := $(patsubst %,$(BUILD)/tests/fuzz/sample-%.so,plain old packed)
+SAMPLE_FLAGS_plain := -gdwarf-5
+SAMPLE_FLAGS_old := -gdwarf-4 -gdwarf-aranges -ffunction-sections -fno-asynchronous-unwind-tables \
+	-fno-unwind-tables -Wl,--hash-style=sysv
+SAMPLE_FLAGS_packed := $(SAMPLE_FLAGS_old) -gz=zlib
+
+$(FUZZ_SAMPLES): $(BUILD)/tests/fuzz/sample-%.so: tests/programs/names/inlined.c
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) -O2 -fPIC -shared -nostdlib $(SAMPLE_FLAGS_$*) \
+		-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=4096,-Ttext=0x1000 $< -o $@
+
+test-programs: $(FUZZ_REPLAYS) $(FUZZ_SAMPLES)
+fuzz-programs: $(FUZZ_REPLAYS) $(FUZZ_SAMPLES) $(FUZZ_REPLAYS:=-fuzzer)
 
 $(FUZZ_REPLAYS): %: %.o $(BUILD)/tests/fuzz/replay.o $(ARCHIVE)
 	$(call say,LINK,$@)
