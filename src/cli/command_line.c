@@ -71,7 +71,8 @@ static struct error *take_option(struct parser *parser, int found, char **argv)
 		return error_hint(
 			error_new("%s does not apply to %s", option, command_names[command]),
 			SEE_HELP);
-	TRY(info->handle(&(struct option_use){ parser->options, option, optarg, parser->given[row] }));
+	TRY(info->handle(
+		&(struct option_use){ parser->options, option, optarg, parser->given[row] }));
 	parser->given[row] = true;
 	return NULL;
 }
@@ -83,9 +84,11 @@ static struct error *explain_single_dash(struct error *error, char **words)
 	while (*words && **words != '-')
 		words++;
 
-	const struct option_info *info = *words ? option_table_row(find_row(*words + 1, strcspn(*words + 1, "="))) : NULL;
+	const struct option_info *info =
+		*words ? option_table_row(find_row(*words + 1, strcspn(*words + 1, "="))) : NULL;
 
-	return info ? error_hint(error, "A long option takes two dashes: --%s.", info->name) : error;
+	return info ? error_hint(error, "A long option takes two dashes: --%s.", info->name)
+		    : error;
 }
 
 static struct error *read_options(struct parser *parser, int argc, char **argv)
@@ -98,7 +101,8 @@ static struct error *read_options(struct parser *parser, int argc, char **argv)
 	for (size_t row = 0; row < parser->row_count; row++) {
 		const struct option_info *info = option_table_row(row);
 
-		longs[row] = (struct option){ info->name, !!info->argument, NULL, LONG_BASE + (int)row };
+		longs[row] =
+			(struct option){ info->name, !!info->argument, NULL, LONG_BASE + (int)row };
 		if (info->letter)
 			*end++ = info->letter;
 		if (info->letter && info->argument)
@@ -123,7 +127,8 @@ static struct error *read_options(struct parser *parser, int argc, char **argv)
 static struct error *check_conflicts(const struct parser *parser)
 {
 	for (size_t row = 0; row < parser->row_count; row++) {
-		for (const char *const *name = option_table_row(row)->conflicts; name && *name; name++) {
+		for (const char *const *name = option_table_row(row)->conflicts; name && *name;
+		     name++) {
 			if (!is_given(parser, *name) || !parser->given[row])
 				continue;
 
@@ -193,11 +198,15 @@ static struct error *finish_record(const struct parser *parser, char **words)
 	if (by_place)
 		sampler->layout = LAYOUT_CPU;
 	if (attaches && !by_place && *words && is_ids(*words))
-		return error_hint(error_new("'%s' follows the list of ids, but is not part of it", *words),
+		return error_hint(
+			error_new("'%s' follows the list of ids, but is not part of it", *words),
 			"Join ids with commas, as in -p 1,2, or quote them: -p \"$(pidof NAME)\".");
 	if (attaches && *words)
-		return error_hint(error_new("the command '%s' conflicts with -p, -t, -G and -a", *words), "%s",
-			hint_for_word(*words) ?: "Give one thing to profile. To attach for a while, use -d.");
+		return error_hint(
+			error_new("the command '%s' conflicts with -p, -t, -G and -a", *words),
+			"%s",
+			hint_for_word(*words)
+				?: "Give one thing to profile. To attach for a while, use -d.");
 	if (options->target.run_as && !*words)
 		return error_hint(
 			error_new("--user needs a command to run"),

@@ -3,7 +3,8 @@
 #include "base/buffer.h"
 #include "base/units.h"
 
-struct error *option_choose(const struct option_use *use, const char *word, const char *const *choices, int *choice)
+struct error *option_choose(const struct option_use *use, const char *word,
+			    const char *const *choices, int *choice)
 {
 	autovec struct buffer list = { 0 };
 
@@ -17,8 +18,7 @@ struct error *option_choose(const struct option_use *use, const char *word, cons
 	return error_new("%s: '%s' is not one of %s", use->spelling, word, (char *)list.items);
 }
 
-struct error *option_period(const struct option_use *use, uint64_t least_ns,
-				  uint64_t *ns)
+struct error *option_period(const struct option_use *use, uint64_t least_ns, uint64_t *ns)
 {
 	TRY(units_parse_duration(use->spelling, use->text, ns));
 	if (*ns < least_ns)
@@ -27,8 +27,8 @@ struct error *option_period(const struct option_use *use, uint64_t least_ns,
 	return NULL;
 }
 
-struct error *option_size(const struct option_use *use, uint64_t least,
-					uint64_t most, uint64_t *bytes)
+struct error *option_size(const struct option_use *use, uint64_t least, uint64_t most,
+			  uint64_t *bytes)
 {
 	TRY(units_parse_size(use->spelling, use->text, bytes));
 	if (*bytes < least || *bytes > most)

@@ -44,8 +44,11 @@ struct option_group {
 extern const struct option_group target_group, capture_group, view_group;
 
 /* Finds `word`, the value or a part of it, among `choices`, which end in NULL. */
-must_check struct error *option_choose(const struct option_use *use, const char *word, const char *const *choices, int *choice);
+must_check struct error *option_choose(const struct option_use *use, const char *word,
+				       const char *const *choices, int *choice);
 /* Reads the value as a duration of at least `least_ns`. */
-must_check struct error *option_period(const struct option_use *use, uint64_t least_ns, uint64_t *ns);
+must_check struct error *option_period(const struct option_use *use, uint64_t least_ns,
+				       uint64_t *ns);
 /* Reads the value as a size within bounds. */
-must_check struct error *option_size(const struct option_use *use, uint64_t least, uint64_t most, uint64_t *bytes);
+must_check struct error *option_size(const struct option_use *use, uint64_t least, uint64_t most,
+				     uint64_t *bytes);

@@ -10,76 +10,77 @@
 
 static struct error *set_frequency(const struct option_use *use)
 {
-uint64_t hz;
+	uint64_t hz;
 
-TRY(units_parse_count(use->spelling, use->text, 1, MAX_FREQUENCY, &hz));
-use->options->capture.sampler.sampling.frequency = (uint32_t)hz;
-return NULL;
+	TRY(units_parse_count(use->spelling, use->text, 1, MAX_FREQUENCY, &hz));
+	use->options->capture.sampler.sampling.frequency = (uint32_t)hz;
+	return NULL;
 }
 
 static struct error *add_events(const struct option_use *use)
 {
-return selectors_parse(&use->options->capture.sampler.sampling.selectors, use->text);
+	return selectors_parse(&use->options->capture.sampler.sampling.selectors, use->text);
 }
 
 static struct error *set_threshold(const struct option_use *use)
 {
-struct capture_options *capture = &use->options->capture;
+	struct capture_options *capture = &use->options->capture;
 
-capture->tracer.adaptive = false;
-TRY(units_parse_duration(use->spelling, use->text, &capture->tracer.threshold_ns));
-if (capture->tracer.threshold_ns > THRESHOLD_MAX_NS)
-return error_new("%s: '%s' is over the limit of 1m", use->spelling, use->text);
-return NULL;
+	capture->tracer.adaptive = false;
+	TRY(units_parse_duration(use->spelling, use->text, &capture->tracer.threshold_ns));
+	if (capture->tracer.threshold_ns > THRESHOLD_MAX_NS)
+		return error_new("%s: '%s' is over the limit of 1m", use->spelling, use->text);
+	return NULL;
 }
 
 static struct error *set_sampler(const struct option_use *use)
 {
-struct sampler_options *sampler = &use->options->capture.sampler;
-int choice;
+	struct sampler_options *sampler = &use->options->capture.sampler;
+	int choice;
 
-TRY(option_choose(use, use->text, OPTION_NAMES("auto", "thread", "cpu"), &choice));
-sampler->automatic = choice == 0;
-sampler->layout = choice == 2 ? LAYOUT_CPU : LAYOUT_THREAD;
-return NULL;
+	TRY(option_choose(use, use->text, OPTION_NAMES("auto", "thread", "cpu"), &choice));
+	sampler->automatic = choice == 0;
+	sampler->layout = choice == 2 ? LAYOUT_CPU : LAYOUT_THREAD;
+	return NULL;
 }
 
 static struct error *set_per_thread(const struct option_use *use)
 {
-use->options->capture.sampler.automatic = false;
-use->options->capture.sampler.layout = LAYOUT_PER_THREAD;
-return NULL;
+	use->options->capture.sampler.automatic = false;
+	use->options->capture.sampler.layout = LAYOUT_PER_THREAD;
+	return NULL;
 }
 
 static struct error *set_stack_size(const struct option_use *use)
 {
-struct capture_options *capture = &use->options->capture;
-uint64_t bytes;
+	struct capture_options *capture = &use->options->capture;
+	uint64_t bytes;
 
-TRY(option_size(use, MIN_STACK_BYTES, USER_STACK_MAX_BYTES, &bytes));
-capture->tracer.stack_bytes = capture->sampler.sampling.stack_bytes = roundup(bytes, 8);
-return NULL;
+	TRY(option_size(use, MIN_STACK_BYTES, USER_STACK_MAX_BYTES, &bytes));
+	capture->tracer.stack_bytes = capture->sampler.sampling.stack_bytes = roundup(bytes, 8);
+	return NULL;
 }
 
 static struct error *set_buffer_size(const struct option_use *use)
 {
-struct sampler_options *sampler = &use->options->capture.sampler;
-uint64_t bytes;
+	struct sampler_options *sampler = &use->options->capture.sampler;
+	uint64_t bytes;
 
-TRY(option_size(use, MIN_BUFFER_BYTES, MAX_BUFFER_BYTES, &bytes));
-/* A ring's size is a power of two. */
-for (sampler->buffer_bytes = MIN_BUFFER_BYTES; sampler->buffer_bytes < bytes;)
-sampler->buffer_bytes *= 2;
-return NULL;
+	TRY(option_size(use, MIN_BUFFER_BYTES, MAX_BUFFER_BYTES, &bytes));
+	/* A ring's size is a power of two. */
+	for (sampler->buffer_bytes = MIN_BUFFER_BYTES; sampler->buffer_bytes < bytes;)
+		sampler->buffer_bytes *= 2;
+	return NULL;
 }
 
 static struct error *set_resume_hook(const struct option_use *use)
 {
-int choice;
+	int choice;
 
-TRY(option_choose(use, use->text, OPTION_NAMES("auto", "tracepoint", "kprobe", "none"), &choice));
-use->options->capture.tracer.resume_hook = choice;
-return NULL;
+	TRY(option_choose(use, use->text, OPTION_NAMES("auto", "tracepoint", "kprobe", "none"),
+			  &choice));
+	use->options->capture.tracer.resume_hook = choice;
+	return NULL;
 }
 
 /* clang-format off */

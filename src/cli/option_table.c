@@ -5,20 +5,20 @@
 
 static struct error *set_verbose(const struct option_use *use __attribute__((unused)))
 {
-log_set_verbose(true);
-return NULL;
+	log_set_verbose(true);
+	return NULL;
 }
 
 static struct error *show_help(const struct option_use *use)
 {
-use->options->command = COMMAND_HELP;
-return NULL;
+	use->options->command = COMMAND_HELP;
+	return NULL;
 }
 
 static struct error *show_version(const struct option_use *use)
 {
-use->options->command = COMMAND_VERSION;
-return NULL;
+	use->options->command = COMMAND_VERSION;
+	return NULL;
 }
 
 /* clang-format off */
@@ -34,7 +34,8 @@ static const struct option_info rows[] = {
 
 static const struct option_group other_group = { "Other", rows, ARRAY_SIZE(rows) };
 
-static const struct option_group *const groups[] = { &target_group, &capture_group, &view_group, &other_group };
+static const struct option_group *const groups[] = { &target_group, &capture_group, &view_group,
+						     &other_group };
 
 const struct option_info *option_table_row(size_t index)
 {

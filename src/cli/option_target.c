@@ -5,57 +5,57 @@
 
 static struct error *add_pids(const struct option_use *use)
 {
-use->options->target.selection = SELECT_PROCESSES;
-return target_add_ids(&use->options->target, use->spelling, use->text);
+	use->options->target.selection = SELECT_PROCESSES;
+	return target_add_ids(&use->options->target, use->spelling, use->text);
 }
 
 static struct error *add_tids(const struct option_use *use)
 {
-use->options->target.selection = SELECT_THREADS;
-return target_add_ids(&use->options->target, use->spelling, use->text);
+	use->options->target.selection = SELECT_THREADS;
+	return target_add_ids(&use->options->target, use->spelling, use->text);
 }
 
 static struct error *set_cgroup(const struct option_use *use)
 {
-if (use->repeated)
-return error_new("-G is given twice; give a cgroup that holds both");
-use->options->target.selection = SELECT_CGROUP;
-use->options->target.cgroup = use->text;
-return NULL;
+	if (use->repeated)
+		return error_new("-G is given twice; give a cgroup that holds both");
+	use->options->target.selection = SELECT_CGROUP;
+	use->options->target.cgroup = use->text;
+	return NULL;
 }
 
 static struct error *set_all(const struct option_use *use)
 {
-use->options->target.selection = SELECT_ALL;
-return NULL;
+	use->options->target.selection = SELECT_ALL;
+	return NULL;
 }
 
 static struct error *set_tree(const struct option_use *use)
 {
-use->options->target.take_descendants = true;
-return NULL;
+	use->options->target.take_descendants = true;
+	return NULL;
 }
 
 static struct error *set_no_children(const struct option_use *use)
 {
-use->options->target.follow_children = false;
-return NULL;
+	use->options->target.follow_children = false;
+	return NULL;
 }
 
 static struct error *set_user(const struct option_use *use)
 {
-use->options->target.run_as = use->text;
-return NULL;
+	use->options->target.run_as = use->text;
+	return NULL;
 }
 
 static struct error *set_duration(const struct option_use *use)
 {
-return option_period(use, NS_PER_US, &use->options->duration_ns);
+	return option_period(use, NS_PER_US, &use->options->duration_ns);
 }
 
 static struct error *set_every(const struct option_use *use)
 {
-return option_period(use, MIN_PERIOD_NS, &use->options->every_ns);
+	return option_period(use, MIN_PERIOD_NS, &use->options->every_ns);
 }
 
 /* clang-format off */

@@ -17,78 +17,78 @@ static struct error *read_time(const struct option_use *use, int64_t *time_ns)
 
 static struct error *add_output(const struct option_use *use)
 {
-vec_push(&use->options->outputs.paths, use->text);
-return NULL;
+	vec_push(&use->options->outputs.paths, use->text);
+	return NULL;
 }
 
 static struct error *set_format(const struct option_use *use)
 {
-use->options->outputs.format = use->text;
-return NULL;
+	use->options->outputs.format = use->text;
+	return NULL;
 }
 
 static struct error *add_states(const struct option_use *use)
 {
-const char *choices[STATE_COUNT + 2] = { [STATE_COUNT] = "off" };
-unsigned int *states = &use->options->view.states;
-autofree char *copy = xstrdup(use->text);
+	const char *choices[STATE_COUNT + 2] = { [STATE_COUNT] = "off" };
+	unsigned int *states = &use->options->view.states;
+	autofree char *copy = xstrdup(use->text);
 
-for (int state = 0; state < STATE_COUNT; state++)
-choices[state] = state_name(state);
-if (!use->repeated)
-*states = 0;
-for (char *rest = copy; rest;) {
-int state;
+	for (int state = 0; state < STATE_COUNT; state++)
+		choices[state] = state_name(state);
+	if (!use->repeated)
+		*states = 0;
+	for (char *rest = copy; rest;) {
+		int state;
 
-rest += strspn(rest, " ");
-TRY(option_choose(use, strsep(&rest, ","), choices, &state));
-*states |= state == STATE_COUNT ? ALL_STATES & ~(1U << STATE_RUNNING) : 1U << state;
-}
-return NULL;
+		rest += strspn(rest, " ");
+		TRY(option_choose(use, strsep(&rest, ","), choices, &state));
+		*states |= state == STATE_COUNT ? ALL_STATES & ~(1U << STATE_RUNNING) : 1U << state;
+	}
+	return NULL;
 }
 
 static struct error *add_thread(const struct option_use *use)
 {
-vec_push(&use->options->view.threads, use->text);
-return NULL;
+	vec_push(&use->options->view.threads, use->text);
+	return NULL;
 }
 
 static struct error *set_min_wait(const struct option_use *use)
 {
-return units_parse_duration(use->spelling, use->text, &use->options->view.min_wait_ns);
+	return units_parse_duration(use->spelling, use->text, &use->options->view.min_wait_ns);
 }
 
 static struct error *set_max_wait(const struct option_use *use)
 {
-return units_parse_duration(use->spelling, use->text, &use->options->view.max_wait_ns);
+	return units_parse_duration(use->spelling, use->text, &use->options->view.max_wait_ns);
 }
 
 static struct error *set_from(const struct option_use *use)
 {
-return read_time(use, &use->options->view.from_ns);
+	return read_time(use, &use->options->view.from_ns);
 }
 
 static struct error *set_to(const struct option_use *use)
 {
-return read_time(use, &use->options->view.to_ns);
+	return read_time(use, &use->options->view.to_ns);
 }
 
 static struct error *set_wakers(const struct option_use *use)
 {
-use->options->view.wakers = true;
-return NULL;
+	use->options->view.wakers = true;
+	return NULL;
 }
 
 static struct error *set_hide_idle(const struct option_use *use)
 {
-use->options->view.hide_idle = true;
-return NULL;
+	use->options->view.hide_idle = true;
+	return NULL;
 }
 
 static struct error *set_lines(const struct option_use *use)
 {
-use->options->view.lines = true;
-return NULL;
+	use->options->view.lines = true;
+	return NULL;
 }
 
 static struct error *add_label(const struct option_use *use)
@@ -120,17 +120,19 @@ static struct error *add_label(const struct option_use *use)
 
 static struct error *set_weight(const struct option_use *use)
 {
-struct view *view = &use->options->view;
+	struct view *view = &use->options->view;
 
-view->event = use->text;
-view->weight = !strcmp(use->text, "time") ? WEIGHT_TIME : !strcmp(use->text, "waits") ? WEIGHT_WAITS : WEIGHT_EVENT;
-return NULL;
+	view->event = use->text;
+	view->weight = !strcmp(use->text, "time")    ? WEIGHT_TIME
+		       : !strcmp(use->text, "waits") ? WEIGHT_WAITS
+						     : WEIGHT_EVENT;
+	return NULL;
 }
 
 static struct error *set_normalise(const struct option_use *use)
 {
-use->options->normalise = true;
-return NULL;
+	use->options->normalise = true;
+	return NULL;
 }
 
 /* clang-format off */

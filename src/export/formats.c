@@ -78,7 +78,8 @@ struct error *format_by_name(const char *name, const struct format **format)
 {
 	/* An ending serves as a name too. */
 	for (*format = formats; *format < formats + ARRAY_SIZE(formats); (*format)++)
-		if (!strcasecmp(name, (*format)->name) || !strcasecmp(name + (*name == '.'), (*format)->ending + 1))
+		if (!strcasecmp(name, (*format)->name) ||
+		    !strcasecmp(name + (*name == '.'), (*format)->ending + 1))
 			return NULL;
 
 	autofree char *list = list_formats(false);
@@ -91,7 +92,8 @@ static const struct format *find_by_ending(const char *path)
 {
 	size_t bytes = strlen(path);
 
-	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats);
+	     format++) {
 		size_t ending = strlen(format->ending);
 
 		if (bytes >= ending && !strcasecmp(path + bytes - ending, format->ending))
@@ -122,7 +124,8 @@ const char *format_ending_in(const char *path)
 static bool has_word(const char *text, const char *word)
 {
 	for (const char *at = text; (at = strcasestr(at, word)); at++)
-		if ((at == text || !isalpha((uint8_t)at[-1])) && !isalpha((uint8_t)at[strlen(word)]))
+		if ((at == text || !isalpha((uint8_t)at[-1])) &&
+		    !isalpha((uint8_t)at[strlen(word)]))
 			return true;
 	return false;
 }
@@ -132,7 +135,8 @@ const struct format *format_nearly_named(const char *path)
 	const struct format *picked = find_by_ending(path);
 
 	for (const struct format *format = formats; picked && format < picked; format++)
-		if (text_ends(format->ending, picked->ending) && has_word(basename(path), format->name))
+		if (text_ends(format->ending, picked->ending) &&
+		    has_word(basename(path), format->name))
 			return format;
 	return NULL;
 }

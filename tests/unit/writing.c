@@ -11,7 +11,8 @@ static char *sample(unsigned int line_depth, bool spaced)
 {
 	char *text;
 	size_t bytes;
-	struct json json = { open_memstream(&text, &bytes), .line_depth = line_depth, .spaced = spaced };
+	struct json json = { open_memstream(&text, &bytes), .line_depth = line_depth,
+			     .spaced = spaced };
 
 	json_object(&json, NULL);
 	json_strings(&json, "a", (const char *[]){ "</\"\\\t&é", NULL }, 2);
@@ -35,13 +36,14 @@ TEST(json_escapes_nests_and_keeps_extreme_numbers)
 	autofree char *compact = sample(0, false), *spaced = sample(1, true);
 
 	assert_string_equal(compact,
-		"{\"a\":[\"\\u003c/\\u0022\\u005c\\u0009\\u0026é\",null],"
-		"\"b\":[{},18446744073709551615,-9223372036854775808,0.007,null,0.667],"
-		"\"c\":false}\n");
+			    "{\"a\":[\"\\u003c/\\u0022\\u005c\\u0009\\u0026é\",null],"
+			    "\"b\":[{},18446744073709551615,-9223372036854775808,0.007,null,0.667],"
+			    "\"c\":false}\n");
 	assert_non_null(strstr(spaced, "null, 0.667],\n \"c\": false\n}\n"));
 }
 
-static void assert_wraps(const char *text, size_t columns, enum long_words long_words, const char *expected)
+static void assert_wraps(const char *text, size_t columns, enum long_words long_words,
+			 const char *expected)
 {
 	char lines[64] = "";
 

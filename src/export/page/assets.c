@@ -31,8 +31,13 @@ EMBED(page_page_js, "page/assets/page.js");
 void page_write_script(FILE *out)
 {
 	static const char *const modules[] = {
-page_changes_js, page_crumbs_js, page_dom_js, page_explorer_js, page_findings_js, page_graph_js, page_header_js, page_keys_js, page_layout_js, page_numbers_js, page_paint_js, page_profile_js, page_rows_js, page_search_js, page_shade_js, page_shape_js, page_sites_js, page_timeline_js, page_tooltip_js, page_tree_js, page_page_js,
-};
+		page_changes_js,  page_crumbs_js,   page_dom_js,     page_explorer_js,
+		page_findings_js, page_graph_js,    page_header_js,  page_keys_js,
+		page_layout_js,	  page_numbers_js,  page_paint_js,   page_profile_js,
+		page_rows_js,	  page_search_js,   page_shade_js,   page_shape_js,
+		page_sites_js,	  page_timeline_js, page_tooltip_js, page_tree_js,
+		page_page_js,
+	};
 
 	script_write(out, modules, ARRAY_SIZE(modules));
 }

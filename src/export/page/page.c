@@ -1,7 +1,7 @@
 /* Fills the slots of assets/page.html. assets/profile.js reads the data back. */
+#include "export/page/page.h"
 #include "base/text.h"
 #include "export/page/assets.h"
-#include "export/page/page.h"
 #include "export/page/parts.h"
 #include "export/web/palette.h"
 

@@ -1,7 +1,7 @@
 /* A speedscope file. Its frames are the labels of the report's flame, under the same numbers. */
+#include "export/trace/speedscope.h"
 #include "base/buffer.h"
 #include "base/json.h"
-#include "export/trace/speedscope.h"
 
 /* speedscope builds every profile as it opens the file, and lists them all in one menu. */
 #define THREAD_PROFILES_MAX 64

@@ -1,6 +1,6 @@
 /* A timeline in Chrome's trace event format. Each event is written as its span streams by. */
-#include "base/json.h"
 #include "export/trace/trace.h"
+#include "base/json.h"
 #include "export/trace/tracks.h"
 #include "profile/labels.h"
 #include "profile/rounding.h"

@@ -4,12 +4,12 @@
 #include <stdio.h>
 
 /* Defines `symbol` as the text of a file, whose path is relative to src/export. */
-#define EMBED(symbol, file) \
-	__asm__(".pushsection .rodata\n" \
+#define EMBED(symbol, file)                           \
+	__asm__(".pushsection .rodata\n"              \
 		".global " #symbol "\n" #symbol ":\n" \
-		".incbin \"src/export/" file "\"\n" \
-		".byte 0\n" \
-		".popsection"); \
+		".incbin \"src/export/" file "\"\n"   \
+		".byte 0\n"                           \
+		".popsection");                       \
 	extern const char symbol[]
 
 /*
