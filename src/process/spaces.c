@@ -9,6 +9,7 @@
 /* A junk address looks like a missed mapping, so each failed search doubles the pause. */
 #define MIN_SEARCH_PAUSE_NS (10 * NS_PER_MS)
 #define MAX_SEARCH_PAUSE_NS (5 * NS_PER_S)
+#define MAX_SEARCHES_PER_STACK 16
 #define OPEN_ATTEMPTS 16
 /* A runtime may not have been ready when it was last looked for. */
 #define DETECT_PAUSE_NS NS_PER_S
@@ -128,15 +129,12 @@ static void add_published(struct spaces *spaces, struct process *process,
 static void add_mapping(struct spaces *spaces, struct process *process,
 			const struct mapping_info *info)
 {
-	if (runtimes_want_file(info->path)) {
-		add_published(spaces, process, info);
-		return;
-	}
-
 	struct mapping mapping = module_set_resolve(&spaces->modules, &process->view, info);
 
 	if (!mapping.module)
 		runtimes_of(spaces, process, 0);
+	else if (!mapping.module->source && runtimes_want_file(info->path))
+		add_published(spaces, process, info);
 	mappings_add(&process->mappings, &mapping);
 }
 
@@ -203,7 +201,10 @@ void spaces_distrust(struct spaces *spaces)
 		process->distrusted = true;
 }
 
-/* /proc is ahead of the records, perhaps by an exec, so only the missing mapping is taken. */
+/*
+ * True only if the address had no mapping, and now has one. /proc is ahead of the records, perhaps
+ * by an exec, so no other mapping is taken from it.
+ */
 static bool search_for(struct spaces *spaces, struct process *process, uint64_t address,
 		       uint64_t time_ns)
 {
@@ -218,7 +219,8 @@ static bool search_for(struct spaces *spaces, struct process *process, uint64_t 
 			continue;
 		process->view.tid = maps.tid;
 		add_mapping(spaces, process, info);
-		return true;
+		if (mappings_find(&process->mappings, address))
+			return true;
 	}
 	process->search_pause_ns =
 		MIN(MAX(2 * process->search_pause_ns, MIN_SEARCH_PAUSE_NS), MAX_SEARCH_PAUSE_NS);
@@ -282,6 +284,7 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	const struct user_regs *regs = snapshot->regs;
 	bool followed = process;
 	struct lookup lookup;
+	int searches = 0;
 	uint64_t missing;
 
 	chain->frames.count = 0;
@@ -295,7 +298,7 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	do {
 		lookup = (struct lookup){ spaces, process, snapshot->time_ns, NULL };
 		missing = walk_stack(snapshot, find_rule, &lookup, &spaces->walked);
-	} while (missing && search_for(spaces, process, missing, snapshot->time_ns));
+	} while (missing && searches++ < MAX_SEARCHES_PER_STACK && search_for(spaces, process, missing, snapshot->time_ns));
 	lookup.last = NULL;
 	vec_each(frame, &spaces->walked.frames)
 		vec_push(&chain->frames, place_of(&lookup, frame));

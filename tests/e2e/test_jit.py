@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -56,6 +57,14 @@ def test_jitdump_names_by_time(lab):
     profile = lab.attach("jit dumped")
     assert profile.weight("main", "old_tenant_[j]", "first") == about(lab.measured("first"))
     assert profile.weight("main", "new_tenant_[j]", "second") == about(lab.measured("second"))
+
+
+def test_program_named_like_a_jitdump_is_a_program(lab):
+    program, *arguments = lab.command("jit dumped")
+    shutil.copy(program, lab.folder / "jit-1.dump")
+    profile = lab.record("--", "./jit-1.dump", *arguments).wait()
+    stack = ("_start", "main", "old_tenant_[j]", "first")
+    assert profile.weight(*stack) == about(lab.measured("first"))
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <gnu/lib-names.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -145,6 +146,29 @@ static void test_fifo_is_not_opened(void **state)
 	unlink(path);
 }
 
+/* The walk stops at a mapping that only /proc knows of, and which holds no code. */
+static void test_search_ends_in_a_file_named_like_a_jitdump(void **state)
+{
+	autofree char *name = xasprintf("%.*s/jit-1.dump", (int)(strrchr(path, '/') - path), path);
+	autoclose int fd = open(name, O_RDWR | O_CREAT, 0600);
+	autovec struct call_chain chain = { 0 };
+	struct spaces *spaces = spaces_new(64);
+	void *page;
+
+	(void)state;
+	assert_true(io_write_at(fd, "text", 4, 0));
+	spaces_load(spaces, getpid());
+	page = mmap(NULL, 4, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	assert_ptr_not_equal(page, MAP_FAILED);
+	alarm(10);
+	unwind_at(spaces, getpid(), (uintptr_t)page - BASE, &chain);
+	alarm(0);
+	assert_string_equal(module_info(chain.frames.items[0].module)->path, name);
+	munmap(page, 4);
+	unlink(name);
+	spaces_free(spaces);
+}
+
 static int lowest_free_descriptor(void)
 {
 	autoclose int fd = open("/", O_PATH);
@@ -229,6 +253,7 @@ int main(void)
 		cmocka_unit_test(test_another_file_gives_no_names),
 		cmocka_unit_test(test_rewritten_file_gives_no_old_names),
 		cmocka_unit_test(test_fifo_is_not_opened),
+		cmocka_unit_test(test_search_ends_in_a_file_named_like_a_jitdump),
 		cmocka_unit_test(test_reopens_past_the_budget),
 		cmocka_unit_test(test_function_start_without_sections),
 		cmocka_unit_test(test_damaged_files),
