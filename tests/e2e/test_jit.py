@@ -30,8 +30,9 @@ def test_perf_map_follows_reused_addresses_past_damaged_lines(lab):
     assert profile.weight("main", "new_tenant_[j]", "second") == about(lab.measured("second"))
 
 
-def test_map_written_at_exit_still_names(lab):
-    profile = contained(lab, "jit named_at_exit")
+@pytest.mark.parametrize("cut", range(2), ids=["whole", "without_newline"])
+def test_map_written_at_exit_still_names(lab, cut):
+    profile = contained(lab, f"jit named_at_exit {cut}")
     assert profile.weight("main", "latecomer_[j]", "first") == about(lab.measured("first"))
 
 

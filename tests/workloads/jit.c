@@ -72,16 +72,18 @@ FRAME void reused(long unused)
 	code(second);
 }
 
-FRAME void named_at_exit(long unused)
+FRAME void named_at_exit(long without_newline)
 {
 	generated *code = generate();
+	struct stat status;
 
-	(void)unused;
 	await_start();
 	code(first);
 	/* A profiler must find this process's /tmp while it lives. */
 	doze_ms(1000);
 	list_in_map("", code, "latecomer");
+	if (without_newline)
+		MUST(!stat(map_path(), &status) && !truncate(map_path(), status.st_size - 1));
 }
 
 enum {

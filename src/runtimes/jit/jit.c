@@ -29,6 +29,8 @@ struct jit {
 	struct timespec map_changed;
 	char map_tail[TAIL_BYTES]; /* what came before the offset, to notice a file written anew */
 
+	bool has_left; /* so a last line without a newline will get no more */
+
 	int dump;
 	uint64_t dump_offset;
 	bool dump_timed;
@@ -108,7 +110,11 @@ static void read_map(struct jit *jit, char *block)
 	for (int blocks = 0; blocks < MAX_BLOCKS_AT_ONCE && jit->map_offset < MAX_MAP_BYTES;
 	     blocks++) {
 		ssize_t got = pread(fd, block, BLOCK_BYTES, (off_t)jit->map_offset);
-		size_t used = got > 0 ? jit_table_parse_map(&jit->table, block, (size_t)got) : 0;
+		size_t bytes = (size_t)MAX(got, 0), used;
+
+		if (jit->has_left && bytes < BLOCK_BYTES)
+			block[bytes++] = '\n';
+		used = jit_table_parse_map(&jit->table, block, bytes);
 
 		/* No real line fills a block. */
 		jit->map_offset += used ?: got == BLOCK_BYTES ? BLOCK_BYTES : 0;
@@ -158,6 +164,7 @@ static void leave(void *state)
 {
 	struct jit *jit = state;
 
+	jit->has_left = true;
 	refresh(jit);
 	jit->tmp = jit->dump = -1;
 }
