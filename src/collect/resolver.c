@@ -237,6 +237,7 @@ static void record_naming(void *recorder, const struct naming *naming)
 void resolver_take_names(struct resolver *resolver)
 {
 	namer_collect(resolver->namer, false, record_naming, resolver->recorder);
+	spaces_trim(resolver->spaces);
 }
 
 void resolver_await_names(struct resolver *resolver)

@@ -11,7 +11,6 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_LINK_BYTES (8 * KIB)
-#define MAX_SUMMED_BYTES (1 * GIB)
 #define SUM_STEP_BYTES (64 * KIB)
 
 struct wanted {
@@ -19,6 +18,7 @@ struct wanted {
 	const char *build_id; /* or "" */
 	bool has_crc;
 	uint32_t crc;
+	uint64_t summable_bytes; /* how much more may be checksummed */
 };
 
 bool debug_file_adopt(struct debug_file *debug, int fd, const char *path)
@@ -43,14 +43,15 @@ void debug_file_close(struct debug_file *debug)
 	*debug = DEBUG_FILE_CLOSED;
 }
 
-static bool has_crc(int fd, uint32_t wanted)
+static bool has_crc(int fd, struct wanted *wanted)
 {
 	autofree uint8_t *step = xmalloc(SUM_STEP_BYTES);
 	struct stat status;
 	uLong crc = 0;
 
-	if (fstat(fd, &status) || (uint64_t)status.st_size > MAX_SUMMED_BYTES)
+	if (fstat(fd, &status) || (uint64_t)status.st_size > wanted->summable_bytes)
 		return false;
+	wanted->summable_bytes -= status.st_size;
 	for (uint64_t at = 0; at < (uint64_t)status.st_size; at += SUM_STEP_BYTES) {
 		size_t bytes = MIN(SUM_STEP_BYTES, status.st_size - at);
 
@@ -58,10 +59,10 @@ static bool has_crc(int fd, uint32_t wanted)
 			return false;
 		crc = crc32(crc, step, bytes);
 	}
-	return crc == wanted;
+	return crc == wanted->crc;
 }
 
-static bool matches(const struct debug_file *debug, const struct wanted *wanted)
+static bool matches(const struct debug_file *debug, struct wanted *wanted)
 {
 	const struct sections *sections = &debug->sections;
 
@@ -71,10 +72,10 @@ static bool matches(const struct debug_file *debug, const struct wanted *wanted)
 		return false;
 	if (wanted->build_id[0] && debug->image.build_id[0])
 		return !strcmp(wanted->build_id, debug->image.build_id);
-	return wanted->has_crc && has_crc(debug->fd, wanted->crc);
+	return wanted->has_crc && has_crc(debug->fd, wanted);
 }
 
-static bool try_descriptor(struct debug_file *debug, const struct wanted *wanted, int fd,
+static bool try_descriptor(struct debug_file *debug, struct wanted *wanted, int fd,
 			   const char *path)
 {
 	if (debug_file_adopt(debug, fd, path) && matches(debug, wanted))
@@ -84,7 +85,7 @@ static bool try_descriptor(struct debug_file *debug, const struct wanted *wanted
 }
 
 /* Takes over the path. On the host, only the administrator's own folder may hold symlinks. */
-static bool try_path(struct debug_file *debug, const struct wanted *wanted, enum file_side side,
+static bool try_path(struct debug_file *debug, struct wanted *wanted, enum file_side side,
 		     char *owned_path)
 {
 	autofree char *path = owned_path;
@@ -95,7 +96,7 @@ static bool try_path(struct debug_file *debug, const struct wanted *wanted, enum
 	return try_descriptor(debug, wanted, wanted->file->open_related(wanted->file, side, path), path);
 }
 
-static bool try_build_id(struct debug_file *debug, const struct wanted *wanted, enum file_side side)
+static bool try_build_id(struct debug_file *debug, struct wanted *wanted, enum file_side side)
 {
 	const char *id = wanted->build_id;
 
@@ -110,7 +111,7 @@ static char *folder_of(const char *path)
 	return xstrndup(path, slash ? slash - path : 0);
 }
 
-static bool try_link(struct debug_file *debug, const struct wanted *wanted, enum file_side side,
+static bool try_link(struct debug_file *debug, struct wanted *wanted, enum file_side side,
 		     const char *name)
 {
 	autofree char *folder = folder_of(wanted->file->path);
@@ -132,10 +133,10 @@ static void *read_link(const struct debug_file *from, const char *name, struct c
 	return bytes;
 }
 
-bool debug_file_find_local(struct debug_file *debug, struct file *file)
+bool debug_file_find_local(struct debug_file *debug, struct file *file, uint64_t max_summed_bytes)
 {
 	cleanup(debug_file_close) struct debug_file own = DEBUG_FILE_CLOSED;
-	struct wanted wanted = { .file = file, .build_id = own.image.build_id };
+	struct wanted wanted = { .file = file, .build_id = own.image.build_id, .summable_bytes = max_summed_bytes };
 	autofree void *link = NULL;
 	struct cursor cursor;
 	const char *name;

@@ -21,8 +21,11 @@ struct debug_file {
 bool debug_file_adopt(struct debug_file *debug, int fd, const char *path);
 void debug_file_close(struct debug_file *debug);
 
-/* By build ID, then by .gnu_debuglink. It never uses the network, and any thread may call it. */
-bool debug_file_find_local(struct debug_file *debug, struct file *file);
+/*
+ * By build ID, then by .gnu_debuglink. It never uses the network, and any thread may call it.
+ * Candidates without a build ID are checksummed, up to `max_summed_bytes` of them in all.
+ */
+bool debug_file_find_local(struct debug_file *debug, struct file *file, uint64_t max_summed_bytes);
 
 /* The rest may wait for debuginfod, so they are for the namer's thread alone. */
 bool debug_file_fetch(struct debug_file *debug, struct file *file, const char *build_id);

@@ -18,6 +18,7 @@
 
 struct go_table {
 	void *bytes;
+	uint64_t section_bytes;
 	uint32_t magic;
 	uint8_t instruction_bytes;
 	uint64_t count;
@@ -162,9 +163,15 @@ struct go_table *go_table_load(const struct image *image, int fd)
 		if (!find_text(table, image, &sections, fd, section->sh_addr + at))
 			return NULL;
 		table->bytes = take(bytes);
+		table->section_bytes = section->sh_size;
 		return take(table);
 	}
 	return NULL;
+}
+
+uint64_t go_table_bytes(const struct go_table *table)
+{
+	return table ? table->section_bytes : 0;
 }
 
 void go_table_free(struct go_table *table)

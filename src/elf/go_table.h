@@ -9,6 +9,8 @@ struct go_table;
 /* NULL unless the file holds Go code. One thread uses a table. */
 struct go_table *go_table_load(const struct image *image, int fd);
 void go_table_free(struct go_table *table);
+/* The memory that it takes; 0 for NULL. */
+uint64_t go_table_bytes(const struct go_table *table);
 /* The name's strings live as long as the table. */
 bool go_table_name(struct go_table *table, uint64_t address, struct source_name *name);
 

@@ -6,6 +6,8 @@
 
 /* Enough for the dynamic linker's _start and _dl_start_user together. */
 #define MAX_ENTRY_BYTES 160
+/* Samples wait while a debug file is checksummed. */
+#define MAX_SUMMED_BYTES (64 * MIB)
 #define FIRST_SLOT_COUNT 64
 
 /* Stripping moves .debug_frame into the debug file. */
@@ -15,10 +17,14 @@ static void load_table(struct file_rules *rules, enum cfi_kind kind, int fd)
 	struct cfi *cfi = &rules->tables[kind];
 
 	cfi_load(cfi, kind, rules->image, fd);
-	if (cfi->table || kind != CFI_DEBUG_FRAME || !debug_file_find_local(&debug, rules->file))
-		return;
-	cfi_free(cfi);
-	cfi_load(cfi, kind, &debug.image, debug.fd);
+	if (!cfi->table && kind == CFI_DEBUG_FRAME && debug_file_find_local(&debug, rules->file, MAX_SUMMED_BYTES)) {
+		cfi_free(cfi);
+		cfi_load(cfi, kind, &debug.image, debug.fd);
+	}
+	if (cfi->table && !rules->file->charge(rules->file, cfi->data->d_size, NEED_STACKS_OR_NAMES)) {
+		cfi_free(cfi);
+		*cfi = (struct cfi){ 0 };
+	}
 }
 
 static Dwarf_Frame *find_row(struct file_rules *rules, uint64_t address, int fd)
@@ -86,7 +92,7 @@ static uint64_t work_out(struct file_rules *rules, uint64_t address, bool is_cal
 	uint32_t id;
 
 	if (!rules->detected && fd >= 0) {
-		runtimes_detect_in_file(&rules->runtimes, rules->image, fd);
+		runtimes_detect_in_file(&rules->runtimes, rules->file, rules->image, fd);
 		rules->detected = true;
 	}
 	read_code(rules->image, address, fd, &code);

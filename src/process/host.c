@@ -2,8 +2,6 @@
 
 #include <sys/uio.h>
 
-#include "process/module.h"
-
 static bool read_memory(const struct runtime_host *interface, uint64_t address, void *to, size_t bytes)
 {
 	struct iovec here = { to, bytes };
@@ -32,14 +30,19 @@ static int open_tmp(struct runtime_host *interface)
 	struct host *host = (struct host *)interface;
 
 	if (!host->tmp)
-		host->tmp = root_open_tmp(host->pool, interface->tid);
+		host->tmp = root_open_tmp(&host->pool->roots, interface->tid);
 	return host->tmp ? root_descriptor(host->tmp) : -1;
+}
+
+static bool charge(struct runtime_host *interface, uint64_t bytes)
+{
+	return module_charge(((struct host *)interface)->generated, bytes, NEED_STACKS_OR_NAMES);
 }
 
 void host_init(struct host *host, struct file_pool *pool, const struct mappings *mappings)
 {
 	*host = (struct host){
-		.interface = { .read = read_memory, .find_file = find_file, .open_tmp = open_tmp },
+		.interface = { .read = read_memory, .find_file = find_file, .open_tmp = open_tmp, .charge = charge },
 		.pool = pool,
 		.mappings = mappings,
 		.published = -1,
@@ -50,7 +53,7 @@ bool host_keep_published(struct host *host, int fd)
 {
 	autoclose int offered = fd;
 
-	if (host->published >= 0 || offered < 0 || !file_pool_pin(host->pool))
+	if (host->published >= 0 || offered < 0 || !budget_pin(&host->pool->budget, NEED_STACKS_OR_NAMES))
 		return false;
 	host->published = take_fd(&offered);
 	return true;
@@ -58,8 +61,8 @@ bool host_keep_published(struct host *host, int fd)
 
 void host_close(struct host *host)
 {
-	root_release(host->pool, take(host->tmp));
+	root_release(&host->pool->roots, take(host->tmp));
 	if (host->published >= 0)
-		file_pool_unpin(host->pool);
+		budget_unpin(&host->pool->budget);
 	cleanup_close(&host->published);
 }

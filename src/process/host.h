@@ -1,14 +1,14 @@
 /* One live process as its runtimes see it: its memory, its mapped files and its /tmp. */
 #pragma once
 
-#include "process/mapped_file.h"
 #include "process/mappings.h"
-#include "runtimes/runtime.h"
+#include "process/module.h"
 
 struct host {
 	struct runtime_host interface;
 	struct file_pool *pool;
 	const struct mappings *mappings;
+	struct module *generated; /* NULL until the process has such code */
 	struct root *tmp;
 	int published; /* the file in which a runtime describes its code, or -1 */
 };

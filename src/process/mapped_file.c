@@ -4,30 +4,24 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "base/alloc.h"
 #include "base/io.h"
-#include "base/log.h"
-#include "elf/debuginfod.h"
 
 #define PROC_PATH_BYTES 80
-
-struct root {
-	int fd;
-	uint64_t mount_id;
-	uint64_t inode;
-	size_t users;
-	struct root *prev, *next;
-};
+/* A small file that was written lately is likely to be written again, as by the next build. */
+#define MAX_COPIED_BYTES (64 * MIB)
+#define MAX_COPIED_AGE_S (24 * 60 * 60L)
 
 struct mapped_file {
 	struct file_pool *pool;
@@ -35,177 +29,54 @@ struct mapped_file {
 	struct file_view view;
 	struct mapping_info mapping; /* owns its path, which is NULL for a file made from memory */
 	struct stat status;
+	bool is_own; /* a copy or made from memory, so it stays open */
+	bool is_copy; /* charged to the budget */
 	int fd;			  /* under the pool's lock; -1 while closed */
 	struct mapped_file *prev, *next; /* likewise */
 };
 
-struct file_pool {
-	pthread_mutex_t lock;
-	size_t budget;
-	size_t held;	   /* descriptors of files, and pinned ones */
-	struct mapped_file *open; /* those that can be opened again, least recently used first */
-	struct root *roots;
-	size_t pinned;
-	bool warned;
-	struct debuginfod debuginfod;
-};
-
-struct file_pool *file_pool_new(size_t descriptors)
+void file_pool_init(struct file_pool *pool, size_t descriptors, uint64_t bytes)
 {
-	struct file_pool *pool = xcalloc(1, sizeof(*pool));
-
+	*pool = (struct file_pool){ .budget = { .max_descriptors = descriptors, .max_bytes = bytes },
+				    .roots.budget = &pool->budget };
 	pthread_mutex_init(&pool->lock, NULL);
-	pool->budget = descriptors;
-	return pool;
 }
 
 void file_pool_free(struct file_pool *pool)
 {
 	debuginfod_free(&pool->debuginfod);
 	pthread_mutex_destroy(&pool->lock);
-	free(pool);
+}
+
+static int duplicate(int fd)
+{
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
 static void close_locked(struct mapped_file *file)
 {
 	if (file->fd < 0)
 		return;
-	if (file->mapping.path)
+	if (!file->is_own) {
 		DL_DELETE(file->pool->open, file);
+		file->pool->open_count--;
+	}
 	cleanup_close(&file->fd);
-	file->pool->held--;
 }
 
-static void count_locked(struct file_pool *pool, int change)
-{
-	pool->held += change;
-	while (pool->held > pool->budget && pool->open)
-		close_locked(pool->open);
-}
-
-static void count(struct file_pool *pool, int change)
-{
-	pthread_mutex_lock(&pool->lock);
-	count_locked(pool, change);
-	pthread_mutex_unlock(&pool->lock);
-}
-
-/* Takes over the descriptor. */
+/* Takes over the descriptor, and closes the least recently used ones to keep to the budget. */
 static void hold(struct mapped_file *file, int fd)
 {
-	pthread_mutex_lock(&file->pool->lock);
+	struct file_pool *pool = file->pool;
+
+	pthread_mutex_lock(&pool->lock);
 	close_locked(file);
 	file->fd = fd;
-	if (file->mapping.path)
-		DL_APPEND(file->pool->open, file);
-	count_locked(file->pool, 1);
-	pthread_mutex_unlock(&file->pool->lock);
-}
-
-struct file_view file_view_copy(const struct file_view *view)
-{
-	if (view->root)
-		view->root->users++;
-	return *view;
-}
-
-bool file_pool_pin(struct file_pool *pool)
-{
-	if (pool->pinned < pool->budget / 2) {
-		pool->pinned++;
-		count(pool, 1);
-		return true;
-	}
-	if (!pool->warned)
-		log_warning("too few descriptors to follow every process's files, so names may be "
-			    "missing\nRaise the limit (ulimit -Hn).");
-	pool->warned = true;
-	return false;
-}
-
-void file_pool_unpin(struct file_pool *pool)
-{
-	pool->pinned--;
-	count(pool, -1);
-}
-
-/* Takes over the descriptor of a directory. */
-static struct root *share_root(struct file_pool *pool, int directory)
-{
-	autoclose int fd = directory;
-	struct root *root = pool->roots;
-	struct statx status;
-
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status))
-		return NULL;
-	while (root && (root->mount_id != status.stx_mnt_id || root->inode != status.stx_ino))
-		root = root->next;
-	if (!root && file_pool_pin(pool)) {
-		root = xcalloc(1, sizeof(*root));
-		root->fd = take_fd(&fd);
-		root->mount_id = status.stx_mnt_id;
-		root->inode = status.stx_ino;
-		DL_APPEND(pool->roots, root);
-	}
-	if (root)
-		root->users++;
-	return root;
-}
-
-void root_release(struct file_pool *pool, struct root *root)
-{
-	if (!root || --root->users)
-		return;
-	DL_DELETE(pool->roots, root);
-	close(root->fd);
-	free(root);
-	file_pool_unpin(pool);
-}
-
-int root_descriptor(const struct root *root)
-{
-	return root->fd;
-}
-
-static int open_root_of(pid_t tid)
-{
-	autofree char *path = xasprintf("/proc/%d/root", tid);
-
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
-/* An O_PATH descriptor, which is harmless to get even for a device or a FIFO. */
-static int locate_inside(int root, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
-	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-}
-
-struct root *root_open_tmp(struct file_pool *pool, pid_t tid)
-{
-	autoclose int root = open_root_of(tid);
-
-	return root < 0 ? NULL : share_root(pool, locate_inside(root, "/tmp/."));
-}
-
-void file_view_release(struct file_pool *pool, struct file_view *view)
-{
-	root_release(pool, take(view->root));
-}
-
-void file_view_refresh(struct file_pool *pool, struct file_view *view)
-{
-	int fd = open_root_of(view->tid);
-
-	if (fd < 0)
-		return;
-
-	struct root *root = share_root(pool, fd);
-
-	file_view_release(pool, view);
-	view->root = root;
+	DL_APPEND(pool->open, file);
+	pool->open_count++;
+	while (pool->open && pool->open_count + pool->budget.pinned > pool->budget.max_descriptors)
+		close_locked(pool->open);
+	pthread_mutex_unlock(&pool->lock);
 }
 
 enum route {
@@ -223,7 +94,7 @@ static int locate(enum route route, const struct file_view *view,
 	if (route == ROUTE_OUR_ROOT)
 		return open(mapping->path, O_PATH | O_CLOEXEC);
 	if (route == ROUTE_THEIR_ROOT)
-		return view->root ? locate_inside(view->root->fd, mapping->path) : -1;
+		return root_locate(view->root, mapping->path);
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, view->tid,
 		 mapping->start, mapping->end);
 	return open(path, O_PATH | O_CLOEXEC);
@@ -293,7 +164,7 @@ struct mapped_file *mapped_file_open(struct file_pool *pool, struct file_view *v
 	int fd;
 
 	/* No record tells of a chroot or a change of mount namespace. */
-	file_view_refresh(pool, view);
+	file_view_refresh(&pool->roots, view);
 	fd = open_mapped(view, mapping, &status);
 	if (fd < 0)
 		return NULL;
@@ -309,18 +180,77 @@ struct mapped_file *mapped_file_open(struct file_pool *pool, struct file_view *v
 	return file;
 }
 
+/* Takes over the descriptor of a file that nobody else can change. */
+static struct mapped_file *own_file(struct file_pool *pool, int fd)
+{
+	struct mapped_file *file = xmalloc(sizeof(*file));
+
+	*file = (struct mapped_file){ .pool = pool, .users = 1, .is_own = true, .fd = fd };
+	fstat(fd, &file->status);
+	return file;
+}
+
 struct mapped_file *mapped_file_from_memory(struct file_pool *pool, const void *data, size_t bytes)
 {
 	autoclose int fd = memfd_create("offcpu", MFD_CLOEXEC);
-	struct stat status;
-	struct mapped_file *file;
 
-	if (fd < 0 || !io_write_at(fd, data, bytes, 0) || fstat(fd, &status))
-		return NULL;
-	file = xmalloc(sizeof(*file));
-	*file = (struct mapped_file){ .pool = pool, .users = 1, .status = status, .fd = -1 };
-	hold(file, take_fd(&fd));
-	return file;
+	return fd >= 0 && io_write_at(fd, data, bytes, 0) ? own_file(pool, take_fd(&fd)) : NULL;
+}
+
+/* A descriptor of a scratch file with the same contents, or -1. */
+static int copy_contents(struct mapped_file *file)
+{
+	autoclose int from = mapped_file_borrow(file);
+	autoclose int to = io_open_scratch();
+	off_t at = 0, bytes = file->status.st_size;
+	struct stat status;
+
+	while (at < bytes) {
+		if (sendfile(to, from, &at, bytes - at) <= 0)
+			return -1;
+	}
+	return !fstat(from, &status) && is_unchanged(&file->status, &status) ? take_fd(&to) : -1;
+}
+
+struct mapped_file *mapped_file_preserve(struct mapped_file *file)
+{
+	struct budget *budget = &file->pool->budget;
+	uint64_t bytes = mapped_file_bytes(file);
+	struct mapped_file *copy;
+	int fd;
+
+	if (file->is_own || bytes > MAX_COPIED_BYTES ||
+	    file->status.st_mtim.tv_sec < time(NULL) - MAX_COPIED_AGE_S ||
+	    !budget_charge(budget, bytes, NEED_PRECAUTION))
+		return mapped_file_share(file);
+	fd = copy_contents(file);
+	if (fd < 0 || !budget_pin(budget, NEED_PRECAUTION)) {
+		cleanup_close(&fd);
+		budget_refund(budget, bytes);
+		return mapped_file_share(file);
+	}
+	copy = own_file(file->pool, fd);
+	copy->is_copy = true;
+	copy->view = file_view_copy(&file->view);
+	copy->mapping.path = xstrdup(file->mapping.path);
+	return copy;
+}
+
+uint64_t mapped_file_charged_bytes(const struct mapped_file *file)
+{
+	return file && file->is_copy ? mapped_file_bytes(file) : 0;
+}
+
+bool mapped_file_is_gone(struct mapped_file *file)
+{
+	autoclose int fd = -1;
+	struct stat status;
+
+	pthread_mutex_lock(&file->pool->lock);
+	if (file->fd >= 0)
+		fd = duplicate(file->fd);
+	pthread_mutex_unlock(&file->pool->lock);
+	return fd >= 0 && (fstat(fd, &status) || !status.st_nlink || !is_unchanged(&file->status, &status));
 }
 
 struct mapped_file *mapped_file_share(struct mapped_file *file)
@@ -336,7 +266,11 @@ void mapped_file_release(struct mapped_file *file)
 	pthread_mutex_lock(&file->pool->lock);
 	close_locked(file);
 	pthread_mutex_unlock(&file->pool->lock);
-	file_view_release(file->pool, &file->view);
+	file_view_release(&file->pool->roots, &file->view);
+	if (file->is_copy) {
+		budget_refund(&file->pool->budget, mapped_file_bytes(file));
+		budget_unpin(&file->pool->budget);
+	}
 	free((char *)file->mapping.path);
 	free(file);
 }
@@ -367,11 +301,6 @@ bool mapped_file_backs(struct mapped_file *file, struct file_view *view, const s
 	return true;
 }
 
-static int duplicate(int fd)
-{
-	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-}
-
 int mapped_file_borrow(struct mapped_file *file)
 {
 	autoclose int fd = -1;
@@ -381,7 +310,7 @@ int mapped_file_borrow(struct mapped_file *file)
 	pthread_mutex_lock(&file->pool->lock);
 	if (file->fd >= 0) {
 		fd = duplicate(file->fd);
-		if (file->mapping.path) {
+		if (!file->is_own) {
 			DL_DELETE(file->pool->open, file);
 			DL_APPEND(file->pool->open, file);
 		}
@@ -391,7 +320,7 @@ int mapped_file_borrow(struct mapped_file *file)
 		return !fstat(fd, &status) && is_unchanged(&file->status, &status) ? take_fd(&fd)
 										   : -1;
 
-	if (file->mapping.path)
+	if (!file->is_own)
 		fd = open_mapped(&file->view, &file->mapping, &status);
 	if (fd < 0 || !is_unchanged(&file->status, &status))
 		return -1;
@@ -404,11 +333,6 @@ int mapped_file_borrow(struct mapped_file *file)
 const char *mapped_file_path(const struct mapped_file *file)
 {
 	return file->mapping.path;
-}
-
-struct debuginfod *file_pool_debuginfod(struct file_pool *pool)
-{
-	return &pool->debuginfod;
 }
 
 /* The kernel's own files pass for regular ones, but reading them can block or have effects. */
@@ -432,7 +356,7 @@ int mapped_file_open_related(const struct mapped_file *file, enum file_side side
 	if (side == FILE_IN_TARGET) {
 		if (!file->view.root)
 			return -1;
-		from = file->view.root->fd;
+		from = root_descriptor(file->view.root);
 		how.resolve |= RESOLVE_IN_ROOT;
 	} else if (side == FILE_ON_HOST) {
 		how.resolve |= RESOLVE_NO_SYMLINKS;

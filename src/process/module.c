@@ -4,7 +4,7 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
-void module_init(struct module *module, uint64_t id, const char *path)
+void module_init(struct module *module, struct file_pool *pool, uint64_t id, const char *path)
 {
 	size_t length = strlen(path);
 
@@ -12,7 +12,7 @@ void module_init(struct module *module, uint64_t id, const char *path)
 		length -= strlen(DELETED_SUFFIX);
 	*module = (struct module){ .info = { .id = id,
 					     .path = xstrndup(path, length),
-					     .build_id = module->image.build_id } };
+					     .build_id = module->image.build_id }, .pool = pool };
 }
 
 static struct module *owner_of(struct file *file)
@@ -30,15 +30,39 @@ static int open_related(struct file *file, enum file_side side, const char *path
 	return mapped_file_open_related(owner_of(file)->source, side, path);
 }
 
-void module_attach(struct module *module, struct file_pool *pool, struct mapped_file *source,
-		   const struct image *image)
+bool module_charge(struct module *module, uint64_t bytes, enum file_need need)
 {
-	module->source = mapped_file_share(source);
+	if (!budget_charge(&module->pool->budget, bytes, need))
+		return false;
+	module->charged_bytes += bytes;
+	return true;
+}
+
+static bool charge(struct file *file, uint64_t bytes, enum file_need need)
+{
+	return module_charge(owner_of(file), bytes, need);
+}
+
+uint64_t module_bytes(const struct module *module)
+{
+	return module->charged_bytes + mapped_file_charged_bytes(module->source);
+}
+
+void module_replace_source(struct module *module, struct mapped_file *source)
+{
+	mapped_file_release(module->source);
+	module->source = mapped_file_preserve(source);
+	module->file.path = mapped_file_path(module->source) ?: module->info.path;
+}
+
+void module_attach(struct module *module, struct mapped_file *source, const struct image *image)
+{
 	module->image = *image;
-	module->file = (struct file){ .path = mapped_file_path(source) ?: module->info.path,
-				      .debuginfod = file_pool_debuginfod(pool),
+	module->file = (struct file){ .debuginfod = &module->pool->debuginfod,
 				      .borrow = borrow,
-				      .open_related = open_related };
+				      .open_related = open_related,
+				      .charge = charge };
+	module_replace_source(module, source);
 	module->names.file = module->rules.file = &module->file;
 	module->names.image = module->rules.image = &module->image;
 }
@@ -50,6 +74,7 @@ void module_destroy(struct module *module)
 	file_rules_free(&module->rules);
 	image_free(&module->image);
 	mapped_file_release(module->source);
+	budget_refund(&module->pool->budget, module->charged_bytes);
 	free((char *)module->info.path);
 }
 

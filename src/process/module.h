@@ -19,6 +19,8 @@ struct module_info {
 struct module {
 	struct module_info info;
 	atomic_size_t holds;
+	struct file_pool *pool;
+	_Atomic uint64_t charged_bytes;
 
 	/* NULL unless it is an ELF file that is known to be the mapped one. */
 	struct mapped_file *source;
@@ -41,11 +43,16 @@ struct code_place {
 	uint64_t version; /* tells apart generated functions that used one address in turn */
 };
 
-void module_init(struct module *module, uint64_t id, const char *path);
+void module_init(struct module *module, struct file_pool *pool, uint64_t id, const char *path);
 /* Makes it the module of an ELF file. Shares the file, and takes over the image. */
-void module_attach(struct module *module, struct file_pool *pool, struct mapped_file *source,
-		       const struct image *image);
+void module_attach(struct module *module, struct mapped_file *source, const struct image *image);
+/* Reads from another file with the same contents from now on. Nobody may hold the module. */
+void module_replace_source(struct module *module, struct mapped_file *source);
 void module_destroy(struct module *module);
+
+/* Counts bytes against the budget until the module is destroyed. Any thread may call this. */
+bool module_charge(struct module *module, uint64_t bytes, enum file_need need);
+uint64_t module_bytes(const struct module *module);
 
 const struct module_info *module_info(const struct module *module);
 

@@ -1,5 +1,7 @@
 #include "process/spaces.h"
 
+#include <time.h>
+
 #include "base/hash.h"
 #include "process/generated_rules.h"
 #include "process/host.h"
@@ -10,6 +12,8 @@
 #define MIN_SEARCH_PAUSE_NS (10 * NS_PER_MS)
 #define MAX_SEARCH_PAUSE_NS (5 * NS_PER_S)
 #define MAX_SEARCHES_PER_STACK 16
+/* Trimming visits every mapping, so not every exit may do it. */
+#define TRIM_PAUSE_NS (100 * NS_PER_MS)
 #define OPEN_ATTEMPTS 16
 /* A runtime may not have been ready when it was last looked for. */
 #define DETECT_PAUSE_NS NS_PER_S
@@ -18,7 +22,6 @@ struct process {
 	pid_t pid;
 	struct file_view view;
 	struct mappings mappings;
-	struct module *generated; /* NULL until it has such code */
 	struct generated_rules generated_rules;
 	struct host host;
 	uint64_t next_detect_ns;
@@ -32,13 +35,22 @@ struct spaces {
 	struct process *processes;
 	struct module_set modules;
 	struct walked_stack walked;
+	uint64_t trimmed_ns;
 };
+
+static uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
 
 struct spaces *spaces_new(size_t descriptors)
 {
 	struct spaces *spaces = xcalloc(1, sizeof(*spaces));
 
-	module_set_init(&spaces->modules, descriptors);
+	module_set_init(&spaces->modules, descriptors, BUDGET_BYTES);
 	return spaces;
 }
 
@@ -55,21 +67,21 @@ static struct process *add_process(struct spaces *spaces, pid_t pid)
 	struct process *process = xcalloc(1, sizeof(*process));
 
 	process->pid = process->view.tid = pid;
-	host_init(&process->host, spaces->modules.pool, &process->mappings);
+	host_init(&process->host, &spaces->modules.pool, &process->mappings);
 	HASH_ADD_INT(spaces->processes, pid, process);
 	return process;
 }
 
 static void leave_generated(struct process *process)
 {
-	if (process->generated)
-		runtimes_leave(&take(process->generated)->runtimes);
+	if (process->host.generated)
+		runtimes_leave(&take(process->host.generated)->runtimes);
 	generated_rules_free(&process->generated_rules);
 	host_close(&process->host);
 	process->next_detect_ns = 0;
 }
 
-void spaces_exit(struct spaces *spaces, pid_t pid)
+static void remove_process(struct spaces *spaces, pid_t pid)
 {
 	struct process *process = find_process(spaces, pid);
 
@@ -77,9 +89,16 @@ void spaces_exit(struct spaces *spaces, pid_t pid)
 		return;
 	leave_generated(process);
 	HASH_DEL(spaces->processes, process);
-	file_view_release(spaces->modules.pool, &process->view);
+	file_view_release(&spaces->modules.pool.roots, &process->view);
 	vec_free(&process->mappings.all);
 	free(process);
+}
+
+void spaces_exit(struct spaces *spaces, pid_t pid)
+{
+	remove_process(spaces, pid);
+	if (monotonic_ns() - spaces->trimmed_ns >= TRIM_PAUSE_NS)
+		spaces_trim(spaces);
 }
 
 void spaces_free(struct spaces *spaces)
@@ -87,7 +106,7 @@ void spaces_free(struct spaces *spaces)
 	if (!spaces)
 		return;
 	hash_each(process, spaces->processes)
-		spaces_exit(spaces, process->pid);
+		remove_process(spaces, process->pid);
 	module_set_free(&spaces->modules);
 	vec_free(&spaces->walked.frames);
 	free(spaces);
@@ -97,14 +116,14 @@ void spaces_free(struct spaces *spaces)
 static struct runtimes *runtimes_of(struct spaces *spaces, struct process *process,
 				    uint64_t time_ns)
 {
-	if (!process->generated)
-		process->generated = module_set_add_generated(&spaces->modules);
+	if (!process->host.generated)
+		process->host.generated = module_set_add_generated(&spaces->modules);
 	process->host.interface.tid = process->view.tid;
 	if (time_ns >= process->next_detect_ns) {
-		runtimes_detect_in_process(&process->generated->runtimes, &process->host.interface);
+		runtimes_detect_in_process(&process->host.generated->runtimes, &process->host.interface);
 		process->next_detect_ns = time_ns + DETECT_PAUSE_NS;
 	}
-	return &process->generated->runtimes;
+	return &process->host.generated->runtimes;
 }
 
 /* Hands the runtimes a file in which one of them describes its code. */
@@ -117,7 +136,7 @@ static void add_published(struct spaces *spaces, struct process *process,
 	/* A file that grows between the two calls is taken for a changed one. */
 	for (int attempt = 0; fd < 0 && attempt < OPEN_ATTEMPTS; attempt++) {
 		struct mapped_file *file =
-			mapped_file_open(spaces->modules.pool, &process->view, info);
+			mapped_file_open(&spaces->modules.pool, &process->view, info);
 
 		fd = file ? mapped_file_borrow(file) : -1;
 		mapped_file_release(file);
@@ -152,7 +171,7 @@ void spaces_load(struct spaces *spaces, pid_t pid)
 	if (!maps.all.count)
 		return;
 	process->view.tid = maps.tid;
-	file_view_refresh(spaces->modules.pool, &process->view);
+	file_view_refresh(&spaces->modules.pool.roots, &process->view);
 	vec_each(info, &maps.all)
 		add_mapping(spaces, process, info);
 }
@@ -163,7 +182,7 @@ void spaces_fork(struct spaces *spaces, pid_t parent_pid, pid_t child_pid)
 
 	if (parent_pid == child_pid)
 		return;
-	spaces_exit(spaces, child_pid);
+	remove_process(spaces, child_pid);
 	parent = find_process(spaces, parent_pid);
 	child = add_process(spaces, child_pid);
 	child->distrusted = !parent || parent->distrusted;
@@ -171,8 +190,8 @@ void spaces_fork(struct spaces *spaces, pid_t parent_pid, pid_t child_pid)
 		return;
 	child->view.root = file_view_copy(&parent->view).root;
 	mappings_copy(&child->mappings, &parent->mappings);
-	if (parent->generated)
-		child->generated = module_set_add_generated(&spaces->modules);
+	if (parent->host.generated)
+		child->host.generated = module_set_add_generated(&spaces->modules);
 }
 
 void spaces_exec(struct spaces *spaces, pid_t pid)
@@ -270,7 +289,7 @@ static struct code_place place_of(struct lookup *lookup, const struct walked_fra
 
 	if (!mapping)
 		return place;
-	place.module = mapping->module ?: lookup->process->generated;
+	place.module = mapping->module ?: lookup->process->host.generated;
 	place.address -= mapping->bias;
 	if (!mapping->module)
 		place.version = runtimes_identify(&place.module->runtimes, frame, lookup->time_ns);
@@ -305,15 +324,16 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	chain->reached_root = spaces->walked.reached_root;
 	/* No record will announce the exit of a process that was already gone. */
 	if (!followed && !process->mappings.all.count)
-		spaces_exit(spaces, pid);
+		remove_process(spaces, pid);
 }
 
 void spaces_trim(struct spaces *spaces)
 {
 	hash_each(process, spaces->processes) {
-		module_set_mark(process->generated);
+		module_set_mark(process->host.generated);
 		vec_each(mapping, &process->mappings.all)
-			module_set_mark(mapping->module);
+			module_set_mark_mapping(mapping);
 	}
-	module_set_sweep(&spaces->modules);
+	spaces->trimmed_ns = monotonic_ns();
+	module_set_sweep(&spaces->modules, spaces->trimmed_ns);
 }

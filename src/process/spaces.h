@@ -36,5 +36,5 @@ void spaces_distrust(struct spaces *spaces);
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
 		   struct call_chain *chain);
 
-/* Frees the modules that no process maps any more, and that nobody holds. */
+/* Lets go of the modules that are no longer needed. Call it about once a second. */
 void spaces_trim(struct spaces *spaces);

@@ -139,9 +139,13 @@ static bool find_rule(void *table, uint64_t address, bool is_caller,
 	return true;
 }
 
-static void *detect(const struct image *image, int fd)
+static void *detect(struct file *file, const struct image *image, int fd)
 {
-	return go_table_load(image, fd);
+	struct go_table *table = go_table_load(image, fd);
+
+	if (table && !file->charge(file, go_table_bytes(table), NEED_STACKS_OR_NAMES))
+		go_table_free(take(table));
+	return table;
 }
 
 static void free_table(void *table)

@@ -27,12 +27,14 @@ struct runtime_host {
 	bool (*find_file)(const struct runtime_host *host, const char *text, struct loaded_file *found);
 	/* The process's own /tmp, or -1. The host closes the descriptor. */
 	int (*open_tmp)(struct runtime_host *host);
+	/* Counts memory that the runtime keeps. False if the budget refuses. */
+	bool (*charge)(struct runtime_host *host, uint64_t bytes);
 };
 
 /* Any function but `free` may be NULL. `state` is what detection returned. */
 struct runtime {
 	/* Each gives NULL if the runtime is not there. A process is tried again later. */
-	void *(*detect_in_file)(const struct image *image, int fd);
+	void *(*detect_in_file)(struct file *file, const struct image *image, int fd);
 	void *(*detect_in_process)(struct runtime_host *host);
 	/* The process has exited, or has become another program. Names are still asked for. */
 	void (*leave)(void *state);

@@ -24,11 +24,11 @@ static void add(struct runtimes *set, const struct runtime *runtime, void *state
 		vec_push(&set->found, (struct found_runtime){ runtime, state });
 }
 
-void runtimes_detect_in_file(struct runtimes *set, const struct image *image, int fd)
+void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image, int fd)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		if (known[i]->detect_in_file && !has(set, known[i]))
-			add(set, known[i], known[i]->detect_in_file(image, fd));
+			add(set, known[i], known[i]->detect_in_file(file, image, fd));
 	}
 }
 

@@ -12,7 +12,7 @@ struct runtimes {
 };
 
 /* See struct runtime for what these mean. Detection skips the runtimes already found. */
-void runtimes_detect_in_file(struct runtimes *set, const struct image *image, int fd);
+void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image, int fd);
 void runtimes_detect_in_process(struct runtimes *set, struct runtime_host *host);
 void runtimes_leave(struct runtimes *set);
 void runtimes_free(struct runtimes *set);

@@ -112,6 +112,11 @@ struct debug_info *debug_info_load(const struct debug_file *from, struct file *f
 	}
 	if (debug_file_find_alternate(&alternate, file, from))
 		debug_copy_load(&info->alternate, &alternate);
+	/* Half as much again stands for what will be parsed from the copies. */
+	if (!file->charge(file, (info->main.bytes + info->alternate.bytes) / 2 * 3, NEED_DETAIL)) {
+		debug_info_free(info);
+		return NULL;
+	}
 	info->allowance.left_ns = FIRST_ALLOWANCE_NS;
 	allowance_resume(&info->allowance);
 	start_reading(info);

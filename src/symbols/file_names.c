@@ -5,19 +5,35 @@
 #include "elf/unpack.h"
 #include "symbols/debug_info.h"
 
+#define MAX_SUMMED_BYTES (512 * MIB)
+
+static bool charge(struct file_names *names, uint64_t bytes)
+{
+	return names->file->charge(names->file, bytes, NEED_STACKS_OR_NAMES);
+}
+
+static void load_symbols(struct file_names *names, struct symbols *symbols, const struct image *image, int fd)
+{
+	symbols_load(symbols, image, fd);
+	if (charge(names, symbols->ranges.all.capacity * sizeof(struct range) + symbols->names.count))
+		return;
+	symbols_free(symbols);
+	*symbols = (struct symbols){ 0 };
+}
+
 static void load_separate(struct file_names *names, const struct debug_file *own)
 {
 	cleanup(debug_file_close) struct debug_file debug = DEBUG_FILE_CLOSED;
 
-	if (debug_file_find_local(&debug, names->file) ||
+	if (debug_file_find_local(&debug, names->file, MAX_SUMMED_BYTES) ||
 	    debug_file_fetch(&debug, names->file, names->image->build_id)) {
-		symbols_load(&names->debug_symbols, &debug.image, debug.fd);
+		load_symbols(names, &names->debug_symbols, &debug.image, debug.fd);
 		if (!names->debug_info)
 			names->debug_info = debug_info_load(&debug, names->file);
 	}
 	debug_file_close(&debug);
 	if (!names->debug_symbols.ranges.all.count && unpack_mini_debug(&debug, own))
-		symbols_load(&names->debug_symbols, &debug.image, debug.fd);
+		load_symbols(names, &names->debug_symbols, &debug.image, debug.fd);
 }
 
 static void load(struct file_names *names)
@@ -27,8 +43,10 @@ static void load(struct file_names *names)
 	if (!debug_file_adopt(&own, names->file->borrow(names->file), names->file->path))
 		return;
 	names->loaded = true;
-	symbols_load(&names->symbols, names->image, own.fd);
+	load_symbols(names, &names->symbols, names->image, own.fd);
 	names->go = go_table_load(names->image, own.fd);
+	if (names->go && !charge(names, go_table_bytes(names->go)))
+		go_table_free(take(names->go));
 	names->debug_info = debug_info_load(&own, names->file);
 	if (!names->debug_info || !sections_find(&own.sections, ".symtab"))
 		load_separate(names, &own);
@@ -43,6 +61,8 @@ static uint64_t find_function_start(struct file_names *names, uint64_t address)
 
 		if (fd >= 0)
 			functions_load(&names->functions, names->image, fd);
+		if (!charge(names, names->functions.all.count * sizeof(*function)))
+			vec_free(&names->functions.all);
 		names->has_functions = fd >= 0;
 	}
 	function = ranges_find(&names->functions, address);

@@ -47,7 +47,7 @@ static void test_costly_symbols_stay_mangled(void **state)
 }
 
 struct subject {
-	struct file_pool *pool;
+	struct file_pool pool;
 	struct module module;
 };
 
@@ -57,19 +57,19 @@ static void subject_open(struct subject *subject, const void *data, size_t bytes
 	struct mapped_file *file;
 	struct image image;
 
-	subject->pool = file_pool_new(8);
-	file = mapped_file_from_memory(subject->pool, data, bytes);
+	file_pool_init(&subject->pool, 8, BUDGET_BYTES);
+	file = mapped_file_from_memory(&subject->pool, data, bytes);
 	fd = mapped_file_borrow(file);
 	image_read(&image, fd);
-	module_init(&subject->module, 1, "");
-	module_attach(&subject->module, subject->pool, file, &image);
+	module_init(&subject->module, &subject->pool, 1, "");
+	module_attach(&subject->module, file, &image);
 	mapped_file_release(file);
 }
 
 static void subject_close(struct subject *subject)
 {
 	module_destroy(&subject->module);
-	file_pool_free(subject->pool);
+	file_pool_free(&subject->pool);
 }
 
 static const char *name_at(struct subject *subject, uint64_t address)

@@ -20,6 +20,8 @@
 #define TAIL_BYTES 64
 
 struct jit {
+	struct runtime_host *host;
+	uint64_t charged_bytes;
 	struct jit_table table;
 	uint64_t refreshed_ns;
 
@@ -41,6 +43,7 @@ static void *detect(struct runtime_host *host)
 {
 	struct jit *jit = xcalloc(1, sizeof(*jit));
 
+	jit->host = host;
 	jit->tmp = proc_read_origin(host->tid, &jit->origin) ? host->open_tmp(host) : -1;
 	jit->dump = -1;
 	return jit;
@@ -146,6 +149,17 @@ static void read_dump(struct jit *jit, char *block)
 	}
 }
 
+static void charge_growth(struct jit *jit)
+{
+	uint64_t bytes = jit_table_bytes(&jit->table);
+
+	if (bytes <= jit->charged_bytes)
+		return;
+	if (!jit->host->charge(jit->host, bytes - jit->charged_bytes))
+		jit_table_give_up(&jit->table);
+	jit->charged_bytes = bytes;
+}
+
 static void refresh(void *state)
 {
 	struct jit *jit = state;
@@ -155,6 +169,7 @@ static void refresh(void *state)
 		return;
 	read_map(jit, block);
 	read_dump(jit, block);
+	charge_growth(jit);
 	if (jit->table.full)
 		log_warning("a perf map or jitdump file lists too much, so its process's generated "
 			    "code has no names from now on");

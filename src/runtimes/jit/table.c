@@ -22,16 +22,26 @@ enum {
 	DUMP_MOVE
 };
 
+uint64_t jit_table_bytes(const struct jit_table *table)
+{
+	return table->names.bytes.count + table->functions.count * sizeof(struct jit_function) +
+	       table->links.count * sizeof(struct jit_link);
+}
+
+void jit_table_give_up(struct jit_table *table)
+{
+	table->full = true;
+	intern_free(&table->pages);
+}
+
 /* A full table finds nothing, since unlisted code may have replaced the code that it lists. */
 static void add_function(struct jit_table *table, struct jit_function function)
 {
 	uint64_t last = function.start + function.bytes - 1;
 
-	table->full |= intern_count(&table->pages) >= MAX_PAGES ||
-		       table->links.count >= MAX_LINKS ||
-		       table->names.bytes.count >= MAX_NAMES_BYTES;
-	if (table->full) {
-		intern_free(&table->pages);
+	if (table->full || intern_count(&table->pages) >= MAX_PAGES || table->links.count >= MAX_LINKS ||
+	    table->names.bytes.count >= MAX_NAMES_BYTES) {
+		jit_table_give_up(table);
 		return;
 	}
 	vec_push(&table->functions, function);

@@ -38,4 +38,8 @@ size_t jit_table_parse_dump_header(const void *data, size_t bytes, bool *timed);
 uint32_t jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time_ns);
 /* For a result of jit_table_find. It holds until the table grows. */
 const char *jit_table_name(const struct jit_table *table, uint32_t found);
+/* About how much memory it takes. */
+uint64_t jit_table_bytes(const struct jit_table *table);
+/* Makes it full. What it has found keeps its name. */
+void jit_table_give_up(struct jit_table *table);
 void jit_table_free(struct jit_table *table);
