@@ -1,4 +1,4 @@
-/* What finder.c gathers from the spans, and findings.c draws its conclusions from. */
+/* What finder.c gathers from the spans, and conclusions.c draws its conclusions from. */
 #pragma once
 
 #include "analysis/findings.h"

@@ -93,7 +93,8 @@ static bool try_path(struct debug_file *debug, struct wanted *wanted, enum file_
 	if (side == FILE_ON_HOST && !strncmp(path, DEBUG_FOLDER "/", sizeof(DEBUG_FOLDER)) &&
 	    !strstr(path, "/../"))
 		side = FILE_ON_HOST_WITH_LINKS;
-	return try_descriptor(debug, wanted, wanted->file->open_related(wanted->file, side, path), path);
+	return try_descriptor(debug, wanted, wanted->file->open_related(wanted->file, side, path),
+			      path);
 }
 
 static bool try_build_id(struct debug_file *debug, struct wanted *wanted, enum file_side side)
@@ -136,7 +137,9 @@ static void *read_link(const struct debug_file *from, const char *name, struct c
 bool debug_file_find_local(struct debug_file *debug, struct file *file, uint64_t max_summed_bytes)
 {
 	cleanup(debug_file_close) struct debug_file own = DEBUG_FILE_CLOSED;
-	struct wanted wanted = { .file = file, .build_id = own.image.build_id, .summable_bytes = max_summed_bytes };
+	struct wanted wanted = { .file = file,
+				 .build_id = own.image.build_id,
+				 .summable_bytes = max_summed_bytes };
 	autofree void *link = NULL;
 	struct cursor cursor;
 	const char *name;
@@ -164,8 +167,9 @@ bool debug_file_fetch(struct debug_file *debug, struct file *file, const char *b
 	struct wanted wanted = { .file = file, .build_id = build_id };
 
 	*debug = DEBUG_FILE_CLOSED;
-	return path && try_descriptor(debug, &wanted,
-				      file->open_related(file, FILE_ON_HOST_WITH_LINKS, path), path);
+	return path &&
+	       try_descriptor(debug, &wanted,
+			      file->open_related(file, FILE_ON_HOST_WITH_LINKS, path), path);
 }
 
 bool debug_file_find_alternate(struct debug_file *alternate, struct file *file,

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "elf/image.h"
 #include "elf/file.h"
+#include "elf/image.h"
 
 /* An open ELF file with its headers. The functions that fill one leave it closed if they fail. */
 struct debug_file {

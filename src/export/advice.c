@@ -80,16 +80,15 @@ static const char *flag_for_runtime(const struct recording *recording)
 	return "Have the runtime write a perf map or a jitdump file.";
 }
 
-char *advice_on_names(const struct report *report)
+char *advice_on_names(const struct recording *recording, const struct tally *tally)
 {
-	const struct recording *recording = report->recording;
 	autofree double *file_ns = xcalloc(recording->files.count, sizeof(*file_ns));
 	struct unnamed unnamed = { .file_ns = file_ns };
-	double total_ns = report->tally.total_ns;
+	double total_ns = tally->total_ns;
 
 	for (uint32_t stack = 1; stack < recording->stacks.count; stack++)
-		if (report->tally.stack_ns[stack] > 0)
-			add_stack(recording, stack, report->tally.stack_ns[stack], &unnamed);
+		if (tally->stack_ns[stack] > 0)
+			add_stack(recording, stack, tally->stack_ns[stack], &unnamed);
 	if (unnamed.generated_ns > NOTABLE_GENERATED_SHARE * total_ns)
 		return xasprintf("%s of the time is under unnamed generated code. %s",
 				 units_share(unnamed.generated_ns, total_ns).text,

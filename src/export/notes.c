@@ -17,9 +17,9 @@ printf_like(2, 3) static void note(note_list *notes, const char *format, ...)
 	vec_push(notes, text_clean(text, strlen(text)));
 }
 
-static void note_incomplete(const struct report *report, note_list *notes)
+static void note_incomplete(const struct recording *recording, note_list *notes)
 {
-	vec_each(part, &report->recording->parts)
+	vec_each(part, &recording->parts)
 		if (!part->mark.final)
 			note(notes, "%s is %s after %s.", part->name,
 			     part->damaged ? "damaged, and so incomplete: nothing can be read"
@@ -27,16 +27,13 @@ static void note_incomplete(const struct report *report, note_list *notes)
 			     units_duration((double)part->duration_ns).text);
 }
 
-static void note_losses(const struct report *report, note_list *notes)
+static void note_losses(const struct mark *mark, const struct tally *tally, note_list *notes)
 {
-	const struct mark *mark = &report->mark;
-
 	if (mark->lost_records)
 		note(notes,
 		     "%s records were lost; %s shows as [lost]. Raise --buffer-size or "
 		     "--threshold.",
-		     units_count(mark->lost_records).text,
-		     units_duration(report->tally.lost_ns).text);
+		     units_count(mark->lost_records).text, units_duration(tally->lost_ns).text);
 	if (mark->overflow_threads)
 		note(notes, "The totals of %s threads are merged into one named [lost].",
 		     units_count(mark->overflow_threads).text);
@@ -69,37 +66,36 @@ static void note_stacks(const struct tally *tally, note_list *notes)
 		     units_share(tally->unsampled_ns, tally->total_ns).text);
 }
 
-static void note_view(const struct report *report, note_list *notes)
+static void note_view(const struct view *view, const struct tally *tally, note_list *notes)
 {
-	const struct view *view = report->view;
 	double all_ns = 0;
 
-	vec_each(thread, &report->tally.threads)
+	vec_each(thread, &tally->threads)
 		all_ns += (double)state_sum(thread->ns);
-	if (!report->tally.threads.count && view->threads.count)
+	if (!tally->threads.count && view->threads.count)
 		note(notes, "No thread matches --thread '%s'.", view->threads.items[0]);
-	else if (!report->tally.threads.count)
+	else if (!tally->threads.count)
 		note(notes, "No thread of the target was alive in this time.");
 	else if (view->states != ALL_STATES || view_filters_waits(view))
 		note(notes, "The filters leave %s of these threads' time.",
-		     units_share(report->tally.total_ns, all_ns).text);
-	if (report->tally.hidden_ns > 0)
-		note(notes, "--hide-idle left out %s.",
-		     units_duration(report->tally.hidden_ns).text);
+		     units_share(tally->total_ns, all_ns).text);
+	if (tally->hidden_ns > 0)
+		note(notes, "--hide-idle left out %s.", units_duration(tally->hidden_ns).text);
 	if (view_has_window(view))
 		note(notes, "Only %s to %s is shown; its totals are estimates.",
 		     units_duration((double)view->from_ns).text,
-		     units_duration((double)(view->from_ns + report->tally.duration_ns)).text);
+		     units_duration((double)(view->from_ns + tally->duration_ns)).text);
 }
 
-void notes_make(const struct report *report, note_list *notes)
+void notes_make(const struct recording *recording, const struct view *view,
+		const struct tally *tally, const struct mark *mark, note_list *notes)
 {
-	note_incomplete(report, notes);
-	note_losses(report, notes);
-	note_stacks(&report->tally, notes);
-	note_view(report, notes);
+	note_incomplete(recording, notes);
+	note_losses(mark, tally, notes);
+	note_stacks(tally, notes);
+	note_view(view, tally, notes);
 
-	char *advice = advice_on_names(report);
+	char *advice = advice_on_names(recording, tally);
 
 	if (advice)
 		vec_push(notes, advice);

@@ -1,7 +1,10 @@
 /* What a reader must know so as not to be misled: what is lost, cut short or left out. */
 #pragma once
 
-#include "export/report.h"
+#include "profile/tally.h"
 
-/* Adds a sentence or two for each. The report's tally and mark must be ready. */
-void notes_make(const struct report *report, note_list *notes);
+typedef VEC(char *) note_list;
+
+/* Adds a sentence or two for each. */
+void notes_make(const struct recording *recording, const struct view *view,
+		const struct tally *tally, const struct mark *mark, note_list *notes);

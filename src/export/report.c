@@ -97,7 +97,7 @@ struct error *report_init(struct report *report, const struct recording *recordi
 
 	folder_finish(&folder, &report->flame);
 	TRY(error);
-	notes_make(report, &report->notes);
+	notes_make(recording, view, &report->tally, &report->mark, &report->notes);
 	report->caption = (struct caption){
 		.title = make_title(report),
 		.subtitle = make_subtitle(report),

@@ -4,10 +4,9 @@
 #include "analysis/findings.h"
 #include "base/json.h"
 #include "export/caption.h"
+#include "export/notes.h"
 #include "profile/flame.h"
 #include "profile/tally.h"
-
-typedef VEC(char *) note_list;
 
 struct report {
 	const struct recording *recording;

@@ -4,7 +4,9 @@
 
 bool budget_charge(struct budget *budget, uint64_t bytes, enum file_need need)
 {
-	static const uint8_t eighths[] = { [NEED_STACKS_OR_NAMES] = 8, [NEED_DETAIL] = 7, [NEED_PRECAUTION] = 1 };
+	static const uint8_t eighths[] = {
+		[NEED_STACKS_OR_NAMES] = 8, [NEED_DETAIL] = 7, [NEED_PRECAUTION] = 1
+	};
 	uint64_t limit = budget->max_bytes / 8 * eighths[need], before = budget->bytes;
 
 	while (bytes <= minus_or_zero(limit, before)) {
@@ -12,9 +14,10 @@ bool budget_charge(struct budget *budget, uint64_t bytes, enum file_need need)
 			return true;
 	}
 	if (need != NEED_PRECAUTION && !atomic_exchange(&budget->warned_of_bytes, true))
-		log_warning("the target's symbols and debug information need more than %llu MiB, so "
-			    "lines, names or callers may be missing\nProfile fewer programs at a time.",
-			    budget->max_bytes / MIB);
+		log_warning(
+			"the target's symbols and debug information need more than %llu MiB, so "
+			"lines, names or callers may be missing\nProfile fewer programs at a time.",
+			budget->max_bytes / MIB);
 	return false;
 }
 

@@ -17,11 +17,13 @@ static void load_table(struct file_rules *rules, enum cfi_kind kind, int fd)
 	struct cfi *cfi = &rules->tables[kind];
 
 	cfi_load(cfi, kind, rules->image, fd);
-	if (!cfi->table && kind == CFI_DEBUG_FRAME && debug_file_find_local(&debug, rules->file, MAX_SUMMED_BYTES)) {
+	if (!cfi->table && kind == CFI_DEBUG_FRAME &&
+	    debug_file_find_local(&debug, rules->file, MAX_SUMMED_BYTES)) {
 		cfi_free(cfi);
 		cfi_load(cfi, kind, &debug.image, debug.fd);
 	}
-	if (cfi->table && !rules->file->charge(rules->file, cfi->data->d_size, NEED_STACKS_OR_NAMES)) {
+	if (cfi->table &&
+	    !rules->file->charge(rules->file, cfi->section.bytes, NEED_STACKS_OR_NAMES)) {
 		cfi_free(cfi);
 		*cfi = (struct cfi){ 0 };
 	}
@@ -101,8 +103,7 @@ static uint64_t work_out(struct file_rules *rules, uint64_t address, bool is_cal
 	idioms_apply(&code, is_caller, &rule);
 #ifdef OFFCPU_ARM64
 	/* Debian builds this vDSO without tables. Its functions call nothing and make no frame. */
-	if (!is_caller && rule.kind == RULE_FRAME_POINTER &&
-	    !strcmp(rules->file->path, "[vdso]"))
+	if (!is_caller && rule.kind == RULE_FRAME_POINTER && !strcmp(rules->file->path, "[vdso]"))
 		rule = (struct rule){ .kind = RULE_TABLE, .cfa_reg = USER_REG_SP };
 #endif
 	id = intern_add(&rules->distinct, &rule,

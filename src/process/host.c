@@ -2,7 +2,8 @@
 
 #include <sys/uio.h>
 
-static bool read_memory(const struct runtime_host *interface, uint64_t address, void *to, size_t bytes)
+static bool read_memory(const struct runtime_host *interface, uint64_t address, void *to,
+			size_t bytes)
 {
 	struct iovec here = { to, bytes };
 	struct iovec there = { (void *)address, bytes }; // NOLINT(performance-no-int-to-ptr)
@@ -10,7 +11,8 @@ static bool read_memory(const struct runtime_host *interface, uint64_t address, 
 	return process_vm_readv(interface->tid, &here, 1, &there, 1, 0) == (ssize_t)bytes;
 }
 
-static bool find_file(const struct runtime_host *interface, const char *text, struct loaded_file *found)
+static bool find_file(const struct runtime_host *interface, const char *text,
+		      struct loaded_file *found)
 {
 	const struct host *host = (const struct host *)interface;
 
@@ -18,7 +20,8 @@ static bool find_file(const struct runtime_host *interface, const char *text, st
 		struct module *module = mapping->module;
 
 		if (module && module->source && strstr(module->info.path, text)) {
-			*found = (struct loaded_file){ &module->file, &module->image, mapping->bias };
+			*found = (struct loaded_file){ &module->file, &module->image,
+						       mapping->bias };
 			return true;
 		}
 	}
@@ -42,7 +45,10 @@ static bool charge(struct runtime_host *interface, uint64_t bytes)
 void host_init(struct host *host, struct file_pool *pool, const struct mappings *mappings)
 {
 	*host = (struct host){
-		.interface = { .read = read_memory, .find_file = find_file, .open_tmp = open_tmp, .charge = charge },
+		.interface = { .read = read_memory,
+			       .find_file = find_file,
+			       .open_tmp = open_tmp,
+			       .charge = charge },
 		.pool = pool,
 		.mappings = mappings,
 		.published = -1,
@@ -53,7 +59,8 @@ bool host_keep_published(struct host *host, int fd)
 {
 	autoclose int offered = fd;
 
-	if (host->published >= 0 || offered < 0 || !budget_pin(&host->pool->budget, NEED_STACKS_OR_NAMES))
+	if (host->published >= 0 || offered < 0 ||
+	    !budget_pin(&host->pool->budget, NEED_STACKS_OR_NAMES))
 		return false;
 	host->published = take_fd(&offered);
 	return true;

@@ -29,15 +29,16 @@ struct mapped_file {
 	struct file_view view;
 	struct mapping_info mapping; /* owns its path, which is NULL for a file made from memory */
 	struct stat status;
-	bool is_own; /* a copy or made from memory, so it stays open */
-	bool is_copy; /* charged to the budget */
-	int fd;			  /* under the pool's lock; -1 while closed */
+	bool is_own;			 /* a copy or made from memory, so it stays open */
+	bool is_copy;			 /* charged to the budget */
+	int fd;				 /* under the pool's lock; -1 while closed */
 	struct mapped_file *prev, *next; /* likewise */
 };
 
 void file_pool_init(struct file_pool *pool, size_t descriptors, uint64_t bytes)
 {
-	*pool = (struct file_pool){ .budget = { .max_descriptors = descriptors, .max_bytes = bytes },
+	*pool = (struct file_pool){ .budget = { .max_descriptors = descriptors,
+						.max_bytes = bytes },
 				    .roots.budget = &pool->budget };
 	pthread_mutex_init(&pool->lock, NULL);
 }
@@ -157,7 +158,7 @@ static bool is_unchanged(const struct stat *then, const struct stat *now)
 }
 
 struct mapped_file *mapped_file_open(struct file_pool *pool, struct file_view *view,
-		       const struct mapping_info *mapping)
+				     const struct mapping_info *mapping)
 {
 	struct stat status;
 	struct mapped_file *file;
@@ -170,11 +171,11 @@ struct mapped_file *mapped_file_open(struct file_pool *pool, struct file_view *v
 		return NULL;
 	file = xmalloc(sizeof(*file));
 	*file = (struct mapped_file){ .pool = pool,
-			       .users = 1,
-			       .view = file_view_copy(view),
-			       .mapping = *mapping,
-			       .status = status,
-			       .fd = -1 };
+				      .users = 1,
+				      .view = file_view_copy(view),
+				      .mapping = *mapping,
+				      .status = status,
+				      .fd = -1 };
 	file->mapping.path = xstrdup(mapping->path);
 	hold(file, fd);
 	return file;
@@ -250,7 +251,8 @@ bool mapped_file_is_gone(struct mapped_file *file)
 	if (file->fd >= 0)
 		fd = duplicate(file->fd);
 	pthread_mutex_unlock(&file->pool->lock);
-	return fd >= 0 && (fstat(fd, &status) || !status.st_nlink || !is_unchanged(&file->status, &status));
+	return fd >= 0 &&
+	       (fstat(fd, &status) || !status.st_nlink || !is_unchanged(&file->status, &status));
 }
 
 struct mapped_file *mapped_file_share(struct mapped_file *file)
@@ -280,7 +282,8 @@ uint64_t mapped_file_bytes(const struct mapped_file *file)
 	return (uint64_t)file->status.st_size;
 }
 
-bool mapped_file_backs(struct mapped_file *file, struct file_view *view, const struct mapping_info *mapping)
+bool mapped_file_backs(struct mapped_file *file, struct file_view *view,
+		       const struct mapping_info *mapping)
 {
 	autoclose int fd = -1;
 	struct stat status;

@@ -29,7 +29,7 @@ void file_pool_free(struct file_pool *pool);
 
 /* NULL unless the very file that was mapped is found. */
 struct mapped_file *mapped_file_open(struct file_pool *pool, struct file_view *view,
-		       const struct mapping_info *mapping);
+				     const struct mapping_info *mapping);
 /* A file with a copy of these bytes, or NULL. */
 struct mapped_file *mapped_file_from_memory(struct file_pool *pool, const void *data, size_t bytes);
 struct mapped_file *mapped_file_share(struct mapped_file *file);
@@ -41,7 +41,8 @@ struct mapped_file *mapped_file_preserve(struct mapped_file *file);
 void mapped_file_release(struct mapped_file *file);
 
 /* Whether a new mapping with this file's device and inode numbers has the same contents. */
-bool mapped_file_backs(struct mapped_file *file, struct file_view *view, const struct mapping_info *mapping);
+bool mapped_file_backs(struct mapped_file *file, struct file_view *view,
+		       const struct mapping_info *mapping);
 uint64_t mapped_file_bytes(const struct mapped_file *file);
 /* What a private copy has been charged. 0 for any other file, and for NULL. */
 uint64_t mapped_file_charged_bytes(const struct mapped_file *file);

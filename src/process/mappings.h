@@ -6,8 +6,8 @@
 struct mapping {
 	uint64_t start;
 	uint64_t end;
-	uint64_t bias;	       /* a run-time address less the module's own */
-	struct module *module; /* NULL for generated code */
+	uint64_t bias;		 /* a run-time address less the module's own */
+	struct module *module;	 /* NULL for generated code */
 	struct known_file *file; /* which of the module's identical files it maps, or NULL */
 };
 

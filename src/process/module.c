@@ -12,7 +12,8 @@ void module_init(struct module *module, struct file_pool *pool, uint64_t id, con
 		length -= strlen(DELETED_SUFFIX);
 	*module = (struct module){ .info = { .id = id,
 					     .path = xstrndup(path, length),
-					     .build_id = module->image.build_id }, .pool = pool };
+					     .build_id = module->image.build_id },
+				   .pool = pool };
 }
 
 static struct module *owner_of(struct file *file)

@@ -15,7 +15,8 @@ struct module_info {
 	bool generated;	      /* code that no file backs */
 };
 
-/* Outside this folder, use the functions. Unless one says otherwise, it is for the unwinding thread. */
+/* Outside this folder, use the functions. Unless one says otherwise, it is for the unwinding
+ * thread. */
 struct module {
 	struct module_info info;
 	atomic_size_t holds;

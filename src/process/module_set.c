@@ -10,7 +10,7 @@ struct member {
 	struct module module;
 	bool marked;
 	const struct mapped_file *origin; /* the known file that it reads; NULL once forgotten */
-	char *key; /* NULL unless it is in `shared` */
+	char *key;			  /* NULL unless it is in `shared` */
 	UT_hash_handle hh;
 };
 
@@ -25,7 +25,7 @@ struct known_file {
 	struct mapped_file *file;
 	struct module *module;
 	bool marked;
-	bool is_listed; /* in `known` */
+	bool is_listed;		/* in `known` */
 	uint64_t idle_since_ns; /* 0 while it is in use */
 	UT_hash_handle hh;
 };
@@ -100,7 +100,8 @@ static bool is_readable(struct mapped_file *file)
 }
 
 /* NULL unless the file is ELF. */
-static struct module *elf_module(struct module_set *modules, struct mapped_file *file, const char *path)
+static struct module *elf_module(struct module_set *modules, struct mapped_file *file,
+				 const char *path)
 {
 	autoclose int fd = mapped_file_borrow(file);
 	autofree char *key = NULL;
@@ -135,7 +136,7 @@ static struct module *vdso_module(struct module_set *modules, const char *path)
 	if (module || !own)
 		return module;
 	file = mapped_file_from_memory(&modules->pool, own,
-				own->e_shoff + own->e_shnum * sizeof(Elf64_Shdr));
+				       own->e_shoff + own->e_shnum * sizeof(Elf64_Shdr));
 	module = file ? elf_module(modules, file, path) : NULL;
 	mapped_file_release(file);
 	if (!module)
@@ -163,7 +164,7 @@ static void forget_file(struct module_set *modules, struct known_file *known)
 
 /* NULL unless the mapped file can be read, and is ELF. */
 static struct known_file *find_file(struct module_set *modules, struct file_view *view,
-				  const struct mapping_info *info)
+				    const struct mapping_info *info)
 {
 	struct file_numbers numbers;
 	struct known_file *known;
@@ -185,7 +186,9 @@ static struct known_file *find_file(struct module_set *modules, struct file_view
 	if (known)
 		unlist_file(modules, known);
 	known = xmalloc(sizeof(*known));
-	*known = (struct known_file){ .numbers = numbers, .file = file, .module = module, .is_listed = true };
+	*known = (struct known_file){
+		.numbers = numbers, .file = file, .module = module, .is_listed = true
+	};
 	vec_push(&modules->files, known);
 	HASH_ADD(hh, modules->known, numbers, sizeof(numbers), known);
 	return known;
@@ -206,7 +209,7 @@ static bool is_plain_memory(const char *path)
 }
 
 struct mapping module_set_resolve(struct module_set *modules, struct file_view *view,
-			       const struct mapping_info *info)
+				  const struct mapping_info *info)
 {
 	struct mapping mapping = { .start = info->start, .end = info->end };
 	uint64_t offset = info->inode ? info->file_offset : 0;
@@ -270,7 +273,8 @@ static bool is_worth_keeping(struct known_file *known, uint64_t now_ns, uint64_t
 static void sweep_files(struct module_set *modules, uint64_t now_ns)
 {
 	/* Only new modules push idle ones out, so a build keeps its compiler, however large. */
-	uint64_t room_bytes = modules->has_grown ? budget_idle_bytes(&modules->pool.budget) : UINT64_MAX;
+	uint64_t room_bytes =
+		modules->has_grown ? budget_idle_bytes(&modules->pool.budget) : UINT64_MAX;
 	size_t kept = 0;
 
 	modules->has_grown = false;

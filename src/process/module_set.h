@@ -12,7 +12,7 @@ struct module_set {
 	struct member *shared; /* those that other mappings can find, by key */
 	VEC(struct known_file *) files;
 	struct known_file *known; /* the newest of `files` for each device and inode */
-	bool has_grown; /* since the last sweep */
+	bool has_grown;		  /* since the last sweep */
 	uint64_t last_id;
 };
 
@@ -21,7 +21,7 @@ void module_set_init(struct module_set *modules, size_t descriptors, uint64_t by
 void module_set_free(struct module_set *modules);
 
 struct mapping module_set_resolve(struct module_set *modules, struct file_view *view,
-			       const struct mapping_info *info);
+				  const struct mapping_info *info);
 struct module *module_set_add_generated(struct module_set *modules);
 /* Before a sweep, these say what processes still use. The module may be NULL. */
 void module_set_mark(struct module *module);

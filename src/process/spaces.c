@@ -120,7 +120,8 @@ static struct runtimes *runtimes_of(struct spaces *spaces, struct process *proce
 		process->host.generated = module_set_add_generated(&spaces->modules);
 	process->host.interface.tid = process->view.tid;
 	if (time_ns >= process->next_detect_ns) {
-		runtimes_detect_in_process(&process->host.generated->runtimes, &process->host.interface);
+		runtimes_detect_in_process(&process->host.generated->runtimes,
+					   &process->host.interface);
 		process->next_detect_ns = time_ns + DETECT_PAUSE_NS;
 	}
 	return &process->host.generated->runtimes;
@@ -317,7 +318,8 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	do {
 		lookup = (struct lookup){ spaces, process, snapshot->time_ns, NULL };
 		missing = walk_stack(snapshot, find_rule, &lookup, &spaces->walked);
-	} while (missing && searches++ < MAX_SEARCHES_PER_STACK && search_for(spaces, process, missing, snapshot->time_ns));
+	} while (missing && searches++ < MAX_SEARCHES_PER_STACK &&
+		 search_for(spaces, process, missing, snapshot->time_ns));
 	lookup.last = NULL;
 	vec_each(frame, &spaces->walked.frames)
 		vec_push(&chain->frames, place_of(&lookup, frame));

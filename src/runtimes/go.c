@@ -93,8 +93,8 @@ static bool is_switch_marker(const struct go_table *table, uint64_t address)
 	       !strcmp(frame.function, "runtime.systemstack_switch");
 }
 
-static bool find_rule(void *table, uint64_t address, bool is_caller,
-	     const struct code_window *code, struct rule *rule)
+static bool find_rule(void *table, uint64_t address, bool is_caller, const struct code_window *code,
+		      struct rule *rule)
 {
 	struct go_frame frame;
 
@@ -153,4 +153,6 @@ static void free_table(void *table)
 	go_table_free(table);
 }
 
-const struct runtime go_runtime = { .detect_in_file = detect, .free = free_table, .rule = find_rule };
+const struct runtime go_runtime = { .detect_in_file = detect,
+				    .free = free_table,
+				    .rule = find_rule };

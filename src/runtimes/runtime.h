@@ -24,7 +24,8 @@ struct runtime_host {
 	/* Reads the process's memory without stopping it. The bytes are untrusted. */
 	bool (*read)(const struct runtime_host *host, uint64_t address, void *to, size_t bytes);
 	/* Finds the first mapped file whose path contains the text. */
-	bool (*find_file)(const struct runtime_host *host, const char *text, struct loaded_file *found);
+	bool (*find_file)(const struct runtime_host *host, const char *text,
+			  struct loaded_file *found);
 	/* The process's own /tmp, or -1. The host closes the descriptor. */
 	int (*open_tmp)(struct runtime_host *host);
 	/* Counts memory that the runtime keeps. False if the budget refuses. */

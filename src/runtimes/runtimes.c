@@ -24,7 +24,8 @@ static void add(struct runtimes *set, const struct runtime *runtime, void *state
 		vec_push(&set->found, (struct found_runtime){ runtime, state });
 }
 
-void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image, int fd)
+void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image,
+			     int fd)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		if (known[i]->detect_in_file && !has(set, known[i]))

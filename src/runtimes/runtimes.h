@@ -12,7 +12,8 @@ struct runtimes {
 };
 
 /* See struct runtime for what these mean. Detection skips the runtimes already found. */
-void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image, int fd);
+void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image,
+			     int fd);
 void runtimes_detect_in_process(struct runtimes *set, struct runtime_host *host);
 void runtimes_leave(struct runtimes *set);
 void runtimes_free(struct runtimes *set);
@@ -26,6 +27,7 @@ bool runtimes_want_file(const char *path);
 void runtimes_use_file(struct runtimes *set, const char *path, int fd);
 
 /* A version, which tells both the runtime and its function, or 0 if none is known yet. */
-uint64_t runtimes_identify(struct runtimes *set, const struct walked_frame *frame, uint64_t time_ns);
+uint64_t runtimes_identify(struct runtimes *set, const struct walked_frame *frame,
+			   uint64_t time_ns);
 void runtimes_refresh(struct runtimes *set);
 const char *runtimes_name(struct runtimes *set, uint64_t address, uint64_t version);

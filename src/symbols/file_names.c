@@ -12,10 +12,12 @@ static bool charge(struct file_names *names, uint64_t bytes)
 	return names->file->charge(names->file, bytes, NEED_STACKS_OR_NAMES);
 }
 
-static void load_symbols(struct file_names *names, struct symbols *symbols, const struct image *image, int fd)
+static void load_symbols(struct file_names *names, struct symbols *symbols,
+			 const struct image *image, int fd)
 {
 	symbols_load(symbols, image, fd);
-	if (charge(names, symbols->ranges.all.capacity * sizeof(struct range) + symbols->names.count))
+	if (charge(names,
+		   symbols->ranges.all.capacity * sizeof(struct range) + symbols->names.count))
 		return;
 	symbols_free(symbols);
 	*symbols = (struct symbols){ 0 };

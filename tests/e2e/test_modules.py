@@ -44,7 +44,9 @@ def record_script(lab, script):
     """Returns once the script has run. The shell, and so the recording, go on."""
     (lab.folder / "run").mkdir()
     lab.env["TMPDIR"] = str(lab.folder / "run")
-    recorder = lab.record("--", "sh", "-c", f"{script}; : >done; while [ -e done ]; do sleep .1; done")
+    recorder = lab.record(
+        "--", "sh", "-c", f"{script}; : >done; while [ -e done ]; do sleep .1; done"
+    )
     wait_until((lab.folder / "done").exists, "the script has run")
     return recorder
 

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	    sections_find(&file.sections, ".gnu_debugaltlink"))
 		return 0;
 
-	struct debug_info *info = debug_info_load(&file, NULL);
+	struct debug_info *info = debug_info_load(&file, UNLIMITED_FILE);
 
 	for (uint64_t offset = 0; info && offset < SAMPLE_CODE_BYTES; offset += 4)
 		debug_info_name(info, SAMPLE_CODE + offset, &spellings, &found);

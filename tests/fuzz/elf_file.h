@@ -82,6 +82,15 @@ static inline void add_go_table(struct buffer *file, uint64_t text)
 	elf_file_add(file, ".gopclntab", &table, sizeof(table));
 }
 
+static inline bool grant(struct file *file, uint64_t bytes, enum file_need need)
+{
+	(void)file, (void)bytes, (void)need;
+	return true;
+}
+
+/* Stands for the mapped file that a debug file belongs to. Its budget has no end. */
+#define UNLIMITED_FILE (&(struct file){ .path = "input", .charge = grant })
+
 static inline bool elf_file_open(struct debug_file *opened, const void *data, size_t bytes)
 {
 	int fd = memfd_create("elf", MFD_CLOEXEC);

@@ -99,7 +99,7 @@ TEST(an_empty_side_is_not_scaled)
 	autofree char *json = written(comparison_write_json, &before, &after, true);
 
 	assert_has(json, "\"before_scale\": 1,");
-	assert_has(json, "\"total\": {\"before\": 0, \"after\": 100000, \"change\": 100000}");
+	assert_has(json, "\"running\": {\"before\": 0, \"after\": 100000, \"change\": 100000}");
 }
 
 TEST(stacks_go_by_their_telling_frames)

@@ -29,8 +29,10 @@ static struct mapping map_file(int number, size_t padding)
 	assert_int_equal(ftruncate(fd, (off_t)(program_bytes + padding)), 0);
 	assert_int_equal(fstat(fd, &status), 0);
 	return module_set_resolve(&modules, &view,
-				  &(struct mapping_info){ .end = program_bytes, .device = status.st_dev,
-							  .inode = status.st_ino, .path = paths[number] });
+				  &(struct mapping_info){ .end = program_bytes,
+							  .device = status.st_dev,
+							  .inode = status.st_ino,
+							  .path = paths[number] });
 }
 
 /* Asks for the name of this very function. */

@@ -273,7 +273,7 @@ static uint32_t line_in_table_of(size_t rows)
 	elf_file_add(&file, ".debug_line", lines.items, lines.count);
 	OPENED(opened, file);
 
-	struct debug_info *info = debug_info_load(&opened, NULL);
+	struct debug_info *info = debug_info_load(&opened, UNLIMITED_FILE);
 
 	debug_info_name(info, SAMPLE_CODE + 2, &spellings, &found);
 	assert_int_equal(found.all.count, 1);

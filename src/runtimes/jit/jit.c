@@ -79,8 +79,7 @@ static int open_changed_map(struct jit *jit)
 
 	snprintf(path, sizeof(path), "perf-%d.map", jit->origin.inner_pid);
 
-	autoclose int handle =
-		openat(jit->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	autoclose int handle = openat(jit->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
 	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
 	    (status.st_uid && status.st_uid != jit->origin.uid) ||

@@ -39,8 +39,8 @@ static void add_function(struct jit_table *table, struct jit_function function)
 {
 	uint64_t last = function.start + function.bytes - 1;
 
-	if (table->full || intern_count(&table->pages) >= MAX_PAGES || table->links.count >= MAX_LINKS ||
-	    table->names.bytes.count >= MAX_NAMES_BYTES) {
+	if (table->full || intern_count(&table->pages) >= MAX_PAGES ||
+	    table->links.count >= MAX_LINKS || table->names.bytes.count >= MAX_NAMES_BYTES) {
 		jit_table_give_up(table);
 		return;
 	}
