@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
-
 void alloc_failed(void)
 {
 	fputs("offcpu: error: out of memory\n", stderr);

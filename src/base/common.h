@@ -14,6 +14,10 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
+#define EXIT_OWN_ERROR 125
+/* The command to profile does not exist. Shells use the same status. */
+#define EXIT_NOT_FOUND 127
+
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL

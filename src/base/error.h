@@ -6,10 +6,6 @@
 
 #include "base/common.h"
 
-#define EXIT_OWN_ERROR 125
-/* The command to profile does not exist. Shells use the same status. */
-#define EXIT_NOT_FOUND 127
-
 struct error {
 	int code; /* an errno value, or 0 */
 	char *message;
