@@ -282,9 +282,12 @@ void capture_read_until(struct capture *capture, uint64_t until_ns, message_hand
 	merge_deliver(&capture->merge, until_ns, pass_on, capture);
 }
 
-void capture_read(struct capture *capture, message_handler *handler, void *context)
+uint64_t capture_read(struct capture *capture, message_handler *handler, void *context)
 {
-	capture_read_until(capture, capture_now_ns(capture) - SETTLE_NS, handler, context);
+	uint64_t until_ns = capture_now_ns(capture) - SETTLE_NS;
+
+	capture_read_until(capture, until_ns, handler, context);
+	return until_ns;
 }
 
 void capture_peek(struct capture *capture, message_handler *handler, void *context)

@@ -44,8 +44,8 @@ size_t capture_ring_bytes(const struct capture *capture);
 /* Shows a warning for each known bug of the kernel that this capture is exposed to. */
 void capture_each_warning(const struct capture *capture, void (*show)(const char *warning));
 
-/* Delivers, in time order, what has settled in every ring. */
-void capture_read(struct capture *capture, message_handler *handler, void *context);
+/* Delivers, in time order, what has settled in every ring. Returns the time that it reached. */
+uint64_t capture_read(struct capture *capture, message_handler *handler, void *context);
 /* Delivers everything up to a time that has passed. */
 void capture_read_until(struct capture *capture, uint64_t until_ns, message_handler *handler,
 			void *context);

@@ -1,67 +1,131 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/publisher.h"
-#include "cli/session.h"
 #include "cli/signals.h"
+#include "collect/engine.h"
+#include "deliver/publisher.h"
 
 /* How long an output's reader may take after a signal to stop. */
 #define READER_GRACE_NS NS_PER_S
-#define WRITER_POLL_NS (2 * NS_PER_MS)
+/* A signal that follows the first sooner than this is the same request, as `timeout` sends it. */
+#define REPEAT_NS NS_PER_S
+#define STATUS_NS (200 * NS_PER_MS)
+/* The closing cut sleeps through the end of a period itself, so as to be on time. */
+#define CUT_LEAD_NS (5 * NS_PER_MS)
+/* While this many periods wait for names or to be written, the open one runs on. */
+#define MAX_QUEUED_PERIODS 8
 
 struct run {
 	struct options *options;
 	struct outputs outputs;
 	struct publisher publisher;
 	struct launch launch;
-	struct session session;
+	struct engine engine;
 	int signals;
-	bool stopping; /* a signal to stop came while outputs were being written */
-	bool not_run;  /* the command's exec failed */
+	struct error *error;   /* the first, which ends the recording */
+	uint64_t signalled_ns; /* when the first signal to stop came, or 0 */
+	uint64_t interrupt_ns; /* when to interrupt an output that is stuck, or 0 */
+	uint64_t shown_ns;     /* when the status line was last drawn */
+	bool not_run;	       /* the command's exec failed */
 };
+
+static void fail(struct run *run, struct error *error)
+{
+	run->error = error_first(run->error, error);
+}
+
+static void take_signal(struct run *run, uint64_t now_ns)
+{
+	if (!run->signalled_ns)
+		run->signalled_ns = now_ns;
+	collector_set_patience(run->engine.collector, now_ns - run->signalled_ns < REPEAT_NS
+							      ? PATIENCE_SHORT
+							      : PATIENCE_NONE);
+	/* A pipe that nobody reads must not hold offcpu for ever. */
+	if (run->publisher.writing && !run->interrupt_ns)
+		run->interrupt_ns = now_ns + READER_GRACE_NS;
+}
+
+/* Starts to write the next finished period, once the one before is written. */
+static void publish(struct run *run)
+{
+	struct finished_period period;
+	char stamp[STAMP_BYTES] = "";
+
+	if (run->publisher.writing) {
+		if (run->interrupt_ns && engine_now_ns(&run->engine) > run->interrupt_ns)
+			publisher_interrupt(&run->publisher);
+		return;
+	}
+	fail(run, publisher_finish(&run->publisher));
+	if (!engine_take(&run->engine, &period))
+		return;
+	fail(run, period.error);
+	if (run->options->every_ns)
+		publisher_make_stamp(stamp, period.began_unix_ns);
+	else
+		fputc('\n', stderr);
+	publisher_start(&run->publisher, period.spool, stamp);
+}
+
+/* Every loop of a run waits here and nowhere else, so signals are always heard. */
+static void step(struct run *run, uint64_t most_ns)
+{
+	if (signals_wait(run->signals, MIN(engine_tick_ns(&run->engine), most_ns), &run->launch))
+		take_signal(run, engine_now_ns(&run->engine));
+	fail(run, engine_step(&run->engine));
+	publish(run);
+}
 
 static bool should_stop(struct run *run)
 {
-	if (run->stopping)
+	if (run->signalled_ns || run->error ||
+	    collector_progress(run->engine.collector).write_failed)
 		return true;
 	if (run->options->target.command)
 		return launch_has_exited(&run->launch);
-	return capture_targets_gone(run->session.capture);
+	return capture_targets_gone(run->engine.capture);
 }
 
-/* Records until `*end_ns`, or sets it to 0 where recording must end at once. */
-static struct error *record_until(struct run *run, uint64_t *end_ns)
+static void show_status(struct run *run, uint64_t now_ns)
 {
-	struct session *session = &run->session;
+	/* A command has the terminal to itself. */
+	if (run->options->target.command || now_ns - run->shown_ns < STATUS_NS)
+		return;
 
-	for (;;) {
-		uint64_t tick_ns = capture_tick_ns(session->capture);
-		uint64_t left_ns = minus_or_zero(*end_ns, capture_now_ns(session->capture));
+	struct collector_progress progress = collector_progress(run->engine.collector);
+	autofree char *line =
+		xasprintf("%.0f s: %s, %s kept, %s, %s lost. Ctrl-C ends.",
+			  (double)(now_ns - run->engine.began_ns) / NS_PER_S,
+			  units_counted(progress.threads, "thread").text,
+			  units_counted(progress.kept_waits, "wait").text,
+			  units_counted(progress.samples, "sample").text,
+			  units_count(capture_losses(run->engine.capture, false).records).text);
 
-		/* The closing cut waits out the last moment itself, to end on time. */
-		if (left_ns <= 5 * NS_PER_MS)
-			return NULL;
-		if (signals_wait(run->signals, MIN(tick_ns, left_ns - 5 * NS_PER_MS),
-				 &run->launch) ||
-		    should_stop(run) || recorder_failure(session->recorder))
-			break;
+	log_status(line);
+	run->shown_ns = now_ns;
+}
 
-		struct error *error = session_step(session);
+/* Returns false if recording must end at once. It steps at least once, however late it is. */
+static bool record_until(struct run *run, uint64_t end_ns)
+{
+	uint64_t now_ns = engine_now_ns(&run->engine);
 
-		if (error) {
-			*end_ns = 0;
-			return error;
-		}
-	}
-	*end_ns = 0;
-	return NULL;
+	do {
+		step(run, minus_or_zero(end_ns, now_ns + CUT_LEAD_NS));
+		if (should_stop(run))
+			return false;
+		now_ns = engine_now_ns(&run->engine);
+		show_status(run, now_ns);
+	} while (now_ns + CUT_LEAD_NS < end_ns);
+	return true;
 }
 
 static void announce(const struct run *run)
 {
 	const struct options *options = run->options;
-	const char *name = options->target.command ? basename(options->target.command[0])
-						   : run->session.target;
+	const char *name =
+		options->target.command ? basename(options->target.command[0]) : run->engine.target;
 
 	if (options->duration_ns)
 		log_info("recording %s for %s", name,
@@ -73,70 +137,92 @@ static void announce(const struct run *run)
 }
 
 /* Periods keep to their grid, skipping any boundary that has been missed. */
-static uint64_t period_end_ns(const struct run *run, uint64_t last_ns)
+static uint64_t boundary_after(const struct run *run, uint64_t time_ns, uint64_t last_ns)
 {
-	uint64_t every_ns = run->options->every_ns, began_ns = run->session.began_ns;
-	uint64_t elapsed_ns = collector_start_ns(run->session.collector) - began_ns;
+	uint64_t every_ns = run->options->every_ns, began_ns = run->engine.began_ns;
 
-	return every_ns ? MIN(began_ns + (elapsed_ns / every_ns + 1) * every_ns, last_ns) : last_ns;
+	if (!every_ns)
+		return last_ns;
+	return MIN(began_ns + ((time_ns - began_ns) / every_ns + 1) * every_ns, last_ns);
 }
 
-/* Signals are still heeded, so that a pipe which nobody reads cannot hold offcpu for ever. */
-static void await_outputs(struct run *run)
+static size_t queued_periods(const struct run *run)
 {
-	for (uint64_t waited_ns = 0; run->publisher.writing;) {
-		run->stopping |= signals_wait(run->signals, WRITER_POLL_NS, &run->launch);
-		waited_ns += run->stopping ? WRITER_POLL_NS : 0;
-		if (waited_ns > READER_GRACE_NS)
-			publisher_interrupt(&run->publisher);
-	}
+	return collector_progress(run->engine.collector).unfinished_periods + run->publisher.busy;
 }
 
-/* Sets `more` if another period should follow. */
-static struct error *record_period(struct run *run, uint64_t last_ns, bool *more)
+/* Returns true if another period should follow. */
+static bool record_period(struct run *run, uint64_t last_ns)
 {
-	struct session *session = &run->session;
-	uint64_t end_ns = period_end_ns(run, last_ns);
+	struct engine *engine = &run->engine;
+	uint64_t end_ns = collector_start_ns(engine->collector);
 	char stamp[STAMP_BYTES] = "";
-	struct spool spool;
+	bool on_time;
 	int fd;
 
 	if (run->options->every_ns)
-		publisher_make_stamp(stamp, session_period_unix_ns(session));
-	TRY(outputs_create_spool(&run->outputs, *stamp ? stamp : NULL, &fd));
-	session_begin(session, fd);
+		publisher_make_stamp(stamp, engine_period_unix_ns(engine));
+	fail(run, outputs_create_spool(&run->outputs, *stamp ? stamp : NULL, &fd));
+	if (run->error)
+		return false;
+	engine_begin(engine, fd);
+	do {
+		end_ns = boundary_after(run, end_ns, last_ns);
+		on_time = record_until(run, end_ns);
+	} while (on_time && end_ns < last_ns && queued_periods(run) >= MAX_QUEUED_PERIODS);
+	if (!run->options->target.command)
+		log_status("");
+	fail(run, engine_end(engine, on_time ? end_ns : 0));
+	return on_time && !run->error && collector_start_ns(engine->collector) < last_ns;
+}
 
-	struct error *error = record_until(run, &end_ns);
+static void show_warning(const char *warning)
+{
+	log_warning("%s", warning);
+}
 
-	error = error_first(error, session_end(session, end_ns, &spool));
-	*more = !error && end_ns && collector_start_ns(session->collector) < last_ns;
-	if (!*more)
-		session_close(session);
-	if (!*stamp)
-		fputc('\n', stderr);
-	await_outputs(run);
-	return error_first(error, publisher_start(&run->publisher, spool, stamp));
+static struct error *start(struct run *run)
+{
+	const struct options *options = run->options;
+	struct engine_options wanted = { &options->target, options->capture, .warn = show_warning };
+
+	vec_each(label, &options->view.labels)
+		wanted.labels[wanted.label_count++] =
+			(struct engine_label){ label->key, label->value };
+	TRY(signals_open(&run->signals));
+	TRY(engine_open(&run->engine, &wanted));
+	while (!collector_is_ready(run->engine.collector) && !run->signalled_ns && !run->error)
+		step(run, UINT64_MAX);
+	TRY(take(run->error));
+	TRY(engine_start(&run->engine));
+	announce(run);
+
+	struct error *error = run->launch.pid ? launch_release(&run->launch) : NULL;
+
+	run->not_run = error;
+	return error;
 }
 
 static struct error *record(struct run *run)
 {
 	uint64_t duration_ns = run->options->duration_ns;
 
-	TRY(signals_open(&run->signals));
-	TRY(session_open(&run->session, run->options));
-	announce(run);
-	if (run->launch.pid) {
-		struct error *error = launch_release(&run->launch);
+	TRY(start(run));
 
-		run->not_run = error;
-		TRY(error);
-	}
+	uint64_t last_ns = duration_ns ? run->engine.began_ns + duration_ns : UINT64_MAX;
 
-	uint64_t last_ns = duration_ns ? run->session.began_ns + duration_ns : UINT64_MAX;
+	while (record_period(run, last_ns))
+		continue;
+	engine_stop(&run->engine);
+	while (queued_periods(run))
+		step(run, UINT64_MAX);
+	/* Without a thread of its own, the publisher has already finished. */
+	fail(run, publisher_finish(&run->publisher));
 
-	for (bool more = true; more;)
-		TRY(record_period(run, last_ns, &more));
-	return NULL;
+	struct error *error = launch_exec_error(&run->launch);
+
+	run->not_run = error;
+	return error_first(error, take(run->error));
 }
 
 /* The recording's end is no reason to end the command. */
@@ -172,9 +258,7 @@ struct error *command_record(struct options *options, int *status)
 			   .publisher = { .outputs = &run.outputs, .view = &options->view } };
 	struct error *error = prepare(&run) ?: record(&run);
 
-	session_close(&run.session);
-	await_outputs(&run);
-	error = error_first(error, publisher_finish(&run.publisher));
+	engine_close(&run.engine);
 	outputs_free(&run.outputs);
 	launch_cancel(&run.launch);
 	if (error && run.launch.pid) {

@@ -6,8 +6,21 @@
 #define STRAGGLER_NS (500 * NS_PER_MS)
 
 struct collector {
-	struct capture *capture;
+	struct capture *capture; /* NULL after collector_leave_capture */
+	struct inspector *inspector;
+	struct kernel_names kernel;
+	void (*warn)(const char *warning);
+	bool warned_of_frames;
+	bool warned_of_names;
+	uint64_t ready_after; /* the number of requests that load the first address spaces */
+	bool started;
+
 	struct period period;
+	uint32_t periods;
+	VEC(struct draft *) drafts; /* oldest first; the open period's is the last */
+	uint64_t delivered_ns;	    /* all records up to this time have been taken */
+	uint64_t polled_ns;
+	bool keeping_all; /* a closing cut has made capture keep every wait that was open */
 	struct cut cut;
 	struct capture_losses losses_before;
 	struct tracked overflow; /* stands for all threads whose last account was lost */
@@ -21,7 +34,7 @@ static void take_exit(struct collector *collector, const struct exit_record *rec
 	if (thread->ended)
 		return;
 	totals_update(thread, &record->last);
-	if (period_recorder(period)) {
+	if (period->draft) {
 		samples_give_up_waiting(period, thread);
 		totals_write(period, thread, record->last.since_ns, true);
 	}
@@ -37,9 +50,13 @@ static void take_tracer_record(struct collector *collector, const struct message
 		tracked_born(&collector->period.threads, record);
 		break;
 	case RECORD_WAIT:
+		vec_each(draft, &collector->drafts)
+			draft_see_wait(*draft, record);
 		samples_take_wait(&collector->period, record);
 		break;
 	case RECORD_STACKS:
+		vec_each(draft, &collector->drafts)
+			draft_see_stacks(*draft, record);
 		samples_take_stacks(&collector->period, record);
 		break;
 	case RECORD_WAKER:
@@ -56,7 +73,8 @@ static void take_tracer_record(struct collector *collector, const struct message
 static void take_message(void *context, const struct message *message)
 {
 	struct collector *collector = context;
-	struct spaces *spaces = collector->period.resolver.spaces;
+	struct inspector *inspector = collector->inspector;
+	const struct task_message *task = message->body;
 	const struct map_message *map = message->body;
 
 	switch (message->kind) {
@@ -67,15 +85,15 @@ static void take_message(void *context, const struct message *message)
 		samples_take_event(&collector->period, message->body, message->time_ns);
 		break;
 	case MESSAGE_MAP:
-		spaces_map(spaces, map->pid,
-			   &(struct mapping_info){ map->start, map->end, map->file_offset,
-						   map->device, map->inode, map->path });
+		inspector_ask(inspector, ASK_MAP, map, sizeof(*map), map->path,
+			      strlen(map->path) + 1);
 		break;
 	case MESSAGE_EXEC:
-		spaces_exec(spaces, ((const struct task_message *)message->body)->pid);
+		inspector_tell_process(inspector, ASK_EXEC,
+				       (struct process_request){ .pid = task->pid });
 		break;
 	case MESSAGE_LOST:
-		spaces_distrust(spaces);
+		inspector_signal(inspector, ASK_DISTRUST);
 		break;
 	default:
 		break;
@@ -127,6 +145,18 @@ static bool anyone_missing(const struct collector *collector)
 	return false;
 }
 
+static void take_open_stacks(struct collector *collector, struct tracked *thread,
+			     const struct stacks_record *stacks)
+{
+	struct fetch_request fetch = { capture_sampler(collector->capture)->sampling.stack_bytes };
+
+	if (collector->period.draft)
+		samples_take_open_stacks(&collector->period, thread, stacks, fetch.stack_bytes);
+	else if (!collector->started && collector->period.stacks_come_first)
+		inspector_ask(collector->inspector, ASK_FETCH, &fetch, sizeof(fetch), stacks,
+			      stacks_record_bytes(stacks));
+}
+
 /* Afterwards, each thread that was alive at the cut has its account and no missed cuts. */
 static struct error *take_cut(struct collector *collector, enum cut_kind kind, uint64_t when_ns)
 {
@@ -142,20 +172,18 @@ static struct error *take_cut(struct collector *collector, enum cut_kind kind, u
 						      &reported->status->account);
 
 		if (thread && reported->stacks)
-			samples_take_open_stacks(&collector->period, thread, reported->stacks,
-						 capture_sampler(capture)->sampling.stack_bytes);
+			take_open_stacks(collector, thread, reported->stacks);
 	}
+	inspector_send(collector->inspector);
 	if (kind == CUT_PASSING)
 		return NULL;
 
-	/* A thread that woke while its stack was read has a record now, which is the one to trust.
-	 */
+	/* A thread that exits around the cut is not in the scan, but has sent its account. */
 	uint64_t deadline_ns = capture_now_ns(capture) + STRAGGLER_NS;
 
 	do
 		capture_peek(capture, look_back, collector);
 	while (anyone_missing(collector) && capture_now_ns(capture) < deadline_ns);
-	capture_resume(capture);
 	return NULL;
 }
 
@@ -171,30 +199,50 @@ static void start_period_at_cut(struct collector *collector)
 		thread->id = NO_THREAD;
 		thread->unchanged = false;
 		thread->awaiting_stacks = false;
+		thread->open_slot = thread->waker_slot = 0;
 		thread->recorded_start_ns = thread->open.start_ns = thread->waker_start_ns = 0;
 	}
 	collector->overflow.id = NO_THREAD;
 	totals_restart(&collector->overflow, 0);
 }
 
-struct error *collector_open(struct capture *capture, const struct target *target,
-			     size_t descriptors, struct collector **result)
+struct error *collector_open(struct capture *capture, const struct collector_options *options,
+			     struct collector **result)
 {
 	struct collector *collector = *result = xcalloc(1, sizeof(*collector));
+	const struct target *target = options->target;
 	struct period *period = &collector->period;
 
 	collector->capture = capture;
+	collector->warn = collector->kernel.warn = options->warn;
 	strcpy(collector->overflow.head.thread.comm, MARKER_LOST);
 	period->first = true;
 	period->stacks_come_first = capture_resume_hook(capture) == RESUME_NONE;
-	TRY(resolver_init(&period->resolver, descriptors));
-	period->threads.spaces = period->resolver.spaces;
+	TRY(inspector_start(options->descriptors, &collector->inspector));
+	period->threads.inspector = collector->inspector;
 	if (target->selection == SELECT_COMMAND)
 		tracked_expect(&period->threads, target->ids.items[0]);
 
-	/* Reading the address spaces takes a while, so a first cut does that before the clock
-	 * starts. */
-	TRY(take_cut(collector, CUT_PASSING, 0));
+	/*
+	 * This cut only finds the processes, so that they are read before the clock starts. Without
+	 * a resume hook, it is also the only source of stacks for waits that are open already.
+	 */
+	TRY(take_cut(collector, period->stacks_come_first ? CUT_OPENING : CUT_PASSING, 0));
+	collector->ready_after = inspector_asked(collector->inspector);
+	return NULL;
+}
+
+bool collector_is_ready(const struct collector *collector)
+{
+	return inspector_answered(collector->inspector) >= collector->ready_after ||
+	       inspector_has_hung(collector->inspector);
+}
+
+struct error *collector_start(struct collector *collector)
+{
+	struct period *period = &collector->period;
+
+	collector->started = true;
 	TRY(take_cut(collector, CUT_OPENING, 0));
 	start_period_at_cut(collector);
 	/* Waits are counted when they begin, and no earlier period has counted these. */
@@ -209,9 +257,22 @@ void collector_free(struct collector *collector)
 	if (!collector)
 		return;
 	tracked_free_all(&collector->period.threads);
-	resolver_free(&collector->period.resolver);
+	vec_each(draft, &collector->drafts) {
+		struct spool spool = recorder_close(draft_finish(*draft));
+
+		spool_close(&spool);
+	}
+	vec_free(&collector->drafts);
+	inspector_free(collector->inspector);
+	if (collector->kernel.symbols)
+		kernel_symbols_free(collector->kernel.symbols);
 	cut_free(&collector->cut);
 	free(collector);
+}
+
+void collector_set_patience(struct collector *collector, enum patience patience)
+{
+	inspector_set_patience(collector->inspector, patience);
 }
 
 uint64_t collector_start_ns(const struct collector *collector)
@@ -222,9 +283,18 @@ uint64_t collector_start_ns(const struct collector *collector)
 struct collector_progress collector_progress(const struct collector *collector)
 {
 	const struct period *period = &collector->period;
+	struct collector_progress progress = {
+		.threads = period->threads.alive,
+		.kept_waits = period->kept_waits,
+		.samples = period->samples,
+		.unfinished_periods = collector->drafts.count - !!period->draft,
+	};
 
-	return (struct collector_progress){ period->threads.alive, period->kept_waits,
-					    period->samples };
+	vec_each(draft, &collector->drafts) {
+		progress.overdue |= draft_is_overdue(*draft);
+		progress.write_failed |= recorder_failure(draft_resolver(*draft)->recorder) != 0;
+	}
+	return progress;
 }
 
 static void write_overflow(struct collector *collector, const struct capture_losses *losses)
@@ -241,37 +311,115 @@ static void write_overflow(struct collector *collector, const struct capture_los
 	totals_write(&collector->period, overflow, collector->cut.time_ns, true);
 }
 
-static void write_mark(struct collector *collector, const struct capture_losses *losses, bool final)
+static struct mark make_mark(struct collector *collector, const struct capture_losses *losses,
+			     bool final)
 {
 	const struct capture_losses *before = &collector->losses_before;
 	struct recorder *recorder = period_recorder(&collector->period);
 	const char *sampler = layout_name(capture_sampler(collector->capture)->layout);
 
-	recorder_mark(
-		recorder,
-		(struct mark){
-			.at_ns = period_time(&collector->period, collector->cut.time_ns),
-			.final = final,
-			.sampler = recorder_string(recorder, sampler),
-			.lost_records = minus_or_zero(losses->records, before->records),
-			.lost_samples = minus_or_zero(losses->samples, before->samples),
-			.throttles = losses->throttles - before->throttles,
-			.untracked_threads = losses->untracked_threads - before->untracked_threads,
-			.overflow_threads = losses->overflow_threads - before->overflow_threads,
-			.skipped_hooks = losses->skipped_hooks - before->skipped_hooks,
-			.unseen_wakeups = losses->unseen_wakeups - before->unseen_wakeups,
-		});
+	return (struct mark){
+		.at_ns = period_time(&collector->period, collector->cut.time_ns),
+		.final = final,
+		.sampler = recorder_string(recorder, sampler),
+		.lost_records = minus_or_zero(losses->records, before->records),
+		.lost_samples = minus_or_zero(losses->samples, before->samples),
+		.throttles = losses->throttles - before->throttles,
+		.untracked_threads = losses->untracked_threads - before->untracked_threads,
+		.overflow_threads = losses->overflow_threads - before->overflow_threads,
+		.skipped_hooks = losses->skipped_hooks - before->skipped_hooks,
+		.unseen_wakeups = losses->unseen_wakeups - before->unseen_wakeups,
+	};
 }
 
 void collector_begin(struct collector *collector, struct recorder *recorder)
 {
-	collector->period.resolver.recorder = recorder;
-	write_mark(collector, &collector->losses_before, false);
+	struct period *period = &collector->period;
+
+	period->draft =
+		draft_new(collector->periods++, recorder, collector->inspector, &collector->kernel);
+	period->slot = 0;
+	vec_push(&collector->drafts, period->draft);
+	recorder_mark(recorder, make_mark(collector, &collector->losses_before, false));
+}
+
+static void take_answer(void *context, const struct letter *answer)
+{
+	struct collector *collector = context;
+
+	if (answer->kind != TELL_FETCHED) {
+		vec_each(draft, &collector->drafts)
+			draft_take_answer(*draft, answer, collector->polled_ns);
+	} else if (!collector->started) {
+		/* After the start, the thread might have left its wait before it was read. */
+		samples_take_fetched(&collector->period, (const void *)(answer + 1));
+	}
+}
+
+static void warn_once(struct collector *collector, bool *warned, const char *what)
+{
+	if (*warned)
+		return;
+
+	autofree char *warning =
+		xasprintf("reading the target's files or memory hung or took too long, so %s\n"
+			  "Look for a mount that does not answer.",
+			  what);
+
+	collector->warn(warning);
+	*warned = true;
+}
+
+void collector_poll(struct collector *collector, uint64_t now_ns)
+{
+	struct inspector *inspector = collector->inspector;
+	bool names_due = false, stacks_due = false;
+
+	collector->polled_ns = now_ns;
+	inspector_poll(inspector, now_ns, take_answer, collector);
+	vec_each(draft, &collector->drafts) {
+		draft_advance(*draft, collector->delivered_ns);
+		if (draft_lacks_frames(*draft))
+			warn_once(collector, &collector->warned_of_frames,
+				  "some stacks show " MARKER_UNREAD " for their user frames");
+		names_due |= draft_has_all_stacks(*draft) && !draft_has_all_names(*draft);
+		stacks_due |= *draft != collector->period.draft && !draft_has_all_stacks(*draft);
+	}
+	if (names_due)
+		inspector_signal(inspector, ASK_NAMES);
+	inspector_send(inspector);
+	if (collector->keeping_all && !stacks_due) {
+		capture_resume(collector->capture);
+		collector->keeping_all = false;
+	}
 }
 
 void collector_read(struct collector *collector)
 {
-	capture_read(collector->capture, take_message, collector);
+	collector->delivered_ns = capture_read(collector->capture, take_message, collector);
+	collector_poll(collector, capture_now_ns(collector->capture));
+}
+
+bool collector_leave_capture(struct collector *collector)
+{
+	if (!collector->keeping_all)
+		collector->capture = NULL;
+	return !collector->capture;
+}
+
+struct recorder *collector_take_finished(struct collector *collector)
+{
+	struct draft **drafts = collector->drafts.items;
+
+	if (!collector->drafts.count || !draft_is_whole(drafts[0]))
+		return NULL;
+	if (!draft_has_all_names(drafts[0]))
+		warn_once(collector, &collector->warned_of_names, "some frames have no names");
+
+	struct recorder *recorder = draft_finish(drafts[0]);
+
+	memmove(drafts, drafts + 1, --collector->drafts.count * sizeof(struct draft *));
+	return recorder;
 }
 
 static void end_thread(struct period *period, struct tracked *thread, uint64_t at_ns)
@@ -314,8 +462,9 @@ struct error *collector_flush(struct collector *collector)
 	struct capture_losses losses = capture_losses(collector->capture, false);
 
 	write_statuses(collector, &losses);
-	resolver_take_names(&collector->period.resolver);
-	write_mark(collector, &losses, false);
+	draft_mark(collector->period.draft, make_mark(collector, &losses, false));
+	inspector_signal(collector->inspector, ASK_FLUSH);
+	inspector_send(collector->inspector);
 	return NULL;
 }
 
@@ -335,9 +484,10 @@ struct error *collector_end(struct collector *collector, uint64_t when_ns)
 		}
 		write_statuses(collector, &losses);
 	}
-	resolver_await_names(&period->resolver);
-	write_mark(collector, &losses, !error && !recorder_failure(period_recorder(period)));
-	resolver_forget_recording(&period->resolver);
+	draft_end(period->draft, make_mark(collector, &losses, !error));
+	period->draft = NULL;
+	collector->keeping_all = true;
+	inspector_send(collector->inspector);
 	collector->losses_before = losses;
 	period->first = false;
 	start_period_at_cut(collector);

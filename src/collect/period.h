@@ -1,22 +1,28 @@
-/* The recording that is being written, as the parts of the collector share it. */
+/* The open period, as the parts of the collector share it. */
 #pragma once
 
-#include "collect/resolver.h"
+#include "collect/draft.h"
 #include "collect/tracked.h"
 
 struct period {
-	struct resolver resolver; /* its recorder is NULL between periods */
+	struct draft *draft; /* NULL between periods */
+	stack_slot slot;     /* for a stack that only the next sample uses */
 	struct tracked_table threads;
 	uint64_t start_ns;
 	bool first;
-	bool stacks_come_first; /* there is no resume hook */
+	bool stacks_come_first; /* there is no resume hook, so they are sent as a wait begins */
 	uint64_t kept_waits;
 	uint64_t samples;
 };
 
+static inline struct resolver *period_resolver(const struct period *period)
+{
+	return draft_resolver(period->draft);
+}
+
 static inline struct recorder *period_recorder(const struct period *period)
 {
-	return period->resolver.recorder;
+	return period_resolver(period)->recorder;
 }
 
 static inline int64_t period_time(const struct period *period, uint64_t time_ns)
@@ -35,7 +41,7 @@ struct totals totals_at(const struct account *account, uint64_t at_ns);
 void totals_update(struct tracked *thread, const struct account *account);
 /* Records the thread's status at that time, unless the last one still holds. */
 void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns, bool ended);
-/* Makes its account at that time the zero of the next period. */
+/* Makes the next period count from the thread's totals at that time. */
 void totals_restart(struct tracked *thread, uint64_t at_ns);
 
 /* samples.c: kept waits and on-CPU samples. */
@@ -49,5 +55,7 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 /* Learns the stack of an open wait, whose user bytes have yet to be read from the thread. */
 void samples_take_open_stacks(struct period *period, struct tracked *thread,
 			      const struct stacks_record *stacks, size_t stack_bytes);
+/* Keeps the stacks of a wait that began before capture, for when it ends. */
+void samples_take_fetched(struct period *period, const struct stacks_record *stacks);
 /* Records a wait whose stacks never came, as lost. */
 void samples_give_up_waiting(struct period *period, struct tracked *thread);

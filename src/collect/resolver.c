@@ -1,6 +1,5 @@
 #include "collect/resolver.h"
 
-#include "base/log.h"
 #include "base/text.h"
 
 enum kernel_role {
@@ -36,43 +35,27 @@ static const struct {
 	{ "optimized_callback", ROLE_HOOK },
 };
 
-struct error *resolver_init(struct resolver *resolver, size_t descriptors)
-{
-	*resolver = (struct resolver){ .spaces = spaces_new(descriptors) };
-	return namer_start(&resolver->namer);
-}
-
-static void free_caches(struct resolver *resolver)
-{
-	intern_free(&resolver->places);
-	vec_free(&resolver->place_frames);
-	intern_free(&resolver->kernel_addresses);
-	vec_free(&resolver->kernel_frames);
-	resolver->recorder = NULL;
-}
-
 void resolver_free(struct resolver *resolver)
 {
-	free_caches(resolver);
-	if (resolver->namer)
-		namer_free(resolver->namer);
-	spaces_free(resolver->spaces);
-	if (resolver->kernel)
-		kernel_symbols_free(resolver->kernel);
-	vec_free(&resolver->chain.frames);
+	intern_free(&resolver->kernel_addresses);
+	vec_free(&resolver->kernel_frames);
+	intern_free(&resolver->kernel_parts);
+	vec_free(&resolver->place_frames);
 }
 
 /* Reading kallsyms takes about 0.1 s, which need not delay the start. */
 static struct kernel_symbols *kernel_symbols(struct resolver *resolver)
 {
-	if (!resolver->kernel) {
-		resolver->kernel = kernel_symbols_load();
-		if (kernel_symbols_hidden(resolver->kernel))
-			log_warning(
+	struct kernel_names *kernel = resolver->kernel;
+
+	if (!kernel->symbols) {
+		kernel->symbols = kernel_symbols_load();
+		if (kernel_symbols_hidden(kernel->symbols))
+			kernel->warn(
 				"the kernel hides its symbols, so kernel frames have no names\n"
 				"Run as root or with CAP_SYSLOG, and kernel.kptr_restrict below 2.");
 	}
-	return resolver->kernel;
+	return kernel->symbols;
 }
 
 static uint32_t kernel_index(struct resolver *resolver, uint64_t address)
@@ -100,7 +83,7 @@ static uint32_t kernel_frame(struct resolver *resolver, uint32_t index)
 		return known->frame;
 
 	const uint64_t *address = intern_key(&resolver->kernel_addresses, index);
-	struct kernel_name name = kernel_symbols_find(resolver->kernel, *address);
+	struct kernel_name name = kernel_symbols_find(kernel_symbols(resolver), *address);
 	autofree char *path = xasprintf("[%s]", name.module ?: "kernel");
 	struct frame_names names = { .count = 1 };
 
@@ -137,62 +120,46 @@ static void read_kernel_chain(struct resolver *resolver, const struct raw_stacks
 	}
 }
 
-static uint32_t user_frame(struct resolver *resolver, const struct code_place *place)
+uint32_t resolver_kernel_part(struct resolver *resolver, const struct raw_stacks *raw,
+			      bool *has_user_part)
 {
-	struct recorder *recorder = resolver->recorder;
+	uint32_t frames[KERNEL_STACK_MAX_FRAMES + 1];
+	struct kernel_chain kernel;
+	size_t count = 0;
 
-	if (!place->module)
-		return recorder_marker(recorder, MARKER_UNKNOWN);
-
-	const struct module_info *info = module_info(place->module);
-	uint64_t key[] = { info->id, place->address, place->version };
-	uint32_t index = intern_add(&resolver->places, key, sizeof(key));
-
-	if (index == resolver->place_frames.count) {
-		uint32_t frame = recorder_frame(recorder, info->generated ? FRAME_JIT : FRAME_USER,
-						recorder_file(recorder, info->path, info->build_id),
-						place->address);
-
-		vec_push(&resolver->place_frames, frame);
-		namer_ask(resolver->namer, place, frame);
-	}
-	return resolver->place_frames.items[index];
+	read_kernel_chain(resolver, raw, &kernel);
+	*has_user_part = raw->regs->abi != USER_ABI_NONE && !kernel.in_exec;
+	if (kernel.count == KERNEL_STACK_MAX_FRAMES)
+		frames[count++] = recorder_marker(resolver->recorder, MARKER_TRUNCATED);
+	if (kernel.count && kernel_symbols_hidden(kernel_symbols(resolver)))
+		kernel.first = kernel.count - 1;
+	for (size_t i = kernel.count; i-- > kernel.first;)
+		frames[count++] = kernel_frame(resolver, kernel.indexes[i]);
+	return intern_add(&resolver->kernel_parts, frames, count * sizeof(*frames));
 }
 
-static uint32_t user_stack(struct resolver *resolver, pid_t pid, uint64_t time_ns,
-			   const struct raw_stacks *raw)
+uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answer *chain)
 {
-	struct user_snapshot snapshot = { time_ns, raw->regs, raw->user, raw->user_bytes };
-	struct call_chain *chain = &resolver->chain;
-
-	spaces_unwind(resolver->spaces, pid, &snapshot, chain);
-
+	struct recorder *recorder = resolver->recorder;
 	uint32_t stack = chain->reached_root ? EMPTY_STACK
 					     : resolver_marker_stack(resolver, MARKER_TRUNCATED);
 
-	for (size_t i = chain->frames.count; i--;)
-		stack = recorder_stack(resolver->recorder, stack,
-				       user_frame(resolver, &chain->frames.items[i]));
+	for (size_t i = chain->count; i--;)
+		stack = recorder_stack(recorder, stack,
+				       chain->places[i] == PLACE_UNMAPPED
+					       ? recorder_marker(recorder, MARKER_UNKNOWN)
+					       : resolver->place_frames.items[chain->places[i]]);
 	return stack;
 }
 
-uint32_t resolver_stack(struct resolver *resolver, pid_t pid, uint64_t time_ns,
-			const struct raw_stacks *raw)
+uint32_t resolver_join(struct resolver *resolver, uint32_t user_stack, uint32_t kernel_part)
 {
-	struct recorder *recorder = resolver->recorder;
-	struct kernel_chain kernel;
-	uint32_t stack = EMPTY_STACK;
+	const uint32_t *frames = intern_key(&resolver->kernel_parts, kernel_part);
+	size_t count = intern_key_size(&resolver->kernel_parts, kernel_part) / sizeof(*frames);
+	uint32_t stack = user_stack;
 
-	read_kernel_chain(resolver, raw, &kernel);
-	if (raw->regs->abi != USER_ABI_NONE && !kernel.in_exec)
-		stack = user_stack(resolver, pid, time_ns, raw);
-	if (kernel.count == KERNEL_STACK_MAX_FRAMES)
-		stack = recorder_stack(recorder, stack,
-				       recorder_marker(recorder, MARKER_TRUNCATED));
-	if (kernel.count && kernel_symbols_hidden(resolver->kernel))
-		kernel.first = kernel.count - 1;
-	for (size_t i = kernel.count; i-- > kernel.first;)
-		stack = recorder_stack(recorder, stack, kernel_frame(resolver, kernel.indexes[i]));
+	for (size_t i = 0; i < count; i++)
+		stack = recorder_stack(resolver->recorder, stack, frames[i]);
 	return stack ?: resolver_marker_stack(resolver, MARKER_UNKNOWN);
 }
 
@@ -218,35 +185,37 @@ uint32_t resolver_marker_stack(struct resolver *resolver, const char *marker)
 			      recorder_marker(resolver->recorder, marker));
 }
 
-static void record_naming(void *recorder, const struct naming *naming)
+static const char *text_after(const char *text)
 {
+	return text + strlen(text) + 1;
+}
+
+void resolver_take_place(struct resolver *resolver, const struct place_answer *place)
+{
+	struct recorder *recorder = resolver->recorder;
+	uint32_t file = recorder_file(recorder, place->text, text_after(place->text));
+
+	vec_push(&resolver->place_frames,
+		 recorder_frame(recorder, place->generated ? FRAME_JIT : FRAME_USER, file,
+				place->address));
+}
+
+void resolver_take_names(struct resolver *resolver, const struct names_answer *answer)
+{
+	const char *at = (const char *)(answer + 1);
 	struct frame_names names = {
-		.frame = (uint32_t)naming->tag,
-		.function_start = naming->function_start,
-		.count = (uint32_t)MIN(naming->count, FRAME_MAX_NAMES),
+		.frame = resolver->place_frames.items[answer->place],
+		.function_start = answer->function_start,
+		.count = (uint32_t)MIN(answer->count, FRAME_MAX_NAMES),
 	};
 
 	for (uint32_t i = 0; i < names.count; i++) {
-		names.names[i].function = recorder_string(recorder, naming->names[i].function);
-		names.names[i].source = recorder_string(recorder, naming->names[i].file ?: "");
-		names.names[i].line = naming->names[i].line;
+		const char *function = at + sizeof(uint32_t), *source = text_after(function);
+
+		memcpy(&names.names[i].line, at, sizeof(uint32_t));
+		names.names[i].function = recorder_string(resolver->recorder, function);
+		names.names[i].source = recorder_string(resolver->recorder, source);
+		at = text_after(source);
 	}
-	recorder_names(recorder, &names);
-}
-
-void resolver_take_names(struct resolver *resolver)
-{
-	namer_collect(resolver->namer, false, record_naming, resolver->recorder);
-	spaces_trim(resolver->spaces);
-}
-
-void resolver_await_names(struct resolver *resolver)
-{
-	namer_collect(resolver->namer, true, record_naming, resolver->recorder);
-}
-
-void resolver_forget_recording(struct resolver *resolver)
-{
-	free_caches(resolver);
-	spaces_trim(resolver->spaces);
+	recorder_names(resolver->recorder, &names);
 }

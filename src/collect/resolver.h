@@ -1,11 +1,19 @@
-/* Turns raw stacks into a recorder's interned stacks, and sees that their frames get names. */
+/*
+ * Makes one recording's frames and stacks: the kernel's part from its addresses, and the user's
+ * part from the inspector's answers. It reads nothing of the target.
+ */
 #pragma once
 
 #include "base/intern.h"
-#include "capture/message.h"
-#include "process/namer.h"
+#include "collect/mail.h"
 #include "recording/recorder.h"
 #include "symbols/kernel.h"
+
+/* The kernel's symbols, which all recordings share. They are read at the first use. */
+struct kernel_names {
+	struct kernel_symbols *symbols;
+	void (*warn)(const char *warning);
+};
 
 struct kernel_frame {
 	uint32_t frame; /* written only once a stack uses it */
@@ -14,31 +22,25 @@ struct kernel_frame {
 };
 
 struct resolver {
-	struct spaces *spaces;
-	struct namer *namer;
-	struct kernel_symbols *kernel;
-	struct call_chain chain;
-
-	/* Of the current recording. */
 	struct recorder *recorder;
-	struct intern places;
-	VEC(uint32_t) place_frames;
+	struct kernel_names *kernel;
 	struct intern kernel_addresses;
-	VEC(struct kernel_frame) kernel_frames;
+	VEC(struct kernel_frame) kernel_frames; /* for each of those addresses */
+	struct intern kernel_parts;		/* each is an array of frames, outermost first */
+	VEC(uint32_t) place_frames;
 };
 
-must_check struct error *resolver_init(struct resolver *resolver, size_t descriptors);
 void resolver_free(struct resolver *resolver);
 
-uint32_t resolver_stack(struct resolver *resolver, pid_t pid, uint64_t time_ns,
-			const struct raw_stacks *raw);
+/* Numbers the kernel's frames, for resolver_join. Tells whether user frames go under them. */
+uint32_t resolver_kernel_part(struct resolver *resolver, const struct raw_stacks *raw,
+			      bool *has_user_part);
+uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answer *chain);
+uint32_t resolver_join(struct resolver *resolver, uint32_t user_stack, uint32_t kernel_part);
 /* Only the frames of the interrupt that the stack is in, or EMPTY_STACK if none shows. */
 uint32_t resolver_interrupt_stack(struct resolver *resolver, const struct raw_stacks *raw);
 /* A stack of one frame, such as MARKER_LOST. */
 uint32_t resolver_marker_stack(struct resolver *resolver, const char *marker);
 
-/* Records the names that have been found since the last call. */
-void resolver_take_names(struct resolver *resolver);
-void resolver_await_names(struct resolver *resolver);
-/* Lets go of the recorder, after resolver_await_names. */
-void resolver_forget_recording(struct resolver *resolver);
+void resolver_take_place(struct resolver *resolver, const struct place_answer *place);
+void resolver_take_names(struct resolver *resolver, const struct names_answer *answer);

@@ -1,7 +1,6 @@
 #include <linux/futex.h>
 
 #include "collect/period.h"
-#include "target/proc.h"
 
 #define MUTEX_CONTENDED 2
 
@@ -20,15 +19,17 @@ void samples_take_waker(struct period *period, const struct stacks_record *stack
 	struct tracked *thread = tracked_by_key(&period->threads, stacks->head.thread.key);
 	struct waker waker = { .kind = WAKER_INTERRUPT, .thread = NO_THREAD };
 
-	if (!thread || !period_recorder(period))
+	if (!thread || !period->draft)
 		return;
 	if (stacks->head.flags & (WAIT_WAKER_IRQ | WAIT_WAKER_UNSURE))
-		waker.stack = resolver_interrupt_stack(&period->resolver, &RAW_STACKS_OF(stacks));
+		waker.stack =
+			resolver_interrupt_stack(period_resolver(period), &RAW_STACKS_OF(stacks));
 	if (!waker.stack && !(stacks->head.flags & WAIT_WAKER_IRQ)) {
 		waker = thread_waker(period, tracked_by_key(&period->threads, stacks->owner.key),
 				     &stacks->owner);
-		waker.stack = resolver_stack(&period->resolver, (pid_t)stacks->owner.pid, time_ns,
-					     &RAW_STACKS_OF(stacks));
+		waker.stack =
+			draft_stack(period->draft, &thread->waker_slot, (pid_t)stacks->owner.pid,
+				    time_ns, &RAW_STACKS_OF(stacks));
 	}
 	thread->waker = waker;
 	thread->waker_start_ns = stacks->wait_start_ns;
@@ -66,27 +67,29 @@ static void record_wait(struct period *period, struct tracked *thread, struct wa
 	};
 
 	sample.waker = waker_of(period, thread);
-	recorder_sample(period_recorder(period), sample);
+	draft_sample(period->draft, sample);
 	thread->awaiting_stacks = false;
 	thread->recorded_start_ns = wait->start_ns;
 	thread->unchanged = false;
 	period->kept_waits++;
 }
 
-static struct wait_stack resolve(struct period *period, const struct stacks_record *stacks,
-				 uint64_t time_ns)
+static struct wait_stack wait_stack_of(const struct stacks_record *stacks, uint32_t stack)
 {
 	const struct user_regs *regs = &stacks->regs;
 	bool like_mutex = regs->abi == USER_ABI_64 &&
 			  ((int)regs->value[USER_REG_ARG2] & FUTEX_CMD_MASK) == FUTEX_WAIT &&
 			  (int)regs->value[USER_REG_ARG3] == MUTEX_CONTENDED;
 
-	return (struct wait_stack){
-		.start_ns = stacks->wait_start_ns,
-		.stack = resolver_stack(&period->resolver, (pid_t)stacks->owner.pid, time_ns,
-					&RAW_STACKS_OF(stacks)),
-		.flags = like_mutex ? WAITED_LIKE_MUTEX : 0,
-	};
+	return (struct wait_stack){ stacks->wait_start_ns, stack,
+				    like_mutex ? WAITED_LIKE_MUTEX : 0 };
+}
+
+static struct wait_stack resolve(struct period *period, stack_slot *slot,
+				 const struct stacks_record *stacks, uint64_t time_ns)
+{
+	return wait_stack_of(stacks, draft_stack(period->draft, slot, (pid_t)stacks->owner.pid,
+						 time_ns, &RAW_STACKS_OF(stacks)));
 }
 
 static const struct stacks_record *early_stacks(const struct tracked *thread, uint64_t start_ns)
@@ -100,17 +103,16 @@ void samples_give_up_waiting(struct period *period, struct tracked *thread)
 {
 	if (thread->awaiting_stacks)
 		record_wait(period, thread,
-			    (struct wait_stack){ .stack = resolver_marker_stack(&period->resolver,
-										MARKER_LOST) });
+			    (struct wait_stack){ .stack = resolver_marker_stack(
+							 period_resolver(period), MARKER_LOST) });
 }
 
 void samples_take_wait(struct period *period, const struct wait_record *wait)
 {
 	struct tracked *thread = tracked_get(&period->threads, &wait->head);
 
-	if (!period_recorder(period) || wait->end_ns <= period->start_ns ||
-	    wait->state == STATE_RUNNING || wait->state >= STATE_COUNT ||
-	    wait->start_ns == thread->recorded_start_ns)
+	if (!period->draft || wait->end_ns <= period->start_ns || wait->state == STATE_RUNNING ||
+	    wait->state >= STATE_COUNT || wait->start_ns == thread->recorded_start_ns)
 		return;
 	samples_give_up_waiting(period, thread);
 	thread->wait = *wait;
@@ -122,7 +124,7 @@ void samples_take_wait(struct period *period, const struct wait_record *wait)
 
 	/* A new thread waits for a CPU before it has ever switched out. */
 	if (stacks)
-		record_wait(period, thread, resolve(period, stacks, wait->end_ns));
+		record_wait(period, thread, resolve(period, &period->slot, stacks, wait->end_ns));
 	else if (wait->start_ns == wait->head.born_ns)
 		record_wait(period, thread, (struct wait_stack){ .stack = EMPTY_STACK });
 	samples_give_up_waiting(period, thread);
@@ -137,7 +139,8 @@ void samples_take_stacks(struct period *period, const struct stacks_record *stac
 		thread->early_stacks.count = 0;
 		buffer_add(&thread->early_stacks, stacks, stacks_record_bytes(stacks));
 	} else if (thread->awaiting_stacks && thread->wait.start_ns == stacks->wait_start_ns) {
-		record_wait(period, thread, resolve(period, stacks, thread->wait.end_ns));
+		record_wait(period, thread,
+			    resolve(period, &period->slot, stacks, thread->wait.end_ns));
 	}
 }
 
@@ -145,29 +148,26 @@ void samples_take_open_stacks(struct period *period, struct tracked *thread,
 			      const struct stacks_record *stacks, size_t stack_bytes)
 {
 	const struct stacks_record *whole = early_stacks(thread, stacks->wait_start_ns);
-	autovec struct buffer copy = { 0 };
 
-	if (!whole) {
-		buffer_add(&copy, stacks, stacks_record_bytes(stacks));
-		vec_reserve(&copy, copy.count + stack_bytes);
-
-		struct stacks_record *filled = (void *)copy.items;
-
-		if (stacks->regs.abi == USER_ABI_64)
-			filled->user_bytes = (uint32_t)proc_read_memory(
-				(pid_t)stacks->owner.tid, stacks->regs.value[USER_REG_SP],
-				copy.items + copy.count, stack_bytes);
-		whole = filled;
-		if (period->stacks_come_first)
-			samples_take_stacks(period, whole);
-	}
-	if (!period_recorder(period))
-		return;
-	thread->open = resolve(period, whole, stacks->wait_start_ns);
+	if (whole)
+		thread->open = resolve(period, &thread->open_slot, whole, stacks->wait_start_ns);
+	else
+		thread->open =
+			wait_stack_of(stacks, draft_open_stack(period->draft, &thread->open_slot,
+							       stacks, stack_bytes));
 	thread->unchanged = false;
 }
 
-/* A thread that has two sets of events is heard from the first that speaks. */
+void samples_take_fetched(struct period *period, const struct stacks_record *stacks)
+{
+	struct tracked *thread = tracked_by_key(&period->threads, stacks->head.thread.key);
+
+	/* A thread that has switched out since has sent newer stacks. */
+	if (thread && !thread->ended && !thread->early_stacks.count)
+		samples_take_stacks(period, stacks);
+}
+
+/* A thread can have two sets of events. Only the set that sampled it first counts. */
 static bool is_duplicate(struct tracked *thread, const struct sample_message *sample)
 {
 	if (!thread->sample_owner || thread->sample_generation != sample->generation) {
@@ -182,7 +182,7 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 {
 	struct tracked *thread = tracked_by_tid(&period->threads, sample->tid);
 
-	if (!thread || thread->ended || !period_recorder(period) || time_ns < period->start_ns ||
+	if (!thread || thread->ended || !period->draft || time_ns < period->start_ns ||
 	    is_duplicate(thread, sample))
 		return;
 
@@ -194,8 +194,8 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 		.amount = sample->period,
 	};
 
-	event.stack =
-		resolver_stack(&period->resolver, sample->pid, time_ns, &RAW_STACKS_OF(sample));
-	recorder_sample(period_recorder(period), event);
+	event.stack = draft_stack(period->draft, &period->slot, sample->pid, time_ns,
+				  &RAW_STACKS_OF(sample));
+	draft_sample(period->draft, event);
 	period->samples++;
 }

@@ -57,7 +57,7 @@ struct totals totals_at(const struct account *account, uint64_t at_ns)
 
 void totals_update(struct tracked *thread, const struct account *account)
 {
-	/* A wake-up may lie just after the cut, so only a thread that still sleeps is unchanged. */
+	/* An account can hold a wake-up from after the cut, which the last status left out. */
 	if (memcmp(&thread->account, account, sizeof(*account)) != 0 || account->woken_ns)
 		thread->unchanged = false;
 	thread->account = *account;
@@ -79,7 +79,7 @@ static void write_lost(struct period *period, struct tracked *thread, const stru
 		};
 
 		if (lost.amount)
-			recorder_sample(period_recorder(period), lost);
+			draft_sample(period->draft, lost);
 	}
 }
 
@@ -125,7 +125,7 @@ void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns,
 	for (int state = 0; state < STATE_COUNT; state++)
 		status.ns[state] = minus_or_zero(now.ns[state], thread->base.ns[state]);
 	add_open_wait(period, thread, now.at_ns, &status);
-	recorder_status(period_recorder(period), period_thread_id(period, thread), status);
+	draft_status(period->draft, period_thread_id(period, thread), status);
 	write_lost(period, thread, &now);
 	thread->written = now;
 	thread->unchanged = true;

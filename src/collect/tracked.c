@@ -35,7 +35,7 @@ void tracked_expect(struct tracked_table *table, pid_t pid)
 
 	if (find_process(table, pid))
 		return;
-	spaces_load(table->spaces, pid);
+	inspector_tell_process(table->inspector, ASK_LOAD, (struct process_request){ .pid = pid });
 	add_process(table, pid)->parent_pid = proc_read_task(pid, &task) ? task.parent_pid : 0;
 }
 
@@ -105,7 +105,8 @@ struct tracked *tracked_born(struct tracked_table *table, const struct birth_rec
 	pid_t pid = (pid_t)birth->head.thread.pid, parent = (pid_t)birth->parent_pid;
 
 	if (parent && parent != pid && find_process(table, parent)) {
-		spaces_fork(table->spaces, parent, pid);
+		inspector_tell_process(table->inspector, ASK_FORK,
+				       (struct process_request){ pid, parent });
 		add_process(table, pid)->parent_pid = parent;
 	}
 	return tracked_get(table, &birth->head);
@@ -122,7 +123,8 @@ void tracked_end(struct tracked_table *table, struct tracked *thread, bool by_ex
 	/* After an exec, the address space already holds the next program's mappings. */
 	if (--process->threads || by_exec)
 		return;
-	spaces_exit(table->spaces, process->pid);
+	inspector_tell_process(table->inspector, ASK_EXIT,
+			       (struct process_request){ .pid = process->pid });
 	HASH_DEL(table->processes, process);
 	free(process);
 }

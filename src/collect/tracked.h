@@ -3,8 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
-#include "capture/message.h"
-#include "process/spaces.h"
+#include "collect/draft.h"
 #include "recording/model.h"
 
 /* An account, brought up to one time. */
@@ -15,35 +14,38 @@ struct totals {
 	uint64_t lost_ns[STATE_COUNT];
 };
 
-/* Something that is known about the wait that began at start_ns. */
+/* Where the wait that began at start_ns took place. */
 struct wait_stack {
 	uint64_t start_ns;
 	uint32_t stack;
-	uint32_t flags; /* what the registers say */
+	uint32_t flags; /* the wait flags that its registers imply */
 };
 
 struct tracked {
 	struct record_head head; /* the latest */
 	pid_t parent_pid;
 	bool ended;
-	uint32_t cuts_missed;
+	uint32_t cuts_missed; /* the cuts in a row that have not reported it */
 
 	/* Of the current recording. */
-	uint32_t id; /* or NO_THREAD until it is written */
-	struct totals base;
-	struct totals written;
+	uint32_t id;		/* or NO_THREAD until it is written */
+	struct totals base;	/* at the start of the period */
+	struct totals written;	/* at the last status */
 	struct account account; /* at the last cut */
 	bool unchanged;		/* since the status that was last written */
-	struct wait_stack open;
+	struct wait_stack open; /* of the wait that a cut last found it in */
+	stack_slot open_slot;
+	stack_slot waker_slot;
 	uint64_t recorded_start_ns; /* of the last wait that was written as a sample */
 
-	bool awaiting_stacks;
+	bool awaiting_stacks; /* for `wait`, which has not been recorded yet */
 	struct wait_record wait;
-	struct buffer early_stacks; /* a stacks_record, where they come before the wait's end */
+	struct buffer early_stacks; /* its last stacks_record, if stacks_come_first */
 
 	uint64_t waker_start_ns; /* of the wait that `waker` ended */
 	struct waker waker;
 
+	/* The one set of events whose samples count; see sample_message. */
 	uint32_t sample_generation;
 	pid_t sample_owner; /* 0 until its first sample */
 
@@ -53,7 +55,7 @@ struct tracked {
 };
 
 struct tracked_table {
-	struct spaces *spaces;
+	struct inspector *inspector; /* is told as processes come and go */
 	struct tracked *by_key;
 	struct tracked *by_tid;
 	struct tracked_process *processes;

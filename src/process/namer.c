@@ -1,5 +1,7 @@
 #include "process/namer.h"
 
+#include <stdatomic.h>
+
 #include "base/thread.h"
 
 struct question {
@@ -21,10 +23,10 @@ struct namer {
 	pthread_t thread;
 	pthread_mutex_t lock; /* never held while a file is read */
 	pthread_cond_t asked;
-	pthread_cond_t finished;
 	struct questions questions;
 	struct answers answers;
-	size_t unanswered;
+	_Atomic uint64_t asked_count;
+	_Atomic uint64_t answered_count;
 	bool stopping;
 	struct questions generated; /* the asking thread's own: those that have no name yet */
 };
@@ -44,8 +46,7 @@ static bool answer(struct namer *namer, const struct question *question, struct 
 	vec_push(&namer->answers.modules, question->place.module);
 	vec_each(name, &found->all)
 		vec_push(&namer->answers.names.all, *name);
-	if (!--namer->unanswered)
-		pthread_cond_signal(&namer->finished);
+	namer->answered_count++;
 	stopping = namer->stopping;
 	pthread_mutex_unlock(&namer->lock);
 	return !stopping;
@@ -95,7 +96,6 @@ static void free_answers(struct answers *answers)
 static void release(struct namer *namer)
 {
 	pthread_cond_destroy(&namer->asked);
-	pthread_cond_destroy(&namer->finished);
 	pthread_mutex_destroy(&namer->lock);
 	vec_free(&namer->questions.all);
 	vec_free(&namer->generated.all);
@@ -110,7 +110,6 @@ struct error *namer_start(struct namer **started)
 
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->asked, NULL);
-	pthread_cond_init(&namer->finished, NULL);
 	error = thread_start(&namer->thread, "offcpu-names", serve, namer);
 	if (error)
 		release(take(namer));
@@ -139,15 +138,13 @@ void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag
 	}
 	pthread_mutex_lock(&namer->lock);
 	vec_push(&namer->questions.all, (struct question){ *place, tag });
-	namer->unanswered++;
+	namer->asked_count++;
 	pthread_mutex_unlock(&namer->lock);
 	pthread_cond_signal(&namer->asked);
 }
 
-/* A runtime may name its code long after it ran, so what has no name is tried again each time. */
-static void collect_generated(struct namer *namer, bool finish,
-			      void (*accept)(void *context, const struct naming *naming),
-			      void *context)
+void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_handler *accept,
+			 void *context)
 {
 	cleanup(intern_free) struct intern refreshed = { 0 };
 	size_t kept = 0;
@@ -163,8 +160,9 @@ static void collect_generated(struct namer *namer, bool finish,
 		struct source_name name = { .function = module_name_generated(place) };
 
 		if (name.function)
-			accept(context, &(struct naming){ question->tag, &name, 1, place->address });
-		if (name.function || finish)
+			accept(context,
+			       &(struct naming){ question->tag, &name, 1, place->address });
+		if (name.function || question->tag < expired_below)
 			module_release(place->module);
 		else
 			namer->generated.all.items[kept++] = *question;
@@ -172,16 +170,12 @@ static void collect_generated(struct namer *namer, bool finish,
 	namer->generated.all.count = kept;
 }
 
-void namer_collect(struct namer *namer, bool finish,
-		   void (*accept)(void *context, const struct naming *naming), void *context)
+void namer_collect(struct namer *namer, naming_handler *accept, void *context)
 {
 	struct answers ready;
 	size_t first_name = 0;
 
-	collect_generated(namer, finish, accept, context);
 	pthread_mutex_lock(&namer->lock);
-	while (finish && namer->unanswered)
-		pthread_cond_wait(&namer->finished, &namer->lock);
 	ready = namer->answers;
 	namer->answers = (struct answers){ 0 };
 	pthread_mutex_unlock(&namer->lock);
@@ -193,4 +187,17 @@ void namer_collect(struct namer *namer, bool finish,
 		accept(context, naming);
 	}
 	free_answers(&ready);
+}
+
+struct namer_progress namer_progress(const struct namer *namer)
+{
+	/* Read first, so that it is never the larger. */
+	uint64_t answered = namer->answered_count;
+
+	return (struct namer_progress){ namer->asked_count, answered };
+}
+
+pthread_t namer_thread(const struct namer *namer)
+{
+	return namer->thread;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/error.h"
 #include "process/spaces.h"
 
@@ -16,6 +18,12 @@ struct naming {
 	uint64_t function_start;
 };
 
+/* Counts of places, without those in generated code. */
+struct namer_progress {
+	uint64_t asked;
+	uint64_t answered;
+};
+
 struct namer;
 
 must_check struct error *namer_start(struct namer **namer);
@@ -24,9 +32,18 @@ void namer_free(struct namer *namer);
 /* Never blocks. The place's module is held until the answer is collected. */
 void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag);
 
+/* Each naming is valid during its call. */
+typedef void naming_handler(void *context, const struct naming *naming);
+
+/* Hands over the answers that are ready, in the order of their questions. Never waits for more. */
+void namer_collect(struct namer *namer, naming_handler *accept, void *context);
 /*
- * Hands over the answers that are ready, each valid during its call. With `finish` it first waits
- * for all that were asked. A later answer for a tag replaces an earlier one.
+ * Names generated code, on the calling thread. A runtime may name its code long after it ran, so a
+ * place without a name is tried again at each call, until its tag is below `expired_below`.
  */
-void namer_collect(struct namer *namer, bool finish,
-		   void (*accept)(void *context, const struct naming *naming), void *context);
+void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_handler *accept,
+			 void *context);
+
+/* Any thread may use these two, to see whether the namer has hung. */
+struct namer_progress namer_progress(const struct namer *namer);
+pthread_t namer_thread(const struct namer *namer);

@@ -14,6 +14,14 @@
 #define MAX_SEARCHES_PER_STACK 16
 /* Trimming visits every mapping, so not every exit may do it. */
 #define TRIM_PAUSE_NS (100 * NS_PER_MS)
+/*
+ * Records are lost when offcpu is behind, which is the worst time to read every process's maps.
+ * So reloading pauses after each process, for nine times as long as it took and at least this long.
+ */
+#define MIN_RELOAD_PAUSE_NS (10 * NS_PER_MS)
+#define RELOAD_PAUSE_FACTOR 9
+/* While losses go on, this keeps the busiest process from taking every turn. */
+#define SAME_RELOAD_PAUSE_NS NS_PER_S
 #define OPEN_ATTEMPTS 16
 /* A runtime may not have been ready when it was last looked for. */
 #define DETECT_PAUSE_NS NS_PER_S
@@ -26,6 +34,7 @@ struct process {
 	struct host host;
 	uint64_t next_detect_ns;
 	bool distrusted;
+	uint64_t next_reload_ns;
 	uint64_t next_search_ns;
 	uint64_t search_pause_ns;
 	UT_hash_handle hh;
@@ -36,6 +45,7 @@ struct spaces {
 	struct module_set modules;
 	struct walked_stack walked;
 	uint64_t trimmed_ns;
+	uint64_t next_reload_ns;
 };
 
 static uint64_t monotonic_ns(void)
@@ -101,12 +111,17 @@ void spaces_exit(struct spaces *spaces, pid_t pid)
 		spaces_trim(spaces);
 }
 
+void spaces_forget(struct spaces *spaces)
+{
+	hash_each(process, spaces->processes)
+		remove_process(spaces, process->pid);
+}
+
 void spaces_free(struct spaces *spaces)
 {
 	if (!spaces)
 		return;
-	hash_each(process, spaces->processes)
-		remove_process(spaces, process->pid);
+	spaces_forget(spaces);
 	module_set_free(&spaces->modules);
 	vec_free(&spaces->walked.frames);
 	free(spaces);
@@ -221,6 +236,23 @@ void spaces_distrust(struct spaces *spaces)
 		process->distrusted = true;
 }
 
+/* Until its turn comes, a process keeps its mappings, and search_for adds those that it misses. */
+static void reload_in_turn(struct spaces *spaces, struct process *process)
+{
+	uint64_t start_ns = monotonic_ns();
+
+	if (start_ns < MAX(spaces->next_reload_ns, process->next_reload_ns))
+		return;
+	spaces_load(spaces, process->pid);
+
+	uint64_t end_ns = monotonic_ns();
+	uint64_t pause_ns = RELOAD_PAUSE_FACTOR * (end_ns - start_ns);
+
+	spaces->next_reload_ns =
+		end_ns + MIN(MAX(pause_ns, MIN_RELOAD_PAUSE_NS), SAME_RELOAD_PAUSE_NS);
+	process->next_reload_ns = end_ns + SAME_RELOAD_PAUSE_NS;
+}
+
 /*
  * True only if the address had no mapping, and now has one. /proc is ahead of the records, perhaps
  * by an exec, so no other mapping is taken from it.
@@ -311,9 +343,11 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	chain->reached_root = false;
 	if (!regs || regs->abi == USER_ABI_NONE || !(regs->known & REG_BIT(USER_REG_PC)))
 		return;
-	if (!process || process->distrusted) {
+	if (!process || (process->distrusted && !process->mappings.all.count)) {
 		spaces_load(spaces, pid);
 		process = find_process(spaces, pid);
+	} else if (process->distrusted) {
+		reload_in_turn(spaces, process);
 	}
 	do {
 		lookup = (struct lookup){ spaces, process, snapshot->time_ns, NULL };

@@ -29,8 +29,10 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
 void spaces_exec(struct spaces *spaces, pid_t pid);
 void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping_info *mapping);
 void spaces_exit(struct spaces *spaces, pid_t pid);
-/* Records were lost: each process is loaded again before its next stack is unwound. */
+/* Records were lost: processes are loaded again as their stacks come, a few at a time. */
 void spaces_distrust(struct spaces *spaces);
+/* Stops following every process. Each is loaded afresh for its next stack. */
+void spaces_forget(struct spaces *spaces);
 
 /* Replaces the chain's contents. Its modules last until the next call here, unless held. */
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,

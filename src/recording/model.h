@@ -18,6 +18,7 @@
 #define MARKER_UNKNOWN "[unknown]"
 #define MARKER_UNSAMPLED "[unsampled]"
 #define MARKER_LOST "[lost]"
+#define MARKER_UNREAD "[unread]" /* user frames that could not be read in time */
 
 /* Each uint32_t here but the counts is a string. */
 struct run_info {

@@ -1,6 +1,7 @@
 #include "target/launch.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_SIGNAL_BASE 128
+#define EXEC_PATIENCE_MS 1000
 
 /* If offcpu dies first, the gate closes and the command never runs. */
 __attribute__((noreturn)) static void run_child(int gate, char **command, const struct user *user)
@@ -78,12 +80,14 @@ static bool reap(struct launch *launch, int flags)
 	return !launch->pid;
 }
 
-struct error *launch_release(struct launch *launch)
+static struct error *await_exec(struct launch *launch, int timeout_ms)
 {
+	struct pollfd answer = { .fd = launch->gate, .events = POLLIN };
+
+	if (!launch->released || launch->gate < 0 || poll(&answer, 1, timeout_ms) <= 0)
+		return NULL;
+
 	autoclose int gate = take_fd(&launch->gate);
-
-	send(gate, "", 1, MSG_NOSIGNAL);
-
 	int code = receive_code(gate);
 
 	if (!code)
@@ -94,9 +98,21 @@ struct error *launch_release(struct launch *launch)
 					 : "Check that it is a program, with execute permission.");
 }
 
+struct error *launch_release(struct launch *launch)
+{
+	send(launch->gate, "", 1, MSG_NOSIGNAL);
+	launch->released = true;
+	return await_exec(launch, EXEC_PATIENCE_MS);
+}
+
+struct error *launch_exec_error(struct launch *launch)
+{
+	return await_exec(launch, 0);
+}
+
 void launch_cancel(struct launch *launch)
 {
-	if (launch->pid && launch->gate >= 0) {
+	if (launch->pid && !launch->released) {
 		cleanup_close(&launch->gate);
 		reap(launch, 0);
 	}

@@ -8,7 +8,8 @@
 
 struct launch {
 	pid_t pid; /* 0 when there is no child to wait for */
-	int gate;
+	int gate;  /* a socket to the child, until its exec is known to have worked or failed */
+	bool released;
 	const char *name;
 	int status; /* as a shell would report it, once pid is 0 again */
 };
@@ -19,8 +20,10 @@ struct launch {
  */
 must_check struct error *launch_hold(struct launch *launch, char **command,
 				     const struct user *user);
-/* Lets it exec. If that fails, the status is 126 or 127. */
+/* Lets it exec, and waits a second at most to hear of a failure, since an exec can hang. */
 must_check struct error *launch_release(struct launch *launch);
+/* Tells, once, of an exec that has failed since. The status is then 126 or 127. Never blocks. */
+must_check struct error *launch_exec_error(struct launch *launch);
 /* Ends a command that is still held, so that it never runs. */
 void launch_cancel(struct launch *launch);
 /* True once the command has exited. A stopped one has not. Never blocks. */

@@ -1,6 +1,8 @@
 /* Shared by the tests of unwinding and naming. */
 #pragma once
 
+#include <unistd.h>
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -33,7 +35,10 @@ static inline char *chain_text(const struct call_chain *chain)
 	assert_null(namer_start(&namer));
 	for (size_t i = 0; i < chain->frames.count; i++)
 		namer_ask(namer, &chain->frames.items[i], i);
-	namer_collect(namer, true, append_name, &text);
+	namer_try_generated(namer, UINT64_MAX, append_name, &text);
+	while (namer_progress(namer).answered < namer_progress(namer).asked)
+		usleep(100);
+	namer_collect(namer, append_name, &text);
 	namer_free(namer);
 	return text;
 }

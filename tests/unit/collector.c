@@ -13,7 +13,6 @@
 
 static struct capture capture;
 static struct collector *collector;
-static struct recorder *recorder;
 static struct recording recording;
 static VEC(struct sample) samples;
 static volatile int calls;
@@ -28,9 +27,14 @@ static __attribute__((noinline)) void in_second_place(void)
 	calls += 2;
 }
 
+static void ignore_warning(__attribute__((unused)) const char *warning)
+{
+}
+
 static void begin(void)
 {
-	recorder = recorder_new(memfd_create("recording", MFD_CLOEXEC));
+	struct recorder *recorder = recorder_new(memfd_create("recording", MFD_CLOEXEC));
+
 	recorder_info(recorder, (struct run_info){ .event_count = 1 });
 	collector_begin(collector, recorder);
 }
@@ -38,12 +42,15 @@ static void begin(void)
 /* Threads 1 and 2 are running when the recording starts. */
 static void start(enum resume_hook hook)
 {
+	struct collector_options options = { &(struct target){ .selection = SELECT_PROCESSES }, 64,
+					     ignore_warning };
+
 	capture = (struct capture){ .now_ns = START_NS, .resume_hook = hook };
 	capture.sampler.sampling.stack_bytes = REPLAY_STACK_BYTES;
 	for (uint64_t key = 1; key <= 2; key++)
 		replay_report(&capture, key, (struct account){ .since_ns = START_NS }, NULL);
-	assert_ok(collector_open(&capture, &(struct target){ .selection = SELECT_PROCESSES }, 64,
-				 &collector));
+	assert_ok(collector_open(&capture, &options, &collector));
+	assert_ok(collector_start(collector));
 	begin();
 }
 
@@ -64,7 +71,16 @@ static void read_back(struct spool spool)
 
 static void end(uint64_t when_ns)
 {
+	struct recorder *recorder;
+
 	assert_ok(collector_end(collector, when_ns));
+	/* The scripted clock stands still while the inspector works, so that it never seems hung.
+	 */
+	capture.now_ns += MS(20);
+	while (!(recorder = collector_take_finished(collector))) {
+		usleep(100);
+		collector_read(collector);
+	}
 	read_back(recorder_close(recorder));
 }
 

@@ -40,9 +40,10 @@ void capture_read_until(struct capture *capture, uint64_t until_ns, message_hand
 	merge_deliver(&capture->messages, until_ns, handler, context);
 }
 
-void capture_read(struct capture *capture, message_handler *handler, void *context)
+uint64_t capture_read(struct capture *capture, message_handler *handler, void *context)
 {
 	capture_read_until(capture, capture->now_ns, handler, context);
+	return capture->now_ns;
 }
 
 void capture_peek(struct capture *capture, message_handler *handler, void *context)

@@ -11,12 +11,12 @@
 struct publisher {
 	const struct outputs *outputs;
 	const struct view *view;
-	/* The job in hand. */
+	/* The period that is being written. */
 	struct spool spool;
 	char stamp[STAMP_BYTES]; /* or "" */
 	struct error *error;
 	pthread_t thread;
-	bool busy;
+	bool busy; /* the thread has yet to be joined */
 	atomic_bool writing;
 };
 
@@ -24,11 +24,11 @@ struct publisher {
 void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns);
 
 /*
- * Takes over the spool and starts on it, on another thread so that capture goes on. It first waits
- * for the job before, and returns that one's error.
+ * Takes over the spool and starts on it, on another thread so that capture goes on. The period
+ * before must have been through publisher_finish.
  */
-must_check struct error *publisher_start(struct publisher *publisher, struct spool spool,
-					 const char *stamp);
+void publisher_start(struct publisher *publisher, struct spool spool, const char *stamp);
 /* Makes a write that is stuck on a pipe or a terminal fail. Files are not affected. */
 void publisher_interrupt(struct publisher *publisher);
+/* Returns the last period's error, once. It waits only while `writing` is set. */
 must_check struct error *publisher_finish(struct publisher *publisher);

@@ -1,4 +1,4 @@
-#include "cli/publisher.h"
+#include "deliver/publisher.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -37,7 +37,7 @@ static void *run_job(void *context)
 	sigemptyset(&interrupt);
 	sigaddset(&interrupt, INTERRUPT_SIGNAL);
 	pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
-	/* The reader's raised priority is inherited, and this work is not urgent. */
+	/* The main thread's raised priority is inherited, and this work is not urgent. */
 	if (getpriority(PRIO_PROCESS, 0) < 0)
 		setpriority(PRIO_PROCESS, 0, 0);
 	publisher->error = publish(publisher);
@@ -65,10 +65,8 @@ struct error *publisher_finish(struct publisher *publisher)
 	return take(publisher->error);
 }
 
-struct error *publisher_start(struct publisher *publisher, struct spool spool, const char *stamp)
+void publisher_start(struct publisher *publisher, struct spool spool, const char *stamp)
 {
-	struct error *earlier = publisher_finish(publisher);
-
 	publisher->spool = spool;
 	publisher->writing = true;
 	snprintf(publisher->stamp, sizeof(publisher->stamp), "%s", stamp);
@@ -82,5 +80,4 @@ struct error *publisher_start(struct publisher *publisher, struct spool spool, c
 		publisher->writing = false;
 	}
 	error_free(no_thread);
-	return earlier;
 }

@@ -1,0 +1,235 @@
+#include "collect/inspection.h"
+
+#include "base/intern.h"
+#include "target/proc.h"
+
+/* The namer answers in order, so its answer for this place follows all others of the period. */
+#define PLACE_LAST UINT32_MAX
+/* Past this, the namer has hung, and further places go without names. */
+#define MAX_UNNAMED_PLACES (1 << 20)
+
+/* The places that one period has been told of. */
+struct period_places {
+	uint32_t period;
+	struct intern places;
+};
+
+struct inspection {
+	struct spaces *spaces;
+	struct namer *namer;
+	VEC(struct period_places) periods; /* those that have not ended */
+	struct buffer *answers;		   /* during a request */
+
+	/* Room that each request reuses. */
+	struct call_chain chain;
+	VEC(uint32_t) chain_places;
+	struct buffer scratch;
+};
+
+struct inspection *inspection_new(struct namer *namer, size_t descriptors)
+{
+	struct inspection *inspection = xcalloc(1, sizeof(*inspection));
+
+	inspection->spaces = spaces_new(descriptors);
+	inspection->namer = namer;
+	return inspection;
+}
+
+static void forget_periods_through(struct inspection *inspection, uint32_t last)
+{
+	size_t kept = 0;
+
+	vec_each(each, &inspection->periods) {
+		if (each->period <= last)
+			intern_free(&each->places);
+		else
+			inspection->periods.items[kept++] = *each;
+	}
+	inspection->periods.count = kept;
+}
+
+void inspection_free(struct inspection *inspection)
+{
+	namer_free(inspection->namer);
+	spaces_free(inspection->spaces);
+	forget_periods_through(inspection, UINT32_MAX);
+	vec_free(&inspection->periods);
+	vec_free(&inspection->chain.frames);
+	vec_free(&inspection->chain_places);
+	vec_free(&inspection->scratch);
+	free(inspection);
+}
+
+static struct period_places *places_of(struct inspection *inspection, uint32_t period)
+{
+	vec_each(each, &inspection->periods)
+		if (each->period == period)
+			return each;
+	return vec_push(&inspection->periods, (struct period_places){ .period = period });
+}
+
+static uint64_t tag_of(uint32_t period, uint32_t place)
+{
+	return (uint64_t)period << 32 | place;
+}
+
+static void add_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text) + 1);
+}
+
+/* A new place is told to the main thread, and handed to the namer. */
+static uint32_t number_place(struct inspection *inspection, struct period_places *known,
+			     const struct code_place *place)
+{
+	if (!place->module)
+		return PLACE_UNMAPPED;
+
+	const struct module_info *info = module_info(place->module);
+	uint64_t key[] = { info->id, place->address, place->version };
+	uint32_t before = intern_count(&known->places);
+	uint32_t number = intern_add(&known->places, key, sizeof(key));
+
+	if (number < before)
+		return number;
+
+	struct place_answer answer = { known->period, info->generated, place->address };
+	struct namer_progress progress = namer_progress(inspection->namer);
+	struct buffer *text = &inspection->scratch;
+
+	text->count = 0;
+	add_text(text, info->path);
+	add_text(text, info->build_id);
+	mail_add(inspection->answers, TELL_PLACE, &answer, sizeof(answer), text->items,
+		 text->count);
+	if (progress.asked - progress.answered < MAX_UNNAMED_PLACES)
+		namer_ask(inspection->namer, place, tag_of(known->period, number));
+	return number;
+}
+
+/* Returns how many bytes of the thread's stack are now at the start of `scratch`. */
+static size_t read_stack(struct inspection *inspection, pid_t tid, const struct user_regs *regs,
+			 size_t bytes)
+{
+	vec_reserve(&inspection->scratch, bytes);
+	if (regs->abi != USER_ABI_64)
+		return 0;
+	return proc_read_memory(tid, regs->value[USER_REG_SP], inspection->scratch.items, bytes);
+}
+
+static void unwind(struct inspection *inspection, const struct unwind_request *request)
+{
+	struct user_snapshot snapshot = { request->time_ns, &request->regs,
+					  (const uint8_t *)(request + 1), request->stack_bytes };
+	struct period_places *known = places_of(inspection, request->period);
+	struct call_chain *chain = &inspection->chain;
+
+	if (request->read_tid) {
+		snapshot.stack_bytes = read_stack(inspection, request->read_tid, &request->regs,
+						  request->stack_bytes);
+		snapshot.stack = inspection->scratch.items;
+	}
+	spaces_unwind(inspection->spaces, request->pid, &snapshot, chain);
+	inspection->chain_places.count = 0;
+	vec_each(place, &chain->frames)
+		vec_push(&inspection->chain_places, number_place(inspection, known, place));
+
+	struct chain_answer answer = { .period = request->period,
+				       .reached_root = chain->reached_root,
+				       .was_read = request->read_tid,
+				       .ticket = request->ticket,
+				       .count = (uint32_t)chain->frames.count };
+
+	mail_add(inspection->answers, TELL_CHAIN, &answer, offsetof(struct chain_answer, places),
+		 inspection->chain_places.items, answer.count * sizeof(uint32_t));
+}
+
+static void fetch(struct inspection *inspection, const struct fetch_request *request)
+{
+	const struct stacks_record *stacks = (const void *)(request + 1);
+	autovec struct buffer copy = { 0 };
+	size_t bytes = read_stack(inspection, (pid_t)stacks->owner.tid, &stacks->regs,
+				  request->stack_bytes);
+
+	buffer_add(&copy, stacks, stacks_record_bytes(stacks));
+	((struct stacks_record *)copy.items)->user_bytes = (uint32_t)bytes;
+	mail_add(inspection->answers, TELL_FETCHED, copy.items, copy.count,
+		 inspection->scratch.items, bytes);
+}
+
+static void tell_names(void *context, const struct naming *naming)
+{
+	struct inspection *inspection = context;
+	struct names_answer answer = { (uint32_t)(naming->tag >> 32), (uint32_t)naming->tag,
+				       naming->function_start, naming->count };
+	struct buffer *names = &inspection->scratch;
+
+	names->count = 0;
+	for (size_t i = 0; i < naming->count; i++) {
+		buffer_add(names, &naming->names[i].line, sizeof(uint32_t));
+		add_text(names, naming->names[i].function);
+		add_text(names, naming->names[i].file ?: "");
+	}
+	mail_add(inspection->answers, answer.place == PLACE_LAST ? TELL_NAMED : TELL_NAMES, &answer,
+		 sizeof(answer), names->items, names->count);
+}
+
+/* Generated code whose tag is below `expired_below` is tried for the last time. */
+static void flush(struct inspection *inspection, uint64_t expired_below)
+{
+	namer_try_generated(inspection->namer, expired_below, tell_names, inspection);
+	namer_collect(inspection->namer, tell_names, inspection);
+	spaces_trim(inspection->spaces);
+}
+
+static void end_period(struct inspection *inspection, uint32_t period)
+{
+	flush(inspection, tag_of(period, PLACE_LAST));
+	forget_periods_through(inspection, period);
+	namer_ask(inspection->namer, &(struct code_place){ 0 }, tag_of(period, PLACE_LAST));
+}
+
+static void add_mapping(struct spaces *spaces, const struct map_message *map)
+{
+	spaces_map(spaces, map->pid,
+		   &(struct mapping_info){ map->start, map->end, map->file_offset, map->device,
+					   map->inode, map->path });
+}
+
+void inspection_handle(struct inspection *inspection, const struct letter *request,
+		       struct buffer *answers)
+{
+	struct spaces *spaces = inspection->spaces;
+	const void *body = request + 1;
+	const struct process_request *process = body;
+
+	inspection->answers = answers;
+	switch (request->kind) {
+	case ASK_LOAD:
+		return spaces_load(spaces, process->pid);
+	case ASK_FORK:
+		return spaces_fork(spaces, process->parent_pid, process->pid);
+	case ASK_EXEC:
+		return spaces_exec(spaces, process->pid);
+	case ASK_EXIT:
+		return spaces_exit(spaces, process->pid);
+	case ASK_MAP:
+		return add_mapping(spaces, body);
+	case ASK_DISTRUST:
+		return spaces_distrust(spaces);
+	case ASK_FORGET:
+		return spaces_forget(spaces);
+	case ASK_UNWIND:
+		return unwind(inspection, body);
+	case ASK_FETCH:
+		return fetch(inspection, body);
+	case ASK_NAMES:
+		return namer_collect(inspection->namer, tell_names, inspection);
+	case ASK_FLUSH:
+		return flush(inspection, 0);
+	case ASK_END:
+		return end_period(inspection, *(const uint32_t *)body);
+	default:
+		return;
+	}
+}

@@ -1,0 +1,122 @@
+/* What the main thread and the inspector say to each other: plain bytes, with no pointers. */
+#pragma once
+
+#include "base/buffer.h"
+#include "capture/message.h"
+
+enum letter_kind {
+	/* Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces. */
+	ASK_LOAD,     /* struct process_request */
+	ASK_FORK,     /* likewise */
+	ASK_EXEC,     /* likewise */
+	ASK_EXIT,     /* likewise */
+	ASK_MAP,      /* struct map_message */
+	ASK_DISTRUST, /* records were lost */
+	ASK_FORGET,   /* requests were dropped, so no address space can be relied on */
+	ASK_UNWIND,   /* struct unwind_request */
+	ASK_FETCH,    /* struct fetch_request */
+	ASK_NAMES,    /* pass on the names that the namer has found */
+	ASK_FLUSH,    /* also look for the names of generated code, and free unused modules */
+	ASK_END,      /* a uint32_t period, which will ask for no more stacks */
+
+	/* Answers. All but the last start with the number of their period. */
+	TELL_PLACE,   /* struct place_answer */
+	TELL_CHAIN,   /* struct chain_answer */
+	TELL_NAMES,   /* struct names_answer */
+	TELL_NAMED,   /* the period has had all its names */
+	TELL_FETCHED, /* a stacks_record, with its user bytes */
+};
+
+struct process_request {
+	pid_t pid;
+	pid_t parent_pid; /* for ASK_FORK */
+};
+
+/* The stack's bytes follow, unless they are to be read from a thread. */
+struct unwind_request {
+	uint32_t period;
+	pid_t pid;
+	pid_t read_tid; /* or 0 */
+	uint32_t stack_bytes;
+	uint64_t ticket; /* comes back in the answer */
+	uint64_t time_ns;
+	struct user_regs regs;
+};
+
+/* A stacks_record without user bytes follows. */
+struct fetch_request {
+	uint64_t stack_bytes;
+};
+
+/* A place in code that is new to the period. Places are numbered from 0 as they are told. */
+struct place_answer {
+	uint32_t period;
+	bool generated;
+	uint64_t address;
+	char text[]; /* the path and the build ID, each with its NUL */
+};
+
+#define PLACE_UNMAPPED UINT32_MAX
+
+struct chain_answer {
+	uint32_t period;
+	bool reached_root;
+	bool was_read; /* from the thread's memory */
+	uint64_t ticket;
+	uint32_t count;
+	uint32_t places[]; /* leaf first */
+};
+
+/* For each name there follow a uint32_t line, then the function and the source with their NULs. */
+struct names_answer {
+	uint32_t period;
+	uint32_t place;
+	uint64_t function_start;
+	uint64_t count;
+};
+
+/* The body follows, padded to 8. */
+struct letter {
+	uint32_t kind;
+	uint32_t bytes;
+};
+
+/* Adds a letter whose body is `head` and then `tail`. */
+static inline void mail_add(struct buffer *mail, enum letter_kind kind, const void *head,
+			    size_t head_bytes, const void *tail, size_t tail_bytes)
+{
+	struct letter letter = { kind, (uint32_t)(head_bytes + tail_bytes) };
+
+	buffer_add(mail, &letter, sizeof(letter));
+	buffer_add(mail, head, head_bytes);
+	buffer_add(mail, tail, tail_bytes);
+	buffer_add(mail, &(uint64_t){ 0 }, -mail->count % 8);
+}
+
+/* The letter at `*offset`, which moves past it; or NULL at the end. */
+static inline const struct letter *mail_next(const struct buffer *mail, size_t *offset)
+{
+	if (*offset >= mail->count)
+		return NULL;
+
+	const struct letter *letter = (const void *)(mail->items + *offset);
+
+	*offset += sizeof(*letter) + roundup(letter->bytes, 8);
+	return letter;
+}
+
+/* Keeps the room for the next letters, unless a burst has made it large. */
+static inline void mail_clear(struct buffer *mail)
+{
+	if (mail->capacity > MAX(MIB, 4 * mail->count))
+		vec_free(mail);
+	mail->count = 0;
+}
+
+static inline void mail_swap(struct buffer *a, struct buffer *b)
+{
+	struct buffer first = *a;
+
+	*a = *b;
+	*b = first;
+}
