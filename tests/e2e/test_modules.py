@@ -31,13 +31,31 @@ def build(lab, name, *flags):
     lab.run("cc", "-g", *flags, "-xc", "-", "-o", name, feed=SOURCE.replace("NAME", name))
 
 
+def is_ours(link, folder):
+    """A program that was built in the folder, or a copy of it or of its DWARF."""
+    name = os.readlink(link)
+    if not name.startswith(f"{folder}/run/"):
+        return False
+    if not name.startswith(f"{folder}/run/#"):
+        return True
+    with link.open("rb") as file:
+        start = file.read(1 << 20)
+    # The recording and the copy of libc's DWARF are there too, and rightly stay.
+    return start.startswith(b"\x7fELF") and os.fsencode(folder) in start
+
+
 def held_files(pid, folder):
-    """The programs in the folder, and the unnamed copies, that the process has open or mapped."""
-    names = re.findall(r" (/.*)", Path(f"/proc/{pid}/maps").read_text())
-    for link in Path(f"/proc/{pid}/fd").iterdir():
+    """The programs, and the unnamed copies of them, that the process has open or mapped."""
+    held = []
+    for link in (*Path(f"/proc/{pid}/fd").iterdir(), *Path(f"/proc/{pid}/map_files").iterdir()):
         with contextlib.suppress(FileNotFoundError):
-            names.append(os.readlink(link))
-    return [name for name in names if name.startswith(f"{folder}/run")]
+            if is_ours(link, folder):
+                held.append(os.readlink(link))
+    return held
+
+
+def bytes_read(pid):
+    return int(re.search(r"rchar: (\d+)", Path(f"/proc/{pid}/io").read_text())[1])
 
 
 def record_script(lab, script):
@@ -83,7 +101,8 @@ def test_checksumming_of_debug_files_is_bounded(lab):
     (lab.folder / ".debug").mkdir()
     os.link(lab.folder / "alpha.debug", lab.folder / ".debug/alpha.debug")
     recorder = record_script(lab, "mv alpha alpha.debug .debug run; run/alpha; rm run/alpha")
-    wait_until(lambda: not held_files(recorder.process.pid, lab.folder), "alpha has been named")
-    counters = Path(f"/proc/{recorder.process.pid}/io").read_text()
-    assert 300 << 20 < int(re.search(r"rchar: (\d+)", counters)[1]) < 512 << 20
+    pid = recorder.process.pid
+    wait_until(lambda: bytes_read(pid) > 300 << 20, "one debug file has been checksummed")
+    wait_until(lambda: not held_files(pid, lab.folder), "alpha has been named")
+    assert bytes_read(pid) < 512 << 20
     assert finish(lab, recorder).weight("main", "alpha") == 0
