@@ -154,8 +154,8 @@ bool destination_is_same(const struct destination *a, const struct destination *
 	       one.st_ino == other.st_ino;
 }
 
-struct error *draft_open(struct draft *draft, const struct destination *destination,
-			 const char *name, mode_t mode)
+struct error *staged_open(struct staged_output *staged, const struct destination *destination,
+			  const char *name, mode_t mode)
 {
 	bool is_stream = destination->stream >= 0;
 	autofree char *temporary = is_stream ? NULL : temporary_name();
@@ -164,26 +164,27 @@ struct error *draft_open(struct draft *draft, const struct destination *destinat
 
 	if (fd < 0)
 		return unwritable(errno, destination, name);
-	*draft = (struct draft){ fdopen(fd, "w"), destination, xstrdup(name), take(temporary) };
-	if (!draft->out)
+	*staged = (struct staged_output){ fdopen(fd, "w"), destination, xstrdup(name),
+					  take(temporary) };
+	if (!staged->out)
 		alloc_failed();
 	return NULL;
 }
 
-struct error *draft_close(struct draft *draft, struct error *error)
+struct error *staged_close(struct staged_output *staged, struct error *error)
 {
-	autofree char *name = draft->name, *temporary = draft->temporary;
-	int directory = draft->destination->directory;
-	bool failed = fflush(draft->out) || ferror(draft->out);
+	autofree char *name = staged->name, *temporary = staged->temporary;
+	int directory = staged->destination->directory;
+	bool failed = fflush(staged->out) || ferror(staged->out);
 	int code = failed ? errno ?: EIO : 0;
 
-	if (fclose(draft->out) && !code)
+	if (fclose(staged->out) && !code)
 		code = errno;
 	if (temporary && !code && !error && renameat(directory, temporary, directory, name))
 		code = errno;
 	if (temporary && (code || error))
 		unlinkat(directory, temporary, 0);
-	return error_first(error, code ? unwritable(code, draft->destination, name) : NULL);
+	return error_first(error, code ? unwritable(code, staged->destination, name) : NULL);
 }
 
 struct error *destination_check_old(const struct destination *destination)

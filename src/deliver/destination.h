@@ -17,7 +17,7 @@ struct destination {
 };
 
 /* A file that is being written. */
-struct draft {
+struct staged_output {
 	FILE *out;
 	const struct destination *destination;
 	char *name;
@@ -32,10 +32,11 @@ void destination_free(struct destination *destination);
 bool destination_is_same(const struct destination *a, const struct destination *b);
 
 /* Starts a file that will be called `name`, in the destination's directory. */
-must_check struct error *draft_open(struct draft *draft, const struct destination *destination,
-				    const char *name, mode_t mode);
+must_check struct error *staged_open(struct staged_output *staged,
+				     const struct destination *destination, const char *name,
+				     mode_t mode);
 /* Puts the file in place, or, after an error, removes it. Returns the first error. */
-must_check struct error *draft_close(struct draft *draft, struct error *error);
+must_check struct error *staged_close(struct staged_output *staged, struct error *error);
 
 /* Makes a private file that has its name from the start. An earlier one becomes NAME.old. */
 must_check struct error *destination_create(const struct destination *destination, const char *name,

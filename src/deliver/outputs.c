@@ -189,16 +189,16 @@ static struct error *write_output(const struct output *output, const struct subj
 {
 	const struct format *format = output->format;
 	struct error *error = NULL;
-	struct draft draft;
+	struct staged_output staged;
 
-	TRY(draft_open(&draft, &output->destination, name, format->write ? 0666 : 0600));
+	TRY(staged_open(&staged, &output->destination, name, format->write ? 0666 : 0600));
 	if (!subject->report)
-		format->write_comparison(draft.out, subject->comparison);
+		format->write_comparison(staged.out, subject->comparison);
 	else if (format->write)
-		error = format->write(draft.out, subject->report);
+		error = format->write(staged.out, subject->report);
 	else
-		error = copy_recording(draft.out, subject->report);
-	return draft_close(&draft, error);
+		error = copy_recording(staged.out, subject->report);
+	return staged_close(&staged, error);
 }
 
 /* Sets `written` to a list of the files, or leaves it NULL. */

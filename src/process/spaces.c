@@ -20,8 +20,7 @@
  */
 #define MIN_RELOAD_PAUSE_NS (10 * NS_PER_MS)
 #define RELOAD_PAUSE_FACTOR 9
-/* While losses go on, this keeps the busiest process from taking every turn. */
-#define SAME_RELOAD_PAUSE_NS NS_PER_S
+#define MAX_RELOAD_PAUSE_NS NS_PER_S
 #define OPEN_ATTEMPTS 16
 /* A runtime may not have been ready when it was last looked for. */
 #define DETECT_PAUSE_NS NS_PER_S
@@ -248,9 +247,10 @@ static void reload_in_turn(struct spaces *spaces, struct process *process)
 	uint64_t end_ns = monotonic_ns();
 	uint64_t pause_ns = RELOAD_PAUSE_FACTOR * (end_ns - start_ns);
 
-	spaces->next_reload_ns =
-		end_ns + MIN(MAX(pause_ns, MIN_RELOAD_PAUSE_NS), SAME_RELOAD_PAUSE_NS);
-	process->next_reload_ns = end_ns + SAME_RELOAD_PAUSE_NS;
+	pause_ns = MIN(MAX(pause_ns, MIN_RELOAD_PAUSE_NS), MAX_RELOAD_PAUSE_NS);
+	spaces->next_reload_ns = end_ns + pause_ns;
+	/* While losses go on, this leaves time for every other process to have a turn. */
+	process->next_reload_ns = end_ns + 2 * pause_ns * HASH_COUNT(spaces->processes);
 }
 
 /*

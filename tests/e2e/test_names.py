@@ -1,5 +1,6 @@
 """Where the names of ELF files come from, and that a wrong or hostile source gives none."""
 
+import json
 import os
 import re
 import shutil
@@ -169,6 +170,20 @@ def test_debuginfod(lab):
 
     wait_until(is_served, "debuginfod has the file")
     assert_naps_in(lab.record("--", "./app", via=via).wait(), *INLINED)
+
+
+def test_periods_end_on_time_while_the_namer_waits(lab):
+    require(shutil.which("debuginfod"), "libdebuginfod")
+    build(lab)
+    split(lab, link=False)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        use_server(lab, silent.getsockname()[1])
+        result = lab.record("--every", "300ms", "--", "sh", "-c", "./app; sleep 1").wait()
+    assert "debuginfod is too slow" in result.stderr
+    periods = [json.loads(path.read_text()) for path in lab.folder.glob("profile-*.json")]
+    # A period that waited for the server would last 3 s.
+    assert len(periods) >= 3
+    assert max(period["duration_ns"] for period in periods) < 1.5e9
 
 
 def test_silent_debuginfod_is_given_up_and_asked_again_next_time(lab):

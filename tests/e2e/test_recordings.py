@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import about
+from support import about, require_commands
 from support.expect import wait_until
 from support.lab import OUTPUTS
 from support.profile import Profile
@@ -202,6 +202,17 @@ def test_duration_that_is_a_multiple_of_the_period_adds_no_empty_one(lab):
     periods = read_periods(lab)
     assert len(periods) == 2
     assert began < periods[0]["began_unix_ns"] < time.time_ns()
+
+
+def test_signal_is_heard_when_periods_take_longer_than_they_last(lab):
+    require_commands("strace")
+    # Between one period's end and the next one's first step, offcpu calls uname once.
+    slowly = ("strace", "-D", "-o", "calls", "-e", "uname", "-e", "inject=uname:delay_exit=150ms")
+    target = lab.start("waits dives 1")
+    recorder = lab.record("-p", target.pid, "--every", "100ms", via=slowly)
+    wait_until(lambda: len(read_periods(lab)) >= 3, "three periods are written")
+    recorder.stop(signal.SIGTERM)
+    assert all(period["duration_ns"] >= 150e6 for period in read_periods(lab))
 
 
 @pytest.mark.parametrize("label", ["novalue", "=x", "state=x"])

@@ -69,6 +69,9 @@ def make_initramfs(kernel, build, scripts, folder):
         (tree.top / "scenarios" / name).write_text(script)
     for name in kernel.modules:
         module = kernel.find(f"**/{name}.ko*")
+        # Some kernels have it built in.
+        if not module:
+            continue
         data = module.read_bytes()
         data = lzma.decompress(data) if module.suffix == ".xz" else data
         (tree.top / f"modules/{name}.ko").write_bytes(data)

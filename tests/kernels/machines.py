@@ -40,7 +40,7 @@ class Kernel:
     name: str  # tests/kernels/run unpacks its package into the folder of this name
     architecture: Architecture
     resume_hook: str = "kprobe"  # the best that it has
-    modules: tuple = ("brd",)
+    modules: tuple = ("brd", "fuse")
 
     def find(self, pattern):
         return next((CACHE / self.name).glob(pattern), None)

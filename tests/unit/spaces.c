@@ -7,6 +7,8 @@
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -102,6 +104,73 @@ static void test_fork_exec_exit(void **state)
 	spaces_exit(spaces, GONE + 1);
 	spaces_trim(spaces);
 	expect_name(spaces, GONE + 1, "?;");
+	spaces_free(spaces);
+}
+
+#define CHILDREN 20
+#define RELOAD_PAUSE_NS (10 * NS_PER_MS)
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Counts the processes in which this very function is in its true file, and not in "stale". */
+static size_t count_current(struct spaces *spaces, const pid_t pids[CHILDREN])
+{
+	autovec struct call_chain chain = { 0 };
+	size_t count = 0;
+
+	for (int i = 0; i < CHILDREN; i++) {
+		unwind_at(spaces, pids[i], (uintptr_t)count_current - BASE, &chain);
+		count += strcmp(module_info(chain.frames.items[0].module)->path, "stale") != 0;
+	}
+	return count;
+}
+
+static void test_lost_records_reload_processes_in_turn(void **state)
+{
+	uint64_t here = (uintptr_t)count_current;
+	struct mapping_info stale = { .start = here - 16, .end = here + 16, .path = "stale" };
+	struct spaces *spaces = spaces_new(64);
+	pid_t pids[CHILDREN];
+	int hold[2];
+
+	(void)state;
+	assert_int_equal(pipe(hold), 0);
+	for (int i = 0; i < CHILDREN; i++) {
+		pids[i] = fork();
+		if (!pids[i]) {
+			close(hold[1]);
+			_exit((int)read(hold[0], &i, 1));
+		}
+		spaces_load(spaces, pids[i]);
+		spaces_map(spaces, pids[i], &stale);
+	}
+	assert_int_equal(count_current(spaces, pids), 0);
+
+	uint64_t start_ns = now_ns();
+	size_t current = 0;
+
+	/* Losses that keep coming must neither hurry the turns nor starve a process. */
+	while (current < CHILDREN) {
+		spaces_distrust(spaces);
+		current = count_current(spaces, pids);
+		assert_in_range(current, 1, 1 + (now_ns() - start_ns) / RELOAD_PAUSE_NS);
+		assert_true(now_ns() - start_ns < 30 * NS_PER_S);
+		usleep(2000);
+	}
+
+	spaces_map(spaces, pids[0], &stale);
+	spaces_forget(spaces);
+	assert_int_equal(count_current(spaces, pids), CHILDREN);
+	close(hold[0]);
+	close(hold[1]);
+	for (int i = 0; i < CHILDREN; i++)
+		waitpid(pids[i], NULL, 0);
 	spaces_free(spaces);
 }
 
@@ -250,6 +319,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_new_mapping_replaces_what_it_overlaps),
 		cmocka_unit_test(test_fork_exec_exit),
+		cmocka_unit_test(test_lost_records_reload_processes_in_turn),
 		cmocka_unit_test(test_another_file_gives_no_names),
 		cmocka_unit_test(test_rewritten_file_gives_no_old_names),
 		cmocka_unit_test(test_fifo_is_not_opened),
