@@ -212,6 +212,8 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 	case ASK_EXEC:
 		return spaces_exec(spaces, process->pid);
 	case ASK_EXIT:
+		/* Answers hold their modules, which a test runner would pile up between flushes. */
+		namer_collect(inspection->namer, tell_names, inspection);
 		return spaces_exit(spaces, process->pid);
 	case ASK_MAP:
 		return add_mapping(spaces, body);
