@@ -96,10 +96,8 @@ static __noinline void account_missed_switch_in(struct thread *thread, __u64 now
 }
 
 static __always_inline void thread_begin(struct thread *thread, struct task_struct *task,
-					 __u32 state, bool after_exec)
+					 __u32 state, bool after_exec, __u64 now_ns)
 {
-	__u64 now_ns = bpf_ktime_get_ns();
-
 	thread->account = (struct account){
 		.since_ns = now_ns,
 		.state = state,
@@ -129,19 +127,26 @@ static __always_inline void emit_birth(void *ctx, struct thread *thread, __u32 f
 	emit(ctx, &record, sizeof(record));
 }
 
-/* The last account must not be lost: it goes to the ring, or the spill queue, or one bucket. */
-static __noinline void thread_end(void *ctx, struct thread *thread, __u32 flags, __u64 now_ns)
+/*
+ * The last account must not be lost: it goes to the ring, or the spill queue, or one bucket.
+ * After an exec, `successor` is the task, and its next account begins at the same instant.
+ */
+static __noinline void thread_end(void *ctx, struct thread *thread, struct task_struct *successor,
+				  __u64 now_ns)
 {
 	struct exit_record record;
 
 	account_leave_cpu(thread, STATE_RUNNING, 0, now_ns);
 	record.head = thread->head;
 	record.head.type = RECORD_EXIT;
-	record.head.flags = flags;
+	record.head.flags = successor ? LIFE_EXEC : 0;
 	record.last = thread->account;
 	record.cut_ns = thread->cut_ns;
 	record.at_cut = thread->at_cut;
 	ONCE(thread->live) = false;
+	/* Before the record goes out: that can wake offcpu, which may then preempt the task. */
+	if (successor)
+		thread_begin(thread, successor, STATE_RUNNING, true, now_ns);
 	if (emit(ctx, &record, sizeof(record)) || !bpf_map_push_elem(&spill, &record, 0))
 		return;
 

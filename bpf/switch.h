@@ -134,7 +134,7 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 		queue_enter(thread, task);
 	} else if (bits & TASK_DEAD) {
 		BPF_CORE_READ_INTO(&thread->head.thread.comm, task, comm);
-		thread_end(ctx, thread, 0, now_ns);
+		thread_end(ctx, thread, NULL, now_ns);
 		if (thread->named)
 			count_up(named_alive, -1);
 		thread_remove(task);

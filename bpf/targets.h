@@ -44,7 +44,7 @@ static __always_inline struct thread *thread_adopt(struct task_struct *task, boo
 
 	if (thread) {
 		thread->initial = observed_state(task);
-		thread_begin(thread, task, STATE_INITIAL, false);
+		thread_begin(thread, task, STATE_INITIAL, false, bpf_ktime_get_ns());
 		count_up(adopted, 1);
 	}
 	return thread;
@@ -110,7 +110,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 	struct thread *thread = thread_create(task, named);
 
 	if (thread) {
-		thread_begin(thread, task, STATE_RUNNABLE, false);
+		thread_begin(thread, task, STATE_RUNNABLE, false, bpf_ktime_get_ns());
 		emit_birth(ctx, thread, 0, process_number(current));
 	}
 	return 0;
@@ -119,14 +119,16 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 /* An exec ends one account and starts another, so that each program's time keeps its own name. */
 static __always_inline void thread_exec(void *ctx, struct thread *thread, struct task_struct *task)
 {
-	bool was_live = thread->live;
-
-	if (!was_live && !thread->armed)
+	if (thread->live) {
+		/* If this hook is preempted, no switch may add to the account past its end. */
+		ONCE(thread->live) = false;
+		thread_end(ctx, thread, task, bpf_ktime_get_ns());
+	} else if (thread->armed) {
+		thread->armed = false;
+		thread_begin(thread, task, STATE_RUNNING, false, bpf_ktime_get_ns());
+	} else {
 		return;
-	if (was_live)
-		thread_end(ctx, thread, LIFE_EXEC, bpf_ktime_get_ns());
-	thread->armed = false;
-	thread_begin(thread, task, STATE_RUNNING, was_live);
+	}
 	emit_birth(ctx, thread, LIFE_EXEC, 0);
 }
 

@@ -20,3 +20,4 @@ def test_no_exec_is_missed(run):
     # A child whose exec goes unseen gets the new name too, but for its whole life.
     assert profile.weight("become_heir", "doze_ms") >= PARENTS * 30 * 500
     assert profile.weight("heir", "become_heir", "doze_ms") == 0
+    profile.assert_adds_up()
