@@ -27,6 +27,11 @@ mkdir -p $cgroup
 hold churn endless 400
 echo $target >$cgroup/cgroup.procs
 
+# The eleventh field counts the page faults of the children that it has waited for.
+has_reaped() {{
+    read -r _ _ _ _ _ _ _ _ _ _ faults _ </proc/$target/stat
+    [ $faults != 0 ]
+}}
 kill_offcpu() {{
     kill -KILL $recorder
     finish || [ $? = 137 ]
@@ -46,7 +51,8 @@ kill_while_stopping() {{
 
 record {options}
 release
-sleep 1.{delay}
+until has_reaped; do sleep 0.2; done
+sleep 0.{delay}
 kill -0 $target
 {ending}
 # A recording that saw no child exec would have tested little.
@@ -79,6 +85,8 @@ class Shift:
         """Prints the cycles that have ended since the last call. Returns what went wrong."""
         self.over = self.guest.process.poll() is not None
         console = self.guest.console()
+        # This kernel is too small to power the guest off, so QEMU outlives it.
+        self.over |= "@@ done" in console
         if complaint := find_complaint(console):
             return complaint
         for name in re.findall(r"@@ begin (\S+)\n[^@]*@@ end", console):
