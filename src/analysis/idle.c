@@ -37,7 +37,13 @@ static bool takes_mutex(const struct idle_judge *judge, const struct sample *wai
 				    "libc.so.6");
 }
 
-bool idle_is_lock(const struct idle_judge *judge, const struct sample *wait, enum reason reason)
+bool idle_was_interrupted(const struct idle_judge *judge, const struct sample *wait)
+{
+	return waker_traits(judge, wait) & TRAIT_INTERRUPTING;
+}
+
+static bool idle_is_lock(const struct idle_judge *judge, const struct sample *wait,
+			 enum reason reason)
 {
 	uint32_t traits = judge->traits[wait->stack].bits;
 
@@ -109,7 +115,8 @@ static struct wait_verdict judge_wait(const void *context, const struct sample *
 	const struct idle_judge *judge = context;
 	enum reason reason = traits_reason(judge->traits[wait->stack], wait);
 
-	return (struct wait_verdict){ reason, idle_wait(judge, wait, reason) };
+	return (struct wait_verdict){ reason, idle_wait(judge, wait, reason),
+				      .lock = idle_is_lock(judge, wait, reason) };
 }
 
 static int64_t *find_children(const struct recording *recording)

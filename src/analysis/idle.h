@@ -15,5 +15,5 @@ struct idle_judge {
 void idle_judge_init(struct idle_judge *judge, struct profile *profile);
 void idle_judge_free(struct idle_judge *judge);
 
-/* Whether the wait is for a lock, whatever system call it is made of. */
-bool idle_is_lock(const struct idle_judge *judge, const struct sample *wait, enum reason reason);
+/* True if a signal, or the end of its process, ended the wait. */
+bool idle_was_interrupted(const struct idle_judge *judge, const struct sample *wait);

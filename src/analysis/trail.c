@@ -141,22 +141,24 @@ static double narrow(const struct trails *trails, trail_list *list, uint32_t dep
 	vec_each(each, list) {
 		const struct trail *trail = trails_get(trails, each->trail);
 
-		if (depth >= trail->count)
+		if (depth + each->skipped >= trail->count)
 			continue;
 
 		double *weight =
-			vec_at(&weights, intern_add(&steps, &trail->steps[depth], sizeof(*step)));
+			vec_at(&weights, intern_add(&steps, &trail->steps[depth + each->skipped],
+						    sizeof(*step)));
 
 		*weight += each->weight;
 		if (*weight > best) {
 			best = *weight;
-			*step = trail->steps[depth];
+			*step = trail->steps[depth + each->skipped];
 		}
 	}
 	vec_each(each, list) {
 		const struct trail *trail = trails_get(trails, each->trail);
 
-		if (depth < trail->count && trail->steps[depth] == *step)
+		if (depth + each->skipped < trail->count &&
+		    trail->steps[depth + each->skipped] == *step)
 			list->items[kept++] = *each;
 	}
 	list->count = kept;
@@ -182,6 +184,95 @@ struct route trails_route(const struct trails *trails, trail_list *list)
 		}
 	}
 	return route;
+}
+
+struct route trails_route_of_one(const struct trails *trails, uint32_t trail)
+{
+	return trails_route(trails,
+			    &(trail_list){ &(struct weighted_trail){ trail, .weight = 1 }, 1, 1 });
+}
+
+struct route trails_route_of_own(const struct trails *trails, const trail_list *list)
+{
+	autovec trail_list own = { 0 };
+
+	vec_each(each, list) {
+		const struct trail *trail = trails_get(trails, each->trail);
+		struct weighted_trail *copy = vec_push(&own, *each);
+
+		for (uint32_t i = trail->count; i--;)
+			if (trails->steps.items[trail->steps[i]].role == ROLE_OWN)
+				copy->skipped = i;
+	}
+	return trails_route(trails, &own);
+}
+
+/* Where the step first comes in the trail, or the trail's count. */
+static uint32_t depth_of(const struct trail *trail, uint32_t step)
+{
+	uint32_t depth = 0;
+
+	while (depth < trail->count && trail->steps[depth] != step)
+		depth++;
+	return depth;
+}
+
+/* UINT32_MAX if the trails are all empty. */
+static uint32_t pick_function(const struct trails *trails, const trail_list *list)
+{
+	cleanup(intern_free) struct intern steps = { 0 };
+	autovec VEC(struct under {
+		uint32_t step;
+		double weight;
+		double depths; /* summed by weight */
+	}) sums = { 0 };
+	struct under best = { .step = UINT32_MAX };
+	double total = 0, heaviest = 0;
+
+	vec_each(each, list) {
+		const struct trail *trail = trails_get(trails, each->trail);
+
+		total += each->weight;
+		for (uint32_t i = 0; i < trail->count; i++) {
+			struct under *sum = vec_at(
+				&sums, intern_add(&steps, &trail->steps[i], sizeof(uint32_t)));
+
+			if (depth_of(trail, trail->steps[i]) < i)
+				continue;
+			*sum = (struct under){ trail->steps[i], sum->weight + each->weight,
+					       sum->depths + i * each->weight };
+			heaviest = MAX(heaviest, sum->weight);
+		}
+	}
+	vec_each(sum, &sums)
+		if (sum->weight >= MIN(total / 3, heaviest) &&
+		    (best.step == UINT32_MAX ||
+		     sum->depths * best.weight < best.depths * sum->weight))
+			best = *sum;
+	return best.step;
+}
+
+double trails_take_function(const struct trails *trails, trail_list *list, struct route *route)
+{
+	uint32_t step = pick_function(trails, list);
+	autovec trail_list taken = { 0 };
+	double weight = 0;
+	size_t left = 0;
+
+	vec_each(each, list) {
+		const struct trail *trail = trails_get(trails, each->trail);
+		uint32_t depth = depth_of(trail, step);
+
+		if (depth == trail->count && step != UINT32_MAX)
+			list->items[left++] = *each;
+		else
+			weight += vec_push(&taken, (struct weighted_trail){ each->trail,
+									    each->weight, depth })
+					  ->weight;
+	}
+	list->count = left;
+	*route = trails_route(trails, &taken);
+	return weight;
 }
 
 void trails_free(struct trails *trails)

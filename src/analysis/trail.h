@@ -39,6 +39,7 @@ struct route {
 struct weighted_trail {
 	uint32_t trail;
 	double weight;
+	uint32_t skipped; /* how many of its innermost steps a route leaves out */
 };
 
 typedef VEC(struct weighted_trail) trail_list;
@@ -49,6 +50,15 @@ void trails_free(struct trails *trails);
 uint32_t trails_of_stack(struct trails *trails, uint32_t stack);
 /* Follows the heaviest caller at each step. It leaves in the list only the trails that it took. */
 struct route trails_route(const struct trails *trails, trail_list *list);
+
+struct route trails_route_of_one(const struct trails *trails, uint32_t trail);
+/* Like trails_route, but from the first function of the program's own, where a trail has one. */
+struct route trails_route_of_own(const struct trails *trails, const trail_list *list);
+/*
+ * Finds the innermost function that has a third of the list's weight under it, and takes those
+ * trails out. Gives the route from that function outwards, and returns their weight.
+ */
+double trails_take_function(const struct trails *trails, trail_list *list, struct route *route);
 
 static inline const struct trail *trails_get(const struct trails *trails, uint32_t trail)
 {

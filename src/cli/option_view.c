@@ -85,6 +85,12 @@ static struct error *set_hide_idle(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_critical_path(const struct option_use *use)
+{
+	use->options->view.critical_path = true;
+	return NULL;
+}
+
 static struct error *set_lines(const struct option_use *use)
 {
 	use->options->view.lines = true;
@@ -159,6 +165,8 @@ static const struct option_info rows[] = {
 		.help = "After each wait, show the stack that ended it" },
 	{ 0, "hide-idle", NULL, FOR_VIEWS, set_hide_idle,
 		.help = "Leave out threads that are waiting for work" },
+	{ 0, "critical-path", NULL, FOR_VIEWS, set_critical_path,
+		.help = "Show only what the command's end had to wait for" },
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
 		.help = "Add file and line to each frame" },
 	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,

@@ -83,24 +83,22 @@ static char *make_meanwhile(const struct report *report, const struct site *site
 	const struct chain_link *root = &site->chain[site->chain_length - 1];
 	autofree char *through =
 		site->chain_length > 1
-			? xasprintf(", via %s",
-				    thread_text(report->recording, site->chain[0].thread_name))
+			? xasprintf(", via %s", report_group(report, site->chain[0].group))
 			: xstrdup("");
 	autofree char *stack = where(report, &root->stack);
 
-	return xasprintf("root cause%s: %s %s (%s)%s", through,
-			 thread_text(report->recording, root->thread_name), doing(root->reason),
-			 units_share(root->share, 1).text, stack);
+	return xasprintf("root cause%s: %s %s (%s)%s", through, report_group(report, root->group),
+			 doing(root->reason), units_share(root->share, 1).text, stack);
 }
 
-static struct cause make_cause(const struct report *report, const struct site *site)
+static struct told_site make_cause(const struct report *report, const struct site *site)
 {
-	const char *name = thread_text(report->recording, site->thread_name);
+	const char *name = report_group(report, site->group);
 	autofree char *stack = report_route(report, &site->stack);
 	bool is_user_lock =
 		site->lock && (site->reason == REASON_FUTEX || site->reason == REASON_POLL);
 
-	return (struct cause){
+	return (struct told_site){
 		.site = site,
 		.share = site->ns / report->findings.waiting_ns,
 		.headline = is_user_lock ? xasprintf("%s waits for a lock (%s)", name,
@@ -120,13 +118,13 @@ static void list_idle_site(const struct report *report, const struct site *site,
 	autofree char *before = *text;
 	struct step step = site->stack.steps[site->stack.count > 1];
 	autofree char *place = site->stack.count ? step_text(report->recording, step, false) : NULL;
-	bool same_threads = site != first && site->thread_name == first->thread_name;
+	bool same_threads = site != first && site->group == first->group;
 
 	*text = xasprintf("%s%s%s in %s (%s)", before,
 			  site == first	 ? " "
 			  : same_threads ? ","
 					 : "; ",
-			  same_threads ? "" : thread_text(report->recording, site->thread_name),
+			  same_threads ? "" : report_group(report, site->group),
 			  place ?: MARKER_UNKNOWN, units_duration(site->ns).text);
 }
 
@@ -172,7 +170,7 @@ static char *make_stuck(const struct report *report)
 
 	return xasprintf("%s (%s)%s on a lock for %s%s, in %s",
 			 units_counted(stuck->threads, "thread").text,
-			 thread_text(report->recording, stuck->thread_name), more,
+			 report_group(report, stuck->group), more,
 			 stuck->throughout ? "the whole recording" : "the last ",
 			 stuck->throughout ? "" : units_duration((double)stuck->ns).text, stack);
 }
@@ -186,7 +184,7 @@ void prose_make(const struct report *report, struct prose *prose)
 			site->ns >
 			(prose->causes.count ? LEAST_SHARE * report->findings.waiting_ns : 0);
 
-		if (!site->idle && matters && prose->causes.count < MAX_CAUSES)
+		if (!site->idle && matters && prose->causes.count < MAX_TOLD_SITES)
 			vec_push(&prose->causes, make_cause(report, site));
 	}
 }

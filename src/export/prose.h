@@ -3,9 +3,9 @@
 
 #include "export/report.h"
 
-#define MAX_CAUSES 5
+#define MAX_TOLD_SITES 5
 
-struct cause {
+struct told_site {
 	const struct site *site;
 	double share;	 /* of the waiting that is not idle, from 0 to 1 */
 	char *headline;	 /* "postgres waits for a lock (poll)" */
@@ -16,9 +16,9 @@ struct cause {
 };
 
 struct prose {
-	VEC(struct cause) causes; /* largest first */
-	char *idle;		  /* how much time is idle or hidden, and whose; or NULL */
-	char *stuck;		  /* threads stuck on a lock; or NULL */
+	VEC(struct told_site) causes; /* largest first */
+	char *idle;		      /* how much time is idle or hidden, and whose; or NULL */
+	char *stuck;		      /* threads stuck on a lock; or NULL */
 };
 
 void prose_make(const struct report *report, struct prose *prose);

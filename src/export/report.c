@@ -38,19 +38,12 @@ struct analysis {
 	bool done;
 };
 
-static void find_in_span(void *finder, const struct span *span)
-{
-	finder_add(finder, span);
-}
-
 /* A recording that cannot be read fails the tally's pass too, which reports it. */
 static void *analyse(void *context)
 {
 	struct report *report = context;
-	struct finder *finder = finder_new(&report->judge, report->view);
 
-	error_free(spans_each_with_hidden(&report->profile, report->view, find_in_span, finder));
-	finder_finish(finder, &report->findings);
+	error_free(analysis_run(&report->profile, &report->judge, report->view, &report->findings));
 	return NULL;
 }
 
@@ -90,6 +83,8 @@ struct error *report_init(struct report *report, const struct recording *recordi
 	*report = (struct report){ recording, view, .mark = tally_marks(recording) };
 	TRY(profile_init(&report->profile, recording));
 	idle_judge_init(&report->judge, &report->profile);
+	if (view->critical_path)
+		TRY(analysis_trace_path(&report->profile, &report->judge, view, &report->findings));
 	start_analysis(report);
 
 	struct error *error = tally_make(&report->profile, view, &report->tally,

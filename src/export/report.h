@@ -1,7 +1,7 @@
 /* One view of one profile, with what several outputs share worked out once. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/analysis.h"
 #include "base/json.h"
 #include "export/caption.h"
 #include "export/notes.h"
@@ -43,6 +43,11 @@ static inline const struct run_info *report_info(const struct report *report)
 static inline const char *report_text(const struct report *report, uint32_t string)
 {
 	return recording_text(report->recording, string);
+}
+
+static inline const char *report_group(const struct report *report, uint32_t group)
+{
+	return findings_group(&report->findings, group);
 }
 
 /* For other tools' formats, whose readers take an empty name for a missing one. */

@@ -279,5 +279,6 @@ struct error *profile_init(struct profile *profile, const struct recording *reco
 
 void profile_free(struct profile *profile)
 {
+	path_free(&profile->path);
 	free(take(profile->threads));
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "profile/path.h"
 #include "profile/reason.h"
 #include "recording/recording.h"
 
@@ -20,6 +21,8 @@ struct thread_weights {
 struct wait_verdict {
 	enum reason reason;
 	bool idle;
+	bool lock; /* it waits for a lock, whatever system call it is made of */
+	enum evidence why;
 };
 
 /* Says why a thread was blocked. The analysis supplies one; without it, the reason is "other". */
@@ -32,6 +35,7 @@ struct profile {
 	const struct recording *recording;
 	struct thread_weights *threads;
 	struct wait_judge judge;
+	struct path path; /* which the analysis supplies, for a view of the critical path */
 };
 
 must_check struct error *profile_init(struct profile *profile, const struct recording *recording);

@@ -32,3 +32,24 @@ static inline const char *reason_name(enum reason reason)
 
 	return names[reason];
 }
+
+/* What decided whether a wait is idle. */
+enum evidence {
+	EVIDENCE_NONE, /* nothing says that it is idle */
+	EVIDENCE_USER,
+	EVIDENCE_OBJECT,
+	EVIDENCE_WAKER,
+	EVIDENCE_PLACE,
+	EVIDENCE_REFILL,
+	EVIDENCE_NAME,
+	EVIDENCE_COUNT,
+};
+
+static inline const char *evidence_name(enum evidence evidence)
+{
+	static const char *const names[EVIDENCE_COUNT] = {
+		"none", "user", "object", "waker", "place", "refill", "name",
+	};
+
+	return names[evidence];
+}

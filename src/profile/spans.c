@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/search.h"
 #include "base/units.h"
 
 /* What a view leaves of one thread, in its part's own time. */
@@ -85,6 +86,36 @@ static bool hides_wait(const struct view *view, const struct sample *wait)
 	return length_ns < view->min_wait_ns || length_ns > view->max_wait_ns;
 }
 
+/* The path goes on through the waker of a sampled wait, so that wait itself is never on it. */
+static void visit_on_path(const struct streamer *streamer, const struct span *span)
+{
+	const struct path *path = &streamer->profile->path;
+	const struct stretch *all = path->stretches.items;
+	uint32_t lineage = path->lineages[span->thread];
+	struct wait_part whole = { span->start_ns, span->end_ns, span->ns };
+	size_t i = SEARCH_FIRST(n, path->stretches.count,
+				all[n].lineage > lineage || (all[n].lineage == lineage &&
+							     all[n].to_ns >= whole.start_ns));
+
+	if (span->estimated && span_waking_thread(span) != NO_THREAD)
+		return;
+	for (; i < path->stretches.count && all[i].lineage == lineage &&
+	       all[i].from_ns < whole.end_ns;
+	     i++) {
+		struct wait_part part = profile_clip(whole, all[i].from_ns, all[i].to_ns);
+		struct span piece = *span;
+
+		if (part.ns <= 0 && whole.end_ns > whole.start_ns)
+			continue;
+		piece.start_ns = part.start_ns;
+		piece.end_ns = part.end_ns;
+		piece.estimated |= all[i].scale != 1;
+		piece.ns = part.ns * all[i].scale * (piece.estimated ? path->estimate_scale : 1);
+		piece.waits *= whole.ns > 0 ? part.ns / whole.ns : 1;
+		streamer->visit(streamer->context, &piece);
+	}
+}
+
 static void emit(const struct streamer *streamer, struct span *span, struct wait_part part)
 {
 	const struct window *window = &streamer->windows[span->thread];
@@ -95,7 +126,11 @@ static void emit(const struct streamer *streamer, struct span *span, struct wait
 	span->hidden = window->hidden || !shows_state(streamer, span->state) ||
 		       (span->idle && streamer->view->hide_idle) ||
 		       (span->wait && hides_wait(streamer->view, span->wait));
-	if (!span->hidden || streamer->with_hidden)
+	if (span->hidden && !streamer->with_hidden)
+		return;
+	if (streamer->view->critical_path)
+		visit_on_path(streamer, span);
+	else
 		streamer->visit(streamer->context, span);
 }
 
@@ -112,11 +147,13 @@ static void stream_runnable(const struct streamer *streamer, struct span *span,
 								  : REASON_WOKEN };
 
 	span->state = STATE_RUNNABLE;
-	span->idle = false;
+	span->idle = span->lock = false;
+	span->why = EVIDENCE_NONE;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (parts[i].end_ns == parts[i].start_ns)
 			continue;
 		span->reason = reasons[i];
+		span->object = reasons[i] == REASON_THROTTLED ? NO_OBJECT : wait->rival;
 		emit(streamer, span, parts[i]);
 		span->waits = 0;
 	}
@@ -154,6 +191,9 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 
 		span.reason = verdict.reason;
 		span.idle = verdict.idle;
+		span.lock = verdict.lock;
+		span.why = verdict.why;
+		span.object = wait->object;
 		emit(streamer, &span, weighed.blocked);
 		if (shows_state(streamer, wait->state))
 			span.waits = 0;
@@ -259,7 +299,8 @@ static struct error *stream(struct streamer streamer)
 		window->offset_ns = recording_part_of(recording, i)->offset_ns;
 		window->from_ns = MAX(thread->start_ns, view->from_ns - window->offset_ns);
 		window->to_ns = MIN(thread->last.at_ns, view->to_ns - window->offset_ns);
-		window->hidden = !view_has_thread(view, recording, thread);
+		/* With --critical-path, --thread picks where the path ends. */
+		window->hidden = !view->critical_path && !view_has_thread(view, recording, thread);
 		window->visited = window->from_ns <= window->to_ns &&
 				  (!window->hidden || streamer.with_hidden);
 	}

@@ -17,9 +17,12 @@ struct span {
 	double waits;
 	bool estimated;
 	enum reason reason;
-	bool idle;	/* waiting for work, or for a profiled child */
-	bool hidden;	/* the view leaves it out */
-	uint32_t event; /* the name of the event that `occurrences` counts, or EMPTY_STRING */
+	bool idle; /* waiting for work, or for a profiled child */
+	bool lock;
+	enum evidence why;
+	uint32_t object; /* what it waited on, or for runnable time, who had the CPU */
+	bool hidden;	 /* the view leaves it out */
+	uint32_t event;	 /* the name of the event that `occurrences` counts, or EMPTY_STRING */
 	uint64_t occurrences;
 	const struct sample *wait; /* the kept wait that it is part of, unclipped; or NULL */
 };
@@ -31,6 +34,14 @@ static inline const struct waker *span_waker(const struct span *span)
 		span->wait && span->state != STATE_RUNNABLE && span->wait->waker.kind != WAKER_NONE;
 
 	return woken ? &span->wait->waker : NULL;
+}
+
+/* The profiled thread that ended the span, or NO_THREAD. */
+static inline uint32_t span_waking_thread(const struct span *span)
+{
+	const struct waker *waker = span_waker(span);
+
+	return waker && waker->kind == WAKER_THREAD ? waker->thread : NO_THREAD;
 }
 
 typedef void span_visitor(void *context, const struct span *span);

@@ -48,7 +48,7 @@ static struct error *tally_threads(const struct profile *profile, const struct v
 		const struct thread *thread = &recording->threads.items[i];
 		const struct part *part = recording_part_of(recording, i);
 
-		if (!view_has_thread(view, recording, thread) ||
+		if ((!view->critical_path && !view_has_thread(view, recording, thread)) ||
 		    thread->last.at_ns + part->offset_ns < view->from_ns ||
 		    thread->start_ns + part->offset_ns > view->to_ns)
 			continue;
@@ -142,6 +142,8 @@ struct mark tally_marks(const struct recording *recording)
 		sum.overflow_threads += part->mark.overflow_threads;
 		sum.skipped_hooks += part->mark.skipped_hooks;
 		sum.unseen_wakeups += part->mark.unseen_wakeups;
+		sum.skipped_children = MAX(sum.skipped_children, part->mark.skipped_children);
+		sum.ending = part->mark.ending;
 	}
 	return sum;
 }

@@ -29,6 +29,7 @@ struct view {
 	bool lines;
 	bool wakers;
 	bool hide_idle;
+	bool critical_path;
 	VEC(struct label) labels; /* clean text; they add to a recording's own, and override them */
 };
 

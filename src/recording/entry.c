@@ -104,6 +104,8 @@ void entry_info(struct codec *codec, struct run_info *info)
 		string(codec, &info->labels[i][0]);
 		string(codec, &info->labels[i][1]);
 	}
+	if (has_more(codec))
+		FIELD(info->launched_pid, INT32_MAX);
 }
 
 void entry_file(struct codec *codec, struct code_file *file)
@@ -145,6 +147,24 @@ void entry_thread(struct codec *codec, struct thread *thread)
 	FIELD(thread->parent_pid, INT32_MAX);
 	FIELD(thread->identity, UINT64_MAX);
 	time_after(codec, &thread->start_ns, 0);
+	if (has_more(codec))
+		FIELD(thread->creator_tid, INT32_MAX);
+}
+
+void entry_command(struct codec *codec, uint32_t *thread, uint32_t *command)
+{
+	id(codec, thread, codec->threads);
+	string(codec, command);
+}
+
+void entry_object(struct codec *codec, uint32_t *replaced, struct object *object)
+{
+	id_or_zero(codec, replaced, codec->objects);
+	object->kind = kind(codec, object->kind, OBJECT_KIND_COUNT, OBJECT_OTHER);
+	string(codec, &object->name);
+	string(codec, &object->symbol);
+	FIELD(object->pid, INT32_MAX);
+	FIELD(object->many, 1);
 }
 
 static void waker_fields(struct codec *codec, struct waker *waker)
@@ -178,6 +198,13 @@ static void wait_fields(struct codec *codec, struct sample *wait)
 	waker_fields(codec, &wait->waker);
 	if (!codec->out && wait->state == STATE_RUNNING)
 		cursor_fail(&codec->in);
+	if (!has_more(codec))
+		return;
+	id_or_zero(codec, &wait->object, codec->objects);
+	id_or_zero(codec, &wait->rival, codec->objects);
+	FIELD(wait->holder.tid, INT32_MAX);
+	if (wait->holder.tid)
+		string(codec, &wait->holder.name);
 }
 
 /* The size comes first, so that both the wait and the status around it can gain fields. */
@@ -264,4 +291,8 @@ void entry_mark(struct codec *codec, struct mark *mark)
 		return;
 	FIELD(mark->skipped_hooks, TIME_MAX_NS);
 	FIELD(mark->unseen_wakeups, TIME_MAX_NS);
+	if (!has_more(codec))
+		return;
+	FIELD(mark->skipped_children, TIME_MAX_NS);
+	mark->ending = kind(codec, mark->ending, ENDING_COUNT, ENDING_UNKNOWN);
 }

@@ -20,6 +20,8 @@ enum entry_tag {
 	ENTRY_STATUS,
 	ENTRY_SAMPLE,
 	ENTRY_MARK,
+	ENTRY_OBJECT,
+	ENTRY_COMMAND,
 };
 
 #define STRING_MAX_BYTES 8192
@@ -35,7 +37,7 @@ struct codec {
 	struct buffer *out; /* to write; or NULL, to read from `in` */
 	struct cursor in;
 	/* For reading: ids are checked against these and moved into them. */
-	struct id_range files, frames, stacks, threads;
+	struct id_range files, frames, stacks, threads, objects;
 	const uint32_t *strings;
 	uint32_t string_count;
 	uint32_t event_count;
@@ -61,3 +63,6 @@ bool entry_sample(struct codec *codec, struct sample *sample);
 /* Reads a sample no further than its kind. */
 void entry_sample_kind(struct codec *codec);
 void entry_mark(struct codec *codec, struct mark *mark);
+/* `replaced` is an earlier object, or NO_OBJECT for a new one. */
+void entry_object(struct codec *codec, uint32_t *replaced, struct object *object);
+void entry_command(struct codec *codec, uint32_t *thread, uint32_t *command);

@@ -9,6 +9,7 @@
 #define NO_THREAD UINT32_MAX
 #define EMPTY_STRING 0
 #define EMPTY_STACK 0
+#define NO_OBJECT 0
 #define EVENTS_MAX 8
 #define LABELS_MAX 32
 /* Deeper than any stack that can be captured. */
@@ -20,7 +21,7 @@
 #define MARKER_LOST "[lost]"
 #define MARKER_UNREAD "[unread]" /* user frames that could not be read in time */
 
-/* Each uint32_t here but the counts is a string. */
+/* Each uint32_t here but the counts and the pid is a string. */
 struct run_info {
 	uint64_t began_unix_ns;
 	uint64_t sample_interval_ns; /* of running time; 0 if the first event does not tell */
@@ -35,6 +36,7 @@ struct run_info {
 	uint32_t events[EVENTS_MAX];
 	uint32_t label_count;
 	uint32_t labels[LABELS_MAX][2];
+	uint32_t launched_pid; /* of the command that offcpu ran, or 0 */
 };
 
 struct code_file {
@@ -76,6 +78,37 @@ struct stack {
 	uint32_t frame;
 };
 
+enum object_kind {
+	OBJECT_OTHER, /* such as a terminal, an eventfd, or a socket that is none of those below */
+	OBJECT_FILE,
+	OBJECT_PEER,   /* a connection that this side opened */
+	OBJECT_CLIENT, /* the connections that were accepted on one local address */
+	OBJECT_LISTENER,
+	OBJECT_LOCK, /* a futex in one process, which may as well be a condition or a semaphore */
+	OBJECT_PIPE,
+	OBJECT_CHILD,
+	OBJECT_TASK, /* what had the CPU that a thread waited for */
+	OBJECT_KIND_COUNT,
+};
+
+static inline const char *object_kind_name(enum object_kind kind)
+{
+	static const char *const names[OBJECT_KIND_COUNT] = {
+		"other", "file", "peer", "client", "listener", "lock", "pipe", "child", "task",
+	};
+
+	return names[kind];
+}
+
+/* What a thread waited on. */
+struct object {
+	uint32_t kind;
+	uint32_t name;
+	uint32_t symbol; /* a string: the variable that holds a lock, without any offset */
+	uint32_t pid;	 /* of a lock's process, or of a pipe's or child's other one; or 0 */
+	bool many;	 /* it stands for all those of its kind that came after the limit */
+};
+
 enum sample_kind {
 	SAMPLE_WAIT,
 	SAMPLE_EVENT,
@@ -91,7 +124,10 @@ enum wait_flag {
 	WAITED_EARLIER = 0x8,	  /* an earlier period has counted this wait */
 	WAITED_OPEN = 0x10,	  /* it had not ended when the recording did */
 	WAITED_LIKE_MUTEX = 0x20, /* its system call's arguments were those of a glibc mutex */
-	WAITED_ALL_FLAGS = 0x3f,
+	WAITED_TIMED_OUT = 0x40,  /* its own time limit ended it */
+	WAITED_WITH_LIMIT = 0x80, /* its system call had a time limit */
+	WAITED_TO_WRITE = 0x100,  /* for room in its object, and not for something to read */
+	WAITED_ALL_FLAGS = 0x1ff,
 };
 
 enum waker_kind {
@@ -108,6 +144,12 @@ struct waker {
 	uint32_t stack;	 /* EMPTY_STACK if unknown */
 };
 
+/* Who held the lock as the wait ended, or when the recording did. */
+struct holder {
+	uint32_t tid; /* 0 if unknown. For a file lock it is a pid. It need not be profiled. */
+	uint32_t name;
+};
+
 struct sample {
 	enum sample_kind kind;
 	uint32_t thread;
@@ -121,6 +163,9 @@ struct sample {
 	uint64_t threshold_ns;
 	uint64_t throttled_ns;
 	struct waker waker;
+	uint32_t object;
+	uint32_t rival; /* an object: the task that had the CPU just before this thread got it */
+	struct holder holder;
 	uint32_t event;
 	uint64_t amount; /* an event's period */
 };
@@ -144,8 +189,20 @@ struct thread {
 	uint32_t parent_pid; /* of its process; 0 if unknown */
 	uint64_t identity;   /* unique within one boot of one host */
 	int64_t start_ns;
+	uint32_t creator_tid; /* 0 if unknown */
+	uint32_t command;     /* a string: its process's program and arguments; or empty */
 	struct thread_status last;
 	uint32_t part;
+};
+
+enum ending {
+	ENDING_UNKNOWN,
+	ENDING_DURATION,
+	ENDING_PERIOD,
+	ENDING_SIGNAL,
+	ENDING_TARGETS_GONE,
+	ENDING_ERROR,
+	ENDING_COUNT,
 };
 
 /* Written at every flush: all that happened up to at_ns is in the file. */
@@ -160,4 +217,6 @@ struct mark {
 	uint64_t overflow_threads;
 	uint64_t skipped_hooks;
 	uint64_t unseen_wakeups;
+	uint64_t skipped_children; /* processes that the targets had started before, left out */
+	uint32_t ending;
 };

@@ -26,6 +26,7 @@ struct recorder {
 	VEC(uint32_t) marker_frames;
 	uint32_t frames;
 	uint32_t threads;
+	uint32_t objects;
 };
 
 struct recorder *recorder_new(int fd)
@@ -172,6 +173,24 @@ uint32_t recorder_thread(struct recorder *recorder, struct thread thread)
 	entry_thread(&recorder->codec, &thread);
 	put(recorder, ENTRY_THREAD);
 	return recorder->threads++;
+}
+
+void recorder_replace_object(struct recorder *recorder, uint32_t id, struct object object)
+{
+	entry_object(&recorder->codec, &id, &object);
+	put(recorder, ENTRY_OBJECT);
+}
+
+uint32_t recorder_object(struct recorder *recorder, struct object object)
+{
+	recorder_replace_object(recorder, NO_OBJECT, object);
+	return ++recorder->objects;
+}
+
+void recorder_command(struct recorder *recorder, uint32_t thread, uint32_t command)
+{
+	entry_command(&recorder->codec, &thread, &command);
+	put(recorder, ENTRY_COMMAND);
 }
 
 void recorder_info(struct recorder *recorder, struct run_info info)

@@ -22,10 +22,14 @@ uint32_t recorder_marker(struct recorder *recorder, const char *name);
 uint32_t recorder_frame(struct recorder *recorder, enum frame_kind kind, uint32_t file,
 			uint64_t address);
 uint32_t recorder_thread(struct recorder *recorder, struct thread thread);
+uint32_t recorder_object(struct recorder *recorder, struct object object);
 
 void recorder_info(struct recorder *recorder, struct run_info info);
 /* May come at any time after the frame, and again. */
 void recorder_names(struct recorder *recorder, struct frame_names *names);
+/* Likewise, for an object or a thread. */
+void recorder_replace_object(struct recorder *recorder, uint32_t id, struct object object);
+void recorder_command(struct recorder *recorder, uint32_t thread, uint32_t command);
 void recorder_status(struct recorder *recorder, uint32_t thread, struct thread_status status);
 void recorder_sample(struct recorder *recorder, struct sample sample);
 /* Ends a chunk, and writes it. */

@@ -44,6 +44,7 @@ void recording_init(struct recording *recording)
 	intern_string(&recording->strings, "");
 	vec_at(&recording->files, 0);
 	vec_at(&recording->stacks, EMPTY_STACK);
+	vec_at(&recording->objects, NO_OBJECT);
 	recording->unsampled_stack = add_marker_stack(recording, MARKER_UNSAMPLED);
 	recording->lost_stack = add_marker_stack(recording, MARKER_LOST);
 }
@@ -61,6 +62,7 @@ void recording_free(struct recording *recording)
 	vec_free(&recording->names);
 	vec_free(&recording->stacks);
 	vec_free(&recording->threads);
+	vec_free(&recording->objects);
 	vec_free(&recording->parts);
 }
 
@@ -161,6 +163,25 @@ static void load_status(struct recording *recording, struct codec *codec)
 		recording->threads.items[thread].last = status;
 }
 
+static void load_object(struct recording *recording, struct codec *codec)
+{
+	struct object object = { 0 };
+	uint32_t replaced = NO_OBJECT;
+
+	entry_object(codec, &replaced, &object);
+	*vec_at(&recording->objects, replaced ?: recording->objects.count) = object;
+	codec->objects.count += !replaced;
+}
+
+static void load_command(struct recording *recording, struct codec *codec)
+{
+	uint32_t thread = 0, command = EMPTY_STRING;
+
+	entry_command(codec, &thread, &command);
+	if (!codec->in.failed)
+		recording->threads.items[thread].command = command;
+}
+
 static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 {
 	struct recording *recording = loader->recording;
@@ -202,6 +223,12 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 	case ENTRY_MARK:
 		entry_mark(codec, &loader->part->mark);
 		break;
+	case ENTRY_OBJECT:
+		load_object(recording, codec);
+		break;
+	case ENTRY_COMMAND:
+		load_command(recording, codec);
+		break;
 	default:
 		codec->met_unknown_kind = true;
 		break;
@@ -217,6 +244,7 @@ static struct table_sizes sizes_of(const struct recording *recording)
 {
 	return (struct table_sizes){ {
 		[TABLE_THREADS] = recording->threads.count,
+		[TABLE_OBJECTS] = recording->objects.count,
 		[TABLE_FILES] = recording->files.count,
 		[TABLE_FRAMES] = recording->frames.count,
 		[TABLE_NAMES] = recording->names.count,
@@ -335,6 +363,7 @@ struct error *recording_load(struct recording *recording, struct spool spool, co
 		.frames.first = (uint32_t)recording->frames.count,
 		.stacks.first = (uint32_t)recording->stacks.count,
 		.threads.first = (uint32_t)recording->threads.count,
+		.objects.first = (uint32_t)recording->objects.count,
 		.strings = part->strings.items,
 		.string_count = 1,
 	};

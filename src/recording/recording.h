@@ -28,6 +28,7 @@ struct recording {
 	VEC(struct frame_name) names;
 	VEC(struct stack) stacks;
 	VEC(struct thread) threads; /* each `last` is brought up to the thread's end */
+	VEC(struct object) objects;
 	VEC(struct part) parts;
 	size_t part_strings; /* the sum of the parts' counts of strings */
 	int64_t duration_ns;
@@ -76,6 +77,13 @@ static inline uint32_t recording_waker_name(const struct recording *recording,
 {
 	return waker->thread == NO_THREAD ? waker->name
 					  : recording->threads.items[waker->thread].last.name;
+}
+
+/* NO_OBJECT has an empty name. */
+static inline const struct object *recording_object(const struct recording *recording,
+						    uint32_t object)
+{
+	return &recording->objects.items[object];
 }
 
 static inline const struct frame *recording_leaf(const struct recording *recording, uint32_t stack)

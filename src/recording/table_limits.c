@@ -9,6 +9,7 @@ static const struct {
 	size_t most;
 } limits[TABLE_COUNT] = {
 	[TABLE_THREADS] = { "threads", 4000000 },
+	[TABLE_OBJECTS] = { "objects", 4000000 },
 	[TABLE_FILES] = { "code files", 4000000 },
 	[TABLE_FRAMES] = { "frames", 16000000 },
 	[TABLE_NAMES] = { "names of frames", 32000000 },

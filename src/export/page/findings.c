@@ -3,7 +3,7 @@
 #include "export/prose.h"
 #include "profile/rounding.h"
 
-static void write_cause(struct json *json, const struct cause *cause)
+static void write_cause(struct json *json, const struct told_site *cause)
 {
 	json_object(json, NULL);
 	json_string(json, "headline", cause->headline);
@@ -18,7 +18,7 @@ static void write_cause(struct json *json, const struct cause *cause)
 static void write_site(struct json *json, const struct report *report, const struct site *site)
 {
 	json_object(json, NULL);
-	json_string(json, "thread", report_text(report, site->thread_name));
+	json_string(json, "thread", report_group(report, site->group));
 	json_string(json, "reason", reason_name(site->reason));
 	report_write_route(json, report, "stack", &site->stack);
 	json_string(json, "waker", site->waker);

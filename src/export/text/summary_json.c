@@ -80,7 +80,7 @@ static void write_link(struct json *json, const struct report *report,
 		       const struct chain_link *link)
 {
 	json_object(json, NULL);
-	json_string(json, "thread", report_text(report, link->thread_name));
+	json_string(json, "thread", report_group(report, link->group));
 	json_string(json, "reason", reason_name(link->reason));
 	report_write_route(json, report, "stack", &link->stack);
 	json_thousandths(json, "share", round_weight(1000 * link->share));
@@ -90,7 +90,7 @@ static void write_link(struct json *json, const struct report *report,
 static void write_site(struct json *json, const struct report *report, const struct site *site)
 {
 	json_object(json, NULL);
-	json_string(json, "thread", report_text(report, site->thread_name));
+	json_string(json, "thread", report_group(report, site->group));
 	json_string(json, "reason", reason_name(site->reason));
 	json_bool(json, "idle", site->idle);
 	json_bool(json, "lock", site->lock);
@@ -123,7 +123,7 @@ static void write_findings(struct json *json, const struct report *report)
 	json_array(json, "wait_for");
 	vec_each(edge, &findings->edges) {
 		json_object(json, NULL);
-		json_string(json, "waiter", report_text(report, edge->waiter));
+		json_string(json, "waiter", report_group(report, edge->waiter));
 		json_string(json, "waker", edge->waker);
 		json_uint(json, "total_ns", round_weight(edge->ns));
 		json_end(json);
@@ -133,7 +133,7 @@ static void write_findings(struct json *json, const struct report *report)
 	json_array(json, "stuck");
 	vec_each(stuck, &findings->stuck) {
 		json_object(json, NULL);
-		json_string(json, "thread", report_text(report, stuck->thread_name));
+		json_string(json, "thread", report_group(report, stuck->group));
 		report_write_route(json, report, "stack", &stuck->stack);
 		json_uint(json, "threads", stuck->threads);
 		json_bool(json, "throughout", stuck->throughout);

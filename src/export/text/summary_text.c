@@ -73,7 +73,7 @@ static size_t write_threads(FILE *out, const struct report *report)
 	return MIN(rows.count, THREAD_ROWS) + 2;
 }
 
-static size_t cause_rows(const struct cause *cause)
+static size_t cause_rows(const struct told_site *cause)
 {
 	return 2 + (*cause->waiting != 0) + !!cause->waking + !!cause->meanwhile;
 }

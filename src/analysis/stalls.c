@@ -1,0 +1,172 @@
+#include "analysis/stalls.h"
+
+#define LEAST_WAIT_NS ((int64_t)NS_PER_MS)
+/* A shorter spell has too few samples to say where it went. */
+#define LEAST_SPELL_NS (20 * (int64_t)NS_PER_MS)
+#define LEAST_SPELLS 3
+#define UNUSUAL_FACTOR 10
+/* Or one convoy would fill the list. */
+#define STALLS_OF_ONE_KIND 3
+#define STEPS_FOR_EACH 100000
+
+struct candidate {
+	struct stall stall;
+	uint32_t lineage;
+	const struct event *wait; /* NULL for a spell */
+};
+
+/* The longest first, and no more than a few of one kind. */
+typedef VEC(struct candidate) shortlist;
+
+static void consider(shortlist *list, struct candidate candidate)
+{
+	size_t at = 0, alike = 0, kept;
+
+	for (; at < list->count && list->items[at].stall.length_ns >= candidate.stall.length_ns;
+	     at++)
+		alike += list->items[at].stall.site == candidate.stall.site;
+	if (at == MAX_STALLS || alike++ == STALLS_OF_ONE_KIND)
+		return;
+	vec_push(list, candidate);
+	memmove(&list->items[at + 1], &list->items[at], (list->count - 1 - at) * sizeof(candidate));
+	list->items[at] = candidate;
+	for (kept = ++at; at < list->count; at++)
+		if (list->items[at].stall.site != candidate.stall.site ||
+		    alike++ < STALLS_OF_ONE_KIND)
+			list->items[kept++] = list->items[at];
+	list->count = MIN(kept, MAX_STALLS);
+}
+
+static int64_t bar_ns(const shortlist *list)
+{
+	return list->count == MAX_STALLS ? list->items[MAX_STALLS - 1].stall.length_ns
+					 : LEAST_WAIT_NS;
+}
+
+static void consider_waits(const struct ledger *ledger, uint32_t lineage, shortlist *list)
+{
+	vec_each(event, &ledger->timeline.lineages.items[lineage]) {
+		if (event->end_ns - event->start_ns < bar_ns(list))
+			continue;
+
+		const struct site_sums *site = ledger_site_at(ledger, event->place);
+		struct stall stall = { event->start_ns, event->end_ns - event->start_ns,
+				       .site = ledger_place(ledger, event->place)->site,
+				       .reason = site->reason };
+
+		if (!site->idle && !site->hidden && site->reason != REASON_TIMER)
+			consider(list, (struct candidate){ stall, lineage, event });
+	}
+}
+
+/* From a wake-up to the next block that was kept. */
+struct spell {
+	int64_t start_ns;
+	int64_t length_ns;
+	double running_ns;
+	double queued_ns;
+};
+
+static int compare_spells(const void *left, const void *right)
+{
+	return COMPARE(((const struct spell *)left)->length_ns,
+		       ((const struct spell *)right)->length_ns);
+}
+
+typedef VEC(struct spell) spell_list;
+
+/* A thread's start and its exit are no spells. Returns true if some of its blocks were sampled. */
+static bool list_spells(const struct ledger *ledger, uint32_t lineage, spell_list *spells)
+{
+	const struct lineage *life = &ledger->cast.lineages.items[lineage];
+	struct spell spell = { .start_ns = -1 };
+	bool sampled = false;
+
+	vec_each(event, &ledger->timeline.lineages.items[lineage]) {
+		const struct site_sums *site = ledger_site_at(ledger, event->place);
+
+		if (!event->blocked) {
+			if (!site->hidden)
+				*(site->reason == REASON_NONE ? &spell.running_ns
+							      : &spell.queued_ns) +=
+					event_ns(event);
+			continue;
+		}
+		spell.length_ns = event->start_ns - spell.start_ns;
+		if (spell.start_ns >= 0)
+			vec_push(spells, spell);
+		spell = (struct spell){ .start_ns = event->end_ns };
+		sampled |= event->sampled;
+	}
+	spell.length_ns = MIN(life->end_ns, ledger->view->to_ns) - spell.start_ns;
+	if (spell.start_ns >= 0 && spell.length_ns > 0 &&
+	    !ledger->recording->threads.items[life->last].last.ended)
+		vec_push(spells, spell);
+	return sampled;
+}
+
+/* Where blocks were sampled, spells run together by chance, so the bar is set higher. */
+static void consider_spells(const struct ledger *ledger, uint32_t lineage, shortlist *list)
+{
+	autovec spell_list spells = { 0 };
+	bool sampled = list_spells(ledger, lineage, &spells), any = false;
+
+	vec_each(spell, &spells)
+		any |= spell->running_ns >= LEAST_SPELL_NS && spell->length_ns >= bar_ns(list);
+	if (!any || spells.count < LEAST_SPELLS)
+		return;
+	vec_sort(&spells, compare_spells);
+
+	int64_t usual_ns = spells.items[(spells.count - 1) / 2].length_ns;
+	int64_t base_ns = sampled ? spells.items[(spells.count - 1) * 9 / 10].length_ns : usual_ns;
+	uint32_t group = ledger->cast.group_of[ledger->cast.lineages.items[lineage].last];
+
+	vec_each(spell, &spells)
+		if (MIN(spell->running_ns, (double)spell->length_ns) >=
+			    (double)MAX(UNUSUAL_FACTOR * base_ns, LEAST_SPELL_NS) &&
+		    spell->running_ns + spell->queued_ns > (double)spell->length_ns / 2)
+			consider(list, (struct candidate){ { spell->start_ns, spell->length_ns,
+							     usual_ns, .site = UINT32_MAX - group },
+							   .lineage = lineage });
+}
+
+static struct stall explain(struct walker *walker, const struct candidate *candidate)
+{
+	const struct ledger *ledger = walker->ledger;
+	struct stall stall = candidate->stall;
+	struct blame blame = { 0 };
+
+	stall.thread = ledger->cast.lineages.items[candidate->lineage].last;
+	blame_listen(&blame, walker, STEPS_FOR_EACH);
+	if (candidate->wait) {
+		const struct place *place = ledger_place(ledger, candidate->wait->place);
+
+		blame_wait(&blame, walker, candidate->lineage, candidate->wait,
+			   (double)stall.length_ns);
+		stall.stack = trails_route_of_one(&ledger->trails, place->trail);
+		stall.object = place->object;
+		stall.usual_ns =
+			(int64_t)lengths_quantile(&ledger->sites.items[place->site].lengths, 0.5);
+	} else {
+		blame.walked_ns = walk_stretch(walker, candidate->lineage, stall.start_ns,
+					       stall.start_ns + stall.length_ns);
+	}
+	stall.causes = blame_causes(&blame, ledger, NULL);
+	for (size_t i = stall.causes.largest.count; !candidate->wait && i--;)
+		if (stall.causes.largest.items[i].reason == REASON_NONE)
+			stall.stack = stall.causes.largest.items[i].stack;
+	return stall;
+}
+
+void stalls_find(struct walker *walker, struct findings *findings)
+{
+	const struct ledger *ledger = walker->ledger;
+	autovec shortlist list = { 0 };
+
+	for (uint32_t lineage = 0; lineage < ledger->cast.lineages.count; lineage++) {
+		consider_waits(ledger, lineage, &list);
+		consider_spells(ledger, lineage, &list);
+	}
+	vec_each(candidate, &list)
+		vec_push(&findings->stalls, explain(walker, candidate));
+}
