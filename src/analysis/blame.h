@@ -26,7 +26,7 @@ typedef VEC(struct weighted_place) place_list;
 /* Has the walker's next walks add to the blame, and take about `steps` in all. */
 void blame_listen(struct blame *blame, struct walker *walker, int64_t steps);
 /* A walk_visitor's `cause`, whose context is the blame. */
-void blame_add(void *blame, uint32_t lineage, const struct event *event, double ns, bool sampled);
+void blame_add(void *context, uint32_t lineage, const struct event *event, double ns, bool sampled);
 void blame_wait(struct blame *blame, struct walker *walker, uint32_t lineage,
 		const struct event *wait, double ns);
 

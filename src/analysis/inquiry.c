@@ -3,8 +3,8 @@
 /* About so many of a site's waits are explained, the longer ones more likely. */
 #define SAMPLED_WAITS 2048
 /* The steps that all sites share by their time, and those that each has in any case. */
-#define SHARED_STEPS 6000000
-#define LEAST_STEPS 4000
+#define SHARED_STEPS 2000000
+#define LEAST_STEPS 1000
 /* Less of a site's waiting than this does not make a link of its chain. */
 #define LEAST_LINK_SHARE 0.1
 

@@ -182,7 +182,7 @@ static void add_to_timeline(struct clerk *clerk, const struct span *span, uint32
 	timeline_add(&ledger->timeline, ledger->cast.lineage_of[span->thread],
 		     (struct event){ span->start_ns, span->end_ns, (float)span->ns, place,
 				     by == NO_THREAD ? NO_LINEAGE : ledger->cast.lineage_of[by],
-				     span->estimated, blocked, holder != NO_THREAD });
+				     span->estimated, blocked, holder != NO_THREAD, span->lock });
 }
 
 static void add_whole_span(void *context, const struct span *span)

@@ -18,6 +18,7 @@ struct event {
 	bool sampled;
 	bool blocked;
 	bool by_holder;
+	bool lock;
 };
 
 typedef VEC(struct event) event_list;

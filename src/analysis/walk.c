@@ -32,11 +32,11 @@ static int compare_handovers(const void *left, const void *right)
 /* The one lock that the event waits for, or NO_OBJECT. */
 static uint32_t lock_of(const struct ledger *ledger, const struct event *event)
 {
-	uint32_t object = ledger_place(ledger, event->place)->object;
+	uint32_t object = event->lock ? ledger_place(ledger, event->place)->object : NO_OBJECT;
 	const struct object *known = recording_object(ledger->recording, object);
 	bool is_one = !known->many && (known->kind == OBJECT_LOCK || known->kind == OBJECT_FILE);
 
-	return is_one && ledger_site_at(ledger, event->place)->lock ? object : NO_OBJECT;
+	return is_one ? object : NO_OBJECT;
 }
 
 void walker_init(struct walker *walker, const struct ledger *ledger)
@@ -102,11 +102,10 @@ static bool can_follow(const struct walker *walker, const struct leg *leg,
  */
 static bool is_detour(const struct ledger *ledger, const struct leg *leg, const struct event *event)
 {
-	const struct site_sums *site = ledger_site_at(ledger, event->place);
-
 	if (event->sampled || event->by_holder || lock_of(ledger, event))
 		return true;
-	return site->lock && !(leg->wait && ledger_site_at(ledger, leg->wait->place) == site);
+	return event->lock && !(leg->wait && ledger_site_at(ledger, leg->wait->place) ==
+						     ledger_site_at(ledger, event->place));
 }
 
 /* A sampled wait stands for many, and so does all that is found inside it. */
