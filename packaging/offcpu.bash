@@ -46,6 +46,7 @@ _offcpu_value() {
 	--weight) _offcpu_offer -W 'time waits' -- "$2" ;;
 	-d | --duration | --every | -F | --frequency | --threshold | --stack-size | --buffer-size) ;;
 	--thread | --min-wait | --max-wait | --from | --to | --label) ;;
+	--idle | --not-idle) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -56,7 +57,7 @@ _offcpu_options() {
 		--frequency --event --threshold --sampler --per-thread --stack-size --buffer-size
 		--resume-hook'
 	local view='--output --format --state --thread --min-wait --max-wait --from --to --wakers
-		--hide-idle --lines --weight'
+		--hide-idle --idle --not-idle --lines --weight'
 	local options='--verbose --help --version'
 
 	case $1 in

@@ -32,6 +32,8 @@ view=(
 	'--to=[end this long into the recording]:time:'
 	'--wakers[show the stack that ended each wait]'
 	'--hide-idle[leave out threads that are waiting for work]'
+	'*--idle=[waits under this frame or on this object are idle]:glob:'
+	'*--not-idle=[waits under this frame or on this object are not idle]:glob:'
 	'--lines[add file and line to each frame]'
 	'--weight=[what the number of a stack means]:weight:(time waits)'
 )

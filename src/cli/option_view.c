@@ -85,6 +85,26 @@ static struct error *set_hide_idle(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *check_glob(const struct option_use *use)
+{
+	if (!*use->text)
+		return error_new("%s needs the name of a function or an object, such as 'get_job*'",
+				 use->spelling);
+	return NULL;
+}
+
+static struct error *add_idle(const struct option_use *use)
+{
+	vec_push(&use->options->view.idle, use->text);
+	return check_glob(use);
+}
+
+static struct error *add_not_idle(const struct option_use *use)
+{
+	vec_push(&use->options->view.not_idle, use->text);
+	return check_glob(use);
+}
+
 static struct error *set_critical_path(const struct option_use *use)
 {
 	use->options->view.critical_path = true;
@@ -165,6 +185,10 @@ static const struct option_info rows[] = {
 		.help = "After each wait, show the stack that ended it" },
 	{ 0, "hide-idle", NULL, FOR_VIEWS, set_hide_idle,
 		.help = "Leave out threads that are waiting for work" },
+	{ 0, "idle", "GLOB", FOR_VIEWS, add_idle,
+		.help = "Waits under this frame or on this object are idle; repeatable" },
+	{ 0, "not-idle", "GLOB", FOR_VIEWS, add_not_idle,
+		.help = "Such waits are not idle; repeatable" },
 	{ 0, "critical-path", NULL, FOR_VIEWS, set_critical_path,
 		.help = "Show only what the command's end had to wait for" },
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,

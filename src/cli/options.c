@@ -23,6 +23,8 @@ void options_free(struct options *options)
 	target_free(&options->target);
 	vec_free(&options->capture.sampler.sampling.selectors);
 	vec_free(&options->view.threads);
+	vec_free(&options->view.idle);
+	vec_free(&options->view.not_idle);
 	vec_each(label, &options->view.labels) {
 		free(label->key);
 		free(label->value);

@@ -23,6 +23,7 @@ static const char *doing(enum reason reason)
 		[REASON_CHILD] = "waits for a child",
 		[REASON_SIGNAL] = "waits for a signal",
 		[REASON_PAGE_FAULT] = "waits in a page fault",
+		[REASON_MEMORY] = "waits for memory to be freed",
 		[REASON_KERNEL_LOCK] = "waits for a kernel lock",
 		[REASON_FILE_LOCK] = "waits for a file lock",
 		[REASON_STOPPED] = "is stopped",

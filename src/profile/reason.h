@@ -12,6 +12,7 @@ enum reason {
 	REASON_CHILD,
 	REASON_SIGNAL,
 	REASON_PAGE_FAULT,
+	REASON_MEMORY, /* reclaim, or a cgroup's memory limit */
 	REASON_KERNEL_LOCK,
 	REASON_FILE_LOCK,
 	REASON_STOPPED,
@@ -25,9 +26,9 @@ enum reason {
 static inline const char *reason_name(enum reason reason)
 {
 	static const char *const names[REASON_COUNT] = {
-		"running", "futex",	"timer",  "poll",	"disk",	       "network",
-		"pipe",	   "child",	"signal", "page-fault", "kernel-lock", "file-lock",
-		"stopped", "preempted", "woken",  "throttled",	"other",
+		"running",   "futex",	"timer",     "poll",	   "disk",	"network",
+		"pipe",	     "child",	"signal",    "page-fault", "memory",	"kernel-lock",
+		"file-lock", "stopped", "preempted", "woken",	   "throttled", "other",
 	};
 
 	return names[reason];

@@ -29,6 +29,8 @@ struct view {
 	bool lines;
 	bool wakers;
 	bool hide_idle;
+	VEC(const char *) idle; /* patterns for frames and objects, as is the next */
+	VEC(const char *) not_idle;
 	bool critical_path;
 	VEC(struct label) labels; /* clean text; they add to a recording's own, and override them */
 };
