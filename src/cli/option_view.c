@@ -79,6 +79,12 @@ static struct error *set_wakers(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_objects(const struct option_use *use)
+{
+	use->options->view.objects = true;
+	return NULL;
+}
+
 static struct error *set_hide_idle(const struct option_use *use)
 {
 	use->options->view.hide_idle = true;
@@ -183,6 +189,8 @@ static const struct option_info rows[] = {
 		.help = "End this long into the recording" },
 	{ 0, "wakers", NULL, FOR_VIEWS, set_wakers,
 		.help = "After each wait, show the stack that ended it" },
+	{ 0, "objects", NULL, FOR_VIEWS, set_objects,
+		.help = "Before each state, show the lock, file or peer waited on" },
 	{ 0, "hide-idle", NULL, FOR_VIEWS, set_hide_idle,
 		.help = "Leave out threads that are waiting for work" },
 	{ 0, "idle", "GLOB", FOR_VIEWS, add_idle,

@@ -56,6 +56,8 @@ static void follow_trail(const struct flame *flame, uint8_t (*name_roles)[2], ui
 
 		if (label->kind == FLAME_STATE) {
 			place->node = flame->nodes.items[node].parent;
+		} else if (label->kind == FLAME_OBJECT) {
+			place->object = flame->nodes.items[node].label;
 		} else if (label->kind != FLAME_THREAD) {
 			vec_push(&nodes, node);
 			vec_push(&roles, name_roles[label->name][label->kind == FLAME_KERNEL]);
@@ -98,7 +100,7 @@ void comparison_rank(const struct comparison *comparison, place_list *grew, plac
 				continue;
 			follow_trail(&diff->flame, roles, own_leaf(&diff->flame, node), &own);
 
-			uint32_t key[] = { own.node, (uint32_t)state };
+			uint32_t key[] = { own.node, own.object, (uint32_t)state };
 			uint32_t id = intern_add(&keys, key, sizeof(key));
 			struct change sum = vec_at(&places, id)->change;
 
@@ -135,5 +137,7 @@ char *comparison_name(const struct diff *diff, const struct place *place)
 	while (flame->nodes.items[node].parent)
 		node = flame->nodes.items[node].parent;
 	buffer_add(&frames, "", 1);
-	return xasprintf("%s%s", name_of(flame, node), (const char *)frames.items);
+	return xasprintf("%s%s%s%s", name_of(flame, node), place->object ? " " : "",
+			 place->object ? flame_label_name(flame, place->object) : "",
+			 (const char *)frames.items);
 }

@@ -5,7 +5,8 @@
 
 /* The stacks of one state that part only below the first named step of their trail. */
 struct place {
-	uint32_t node; /* that step */
+	uint32_t object; /* the label of its [on NAME] frame, or 0 */
+	uint32_t node;	 /* that step */
 	enum thread_state state;
 	struct change change;
 	size_t steps;

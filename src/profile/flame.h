@@ -13,6 +13,7 @@ enum flame_kind {
 	FLAME_KERNEL,
 	FLAME_MARKER, /* [truncated], [unsampled], [lost], [unknown] */
 	FLAME_STATE,  /* [sleeping] and so on */
+	FLAME_OBJECT, /* [on NAME] */
 	FLAME_KIND_COUNT,
 };
 

@@ -6,6 +6,7 @@
 struct stack_key {
 	uint32_t thread_name;
 	uint32_t stack;
+	uint32_t object_name;
 	uint32_t state;
 	struct waker waker; /* by its name, not as a thread */
 };
@@ -15,7 +16,12 @@ void folder_add(struct folder *folder, const struct span *span)
 	const struct thread *threads = folder->recording->threads.items;
 	const struct waker *waker = folder->view->wakers ? span_waker(span) : NULL;
 	double weight = span_weight(folder->recording, folder->view, span);
-	struct stack_key key = { threads[span->thread].last.name, span->stack, span->state, { 0 } };
+	struct stack_key key = {
+		.thread_name = threads[span->thread].last.name,
+		.stack = span->stack,
+		.object_name = span_object_name(folder->recording, folder->view, span),
+		.state = span->state,
+	};
 
 	if (waker) {
 		key.waker = *waker;
@@ -32,6 +38,8 @@ static uint32_t node_for(struct labeller *labeller, const struct stack_key *key,
 
 	path->count = 0;
 	vec_push(path, labeller_state(labeller, key->state));
+	if (key->object_name)
+		vec_push(path, labeller_object(labeller, key->object_name));
 	labeller_add_stack(labeller, key->stack, path);
 	vec_push(path, labeller_thread(labeller, key->thread_name));
 	while (path->count)

@@ -120,6 +120,13 @@ uint32_t labeller_thread(struct labeller *labeller, uint32_t name)
 			      FLAME_THREAD);
 }
 
+uint32_t labeller_object(struct labeller *labeller, uint32_t name)
+{
+	autofree char *text = xasprintf("[on %s]", recording_text(labeller->recording, name));
+
+	return flame_label_id(labeller->flame, text, FLAME_OBJECT);
+}
+
 uint32_t labeller_state(struct labeller *labeller, enum thread_state state)
 {
 	char text[32];

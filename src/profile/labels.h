@@ -22,6 +22,7 @@ void labeller_add_stack(struct labeller *labeller, uint32_t stack, label_list *l
 /* Appends what follows a state: "--", the waker's frames from its leaf, and its name. */
 void labeller_add_waker(struct labeller *labeller, const struct waker *waker, label_list *labels);
 uint32_t labeller_thread(struct labeller *labeller, uint32_t name);
+uint32_t labeller_object(struct labeller *labeller, uint32_t name);
 uint32_t labeller_state(struct labeller *labeller, enum thread_state state);
 
 /* The nth name of a frame, or what stands in for a name: "libc.so.6+0x1f20". The caller frees it.

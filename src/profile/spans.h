@@ -44,6 +44,13 @@ static inline uint32_t span_waking_thread(const struct span *span)
 	return waker && waker->kind == WAKER_THREAD ? waker->thread : NO_THREAD;
 }
 
+/* The name in the span's [on NAME] frame, or EMPTY_STRING if it gets none. */
+static inline uint32_t span_object_name(const struct recording *recording, const struct view *view,
+					const struct span *span)
+{
+	return view->objects ? recording_object(recording, span->object)->name : EMPTY_STRING;
+}
+
 typedef void span_visitor(void *context, const struct span *span);
 
 must_check struct error *spans_each(const struct profile *profile, const struct view *view,

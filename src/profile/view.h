@@ -28,6 +28,7 @@ struct view {
 	const char *event; /* for WEIGHT_EVENT */
 	bool lines;
 	bool wakers;
+	bool objects;
 	bool hide_idle;
 	VEC(const char *) idle; /* patterns for frames and objects, as is the next */
 	VEC(const char *) not_idle;

@@ -17,6 +17,7 @@
 struct row_key {
 	uint32_t thread_name;
 	uint32_t stack;
+	uint32_t object_name;
 	struct waker waker; /* as waker_key gives it */
 	uint16_t state;
 	uint16_t idle;
@@ -108,8 +109,11 @@ static uint32_t waker_id(struct page_rows *rows, const struct waker *waker)
 static uint32_t row_id(struct page_rows *rows, const struct span *span)
 {
 	const struct waker *waker = span_waker(span);
-	struct row_key key = { rows->recording->threads.items[span->thread].last.name, span->stack,
-			       waker_key(rows->recording, waker), (uint16_t)span->state,
+	struct row_key key = { rows->recording->threads.items[span->thread].last.name,
+			       span->stack,
+			       span_object_name(rows->recording, rows->view, span),
+			       waker_key(rows->recording, waker),
+			       (uint16_t)span->state,
 			       span->idle };
 
 	if (waker && rows->rows.count >= MAX_ROWS_WITH_WAKERS &&
@@ -248,6 +252,11 @@ void page_rows_label(struct page_rows *rows, struct flame *labels)
 		labelled.thread = labeller_thread(&labeller, row->thread_name);
 		labelled.state = labeller_state(&labeller, row->state);
 		labelled.stack_chain = stack_chain(rows, &labeller, stacks, row->stack);
+		if (row->object_name) {
+			uint32_t object = labeller_object(&labeller, row->object_name);
+
+			labelled.stack_chain = add_chain(rows, &object, 1, labelled.stack_chain);
+		}
 		labelled.waker_chain =
 			waker_chain(rows, &labeller, wakers, rows->rows.items[id].waker);
 		vec_push(&rows->labelled, labelled);

@@ -1,4 +1,4 @@
-/* A pprof profile: one sample for each process, thread name, stack and state. */
+/* A pprof profile: one sample for each process, thread name, stack, state and object. */
 #include "export/pprof/pprof.h"
 #include "export/pprof/gzip.h"
 #include "export/pprof/protobuf.h"
@@ -35,6 +35,7 @@ struct row_key {
 	uint32_t thread_name;
 	uint32_t stack;
 	uint32_t state;
+	uint32_t object;
 };
 
 struct row {
@@ -77,8 +78,8 @@ static void add_span(void *context, const struct span *span)
 	struct writer *writer = context;
 	const struct report *report = writer->report;
 	const struct thread *thread = &report->recording->threads.items[span->thread];
-	struct row_key key = { thread->part, thread->pid, thread->last.name, span->stack,
-			       span->state };
+	struct row_key key = { thread->part, thread->pid, thread->last.name,
+			       span->stack,  span->state, span->object };
 	struct row *row = vec_at(&writer->rows, intern_add(&writer->keys, &key, sizeof(key)));
 
 	row->ns += span->ns;
@@ -196,6 +197,12 @@ static void add_labels(struct writer *writer, struct buffer *sample, const struc
 	set_label(writer, "state", state_name(key->state));
 	set_label(writer, "host", report_text(report, info->host));
 	set_label(writer, "pid", pid);
+	if (key->object != NO_OBJECT) {
+		const struct object *object = recording_object(report->recording, key->object);
+
+		set_label(writer, "object", report_text(report, object->name));
+		set_label(writer, "object_kind", object_kind_name(object->kind));
+	}
 	for (uint32_t i = 0; i < info->label_count; i++)
 		set_label(writer, report_text(report, info->labels[i][0]),
 			  report_text(report, info->labels[i][1]));

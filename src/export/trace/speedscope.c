@@ -51,8 +51,9 @@ static void write_frames(struct json *json, const struct flame *flame)
 {
 	/* speedscope shows a frame's file beside its name, and gives one file similar colours. */
 	static const char *const files[FLAME_KIND_COUNT] = {
-		[FLAME_THREAD] = "[thread]", [FLAME_INLINED] = "[inlined]", [FLAME_JIT] = "[jit]",
-		[FLAME_KERNEL] = "[kernel]", [FLAME_STATE] = "[state]",
+		[FLAME_THREAD] = "[thread]", [FLAME_INLINED] = "[inlined]",
+		[FLAME_JIT] = "[jit]",	     [FLAME_KERNEL] = "[kernel]",
+		[FLAME_STATE] = "[state]",   [FLAME_OBJECT] = "[object]",
 	};
 
 	json_object(json, "shared");

@@ -77,6 +77,8 @@ static void write_track_names(struct writer *writer)
 		write_name(writer, "thread_name", track, name);
 		if (!track->leads)
 			continue;
+		if (track->latest->command)
+			name = recording_text(recording, track->latest->command);
 
 		autofree char *process =
 			several_hosts ? xasprintf("%s on %s", name, recording_text(recording, host))
@@ -121,6 +123,22 @@ static void begin_args_with_stack(struct writer *writer)
 	json_end(writer->json);
 }
 
+static void write_object(struct writer *writer, const struct span *span)
+{
+	const struct object *object = recording_object(writer->report->recording, span->object);
+	const struct holder *holder = &span->wait->holder;
+
+	if (span->object != NO_OBJECT) {
+		json_string(writer->json, "object", report_text(writer->report, object->name));
+		json_string(writer->json, "object_kind", object_kind_name(object->kind));
+	}
+	if (holder->tid && span->state != STATE_RUNNABLE) {
+		json_string(writer->json, "holder",
+			    report_thread_name(writer->report, holder->name));
+		json_uint(writer->json, "holder_tid", holder->tid);
+	}
+}
+
 static void write_slice_args(struct writer *writer, const struct span *span)
 {
 	const struct waker *waker = span_waker(span);
@@ -128,6 +146,7 @@ static void write_slice_args(struct writer *writer, const struct span *span)
 
 	begin_args_with_stack(writer);
 	json_string(json, "reason", reason_name(span->reason));
+	write_object(writer, span);
 	if (waker)
 		json_string(json, "waker", waker_name(writer->report->recording, waker));
 	if (span->estimated) {

@@ -41,6 +41,7 @@ const struct kind_look *palette_kind(enum flame_kind kind)
 		[FLAME_KERNEL] = { "kernel", TONE_DEEP, "plain", "normal", true },
 		[FLAME_MARKER] = { "marker", TONE_FAINT, "stripes", "italic", true },
 		[FLAME_STATE] = { "state", TONE_SOLID, "plain", "bold", false },
+		[FLAME_OBJECT] = { "object", TONE_DEEP, "plain", "bold", false },
 	};
 
 	return &looks[kind];
