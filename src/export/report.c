@@ -130,3 +130,36 @@ void report_write_route(struct json *json, const struct report *report, const ch
 
 	json_string(json, key, text);
 }
+
+/* The last to have begun by then, or else any. */
+static const struct part *part_at(const struct recording *recording, int64_t at_ns)
+{
+	const struct part *found = recording->parts.items;
+
+	vec_each(part, &recording->parts)
+		if (part->offset_ns <= MAX(at_ns, 0) &&
+		    (found->offset_ns > at_ns || part->offset_ns > found->offset_ns))
+			found = part;
+	return found;
+}
+
+uint64_t report_unix_ns(const struct report *report, int64_t at_ns)
+{
+	const struct part *part = part_at(report->recording, at_ns);
+
+	return part->info.began_unix_ns + (uint64_t)(at_ns - part->offset_ns);
+}
+
+enum ending report_ending(const struct report *report)
+{
+	uint32_t ending = part_at(report->recording, INT64_MAX)->mark.ending;
+
+	return ending < ENDING_COUNT ? ending : ENDING_UNKNOWN;
+}
+
+const char *report_command(const struct report *report, uint32_t thread)
+{
+	const struct thread *known = report_thread(report, thread);
+
+	return report_thread_name(report, known->command ?: known->last.name);
+}

@@ -35,6 +35,19 @@ char *report_route(const struct report *report, const struct route *route);
 void report_write_route(struct json *json, const struct report *report, const char *key,
 			const struct route *route);
 
+/* The time since 1970 at a place on the timeline, from which the gaps between parts are left out.
+ */
+uint64_t report_unix_ns(const struct report *report, int64_t at_ns);
+/* Why the last of the recordings ended. */
+enum ending report_ending(const struct report *report);
+/* The program and arguments of a thread's process or, if they were not recorded, its name. */
+const char *report_command(const struct report *report, uint32_t thread);
+
+static inline const struct thread *report_thread(const struct report *report, uint32_t thread)
+{
+	return &report->recording->threads.items[thread];
+}
+
 static inline const struct run_info *report_info(const struct report *report)
 {
 	return &report->recording->parts.items[0].info;

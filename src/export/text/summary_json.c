@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "export/text/summary.h"
+#include "export/text/summary_findings.h"
 #include "profile/rounding.h"
 
 static void write_run(struct json *json, const struct report *report)
@@ -20,8 +21,15 @@ static void write_run(struct json *json, const struct report *report)
 static void write_trust(struct json *json, const struct report *report)
 {
 	const struct tally *tally = &report->tally;
+	static const char *const endings[ENDING_COUNT] = {
+		[ENDING_DURATION] = "duration", [ENDING_PERIOD] = "period",
+		[ENDING_SIGNAL] = "signal",	[ENDING_TARGETS_GONE] = "exit",
+		[ENDING_ERROR] = "error",
+	};
 
 	json_bool(json, "complete", report->mark.final);
+	json_string(json, "ended_by", endings[report_ending(report)]);
+	json_uint(json, "skipped_children", report->mark.skipped_children);
 	json_bool(json, "threads_estimated", view_has_window(report->view));
 	json_uint(json, "lost_records", report->mark.lost_records);
 	json_uint(json, "throttled_records", report->mark.throttles);
@@ -76,73 +84,6 @@ static void write_reasons(struct json *json, const struct findings *findings)
 	json_end(json);
 }
 
-static void write_link(struct json *json, const struct report *report,
-		       const struct chain_link *link)
-{
-	json_object(json, NULL);
-	json_string(json, "thread", report_group(report, link->group));
-	json_string(json, "reason", reason_name(link->reason));
-	report_write_route(json, report, "stack", &link->stack);
-	json_thousandths(json, "share", round_weight(1000 * link->share));
-	json_end(json);
-}
-
-static void write_site(struct json *json, const struct report *report, const struct site *site)
-{
-	json_object(json, NULL);
-	json_string(json, "thread", report_group(report, site->group));
-	json_string(json, "reason", reason_name(site->reason));
-	json_bool(json, "idle", site->idle);
-	json_bool(json, "lock", site->lock);
-	json_bool(json, "estimated", site->estimated);
-	json_uint(json, "total_ns", round_weight(site->ns));
-	json_uint(json, "waits", round_weight(site->waits));
-	json_uint(json, "median_ns", site->median_ns);
-	json_uint(json, "p99_ns", site->p99_ns);
-	json_uint(json, "max_ns", site->max_ns);
-	report_write_route(json, report, "stack", &site->stack);
-	json_string(json, "waker", site->waker);
-	report_write_route(json, report, "waker_stack",
-			   site->waker_stack.count ? &site->waker_stack : NULL);
-	json_array(json, "chain");
-	for (size_t i = 0; i < site->chain_length; i++)
-		write_link(json, report, &site->chain[i]);
-	json_end(json);
-	json_end(json);
-}
-
-static void write_findings(struct json *json, const struct report *report)
-{
-	const struct findings *findings = &report->findings;
-
-	json_array(json, "sites");
-	vec_each(site, &findings->sites)
-		write_site(json, report, site);
-	json_end(json);
-
-	json_array(json, "wait_for");
-	vec_each(edge, &findings->edges) {
-		json_object(json, NULL);
-		json_string(json, "waiter", report_group(report, edge->waiter));
-		json_string(json, "waker", edge->waker);
-		json_uint(json, "total_ns", round_weight(edge->ns));
-		json_end(json);
-	}
-	json_end(json);
-
-	json_array(json, "stuck");
-	vec_each(stuck, &findings->stuck) {
-		json_object(json, NULL);
-		json_string(json, "thread", report_group(report, stuck->group));
-		report_write_route(json, report, "stack", &stuck->stack);
-		json_uint(json, "threads", stuck->threads);
-		json_bool(json, "throughout", stuck->throughout);
-		json_int(json, "total_ns", stuck->ns);
-		json_end(json);
-	}
-	json_end(json);
-}
-
 void summary_write_json(FILE *out, const struct report *report)
 {
 	struct json json = { .out = out, .line_depth = 2, .spaced = true };
@@ -153,6 +94,6 @@ void summary_write_json(FILE *out, const struct report *report)
 	write_trust(&json, report);
 	write_threads(&json, report);
 	write_reasons(&json, &report->findings);
-	write_findings(&json, report);
+	summary_write_findings(&json, report);
 	json_end(&json);
 }
