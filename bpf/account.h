@@ -118,10 +118,14 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 }
 
 static __always_inline void emit_birth(void *ctx, struct thread *thread, __u32 flags,
-				       __u32 parent_pid)
+				       struct task_struct *creator)
 {
-	struct birth_record record = { .head = thread->head, .parent_pid = parent_pid };
+	struct birth_record record = { .head = thread->head };
 
+	if (creator) {
+		record.parent_pid = process_number(creator);
+		record.creator_tid = task_number(creator);
+	}
 	record.head.type = RECORD_BIRTH;
 	record.head.flags = flags;
 	emit(ctx, &record, sizeof(record));

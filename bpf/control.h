@@ -29,7 +29,8 @@ struct tracer_config {
 	__u8 follow_children;
 	__u8 has_prev_state;
 	__u8 has_exchange;
-	__u8 unused[2];
+	__u8 no_arguments;
+	__u8 unused[1];
 };
 
 struct tracer_control {
@@ -52,8 +53,9 @@ struct tracer_control {
 
 struct tracer_counters {
 	__u64 adopted;
-	__u64 named_alive; /* threads of the targets that the user named */
-	__u64 untracked;   /* targets for which the table of threads had no room */
+	__u64 named_alive;	/* threads of the targets that the user named */
+	__u64 untracked;	/* targets for which the table of threads had no room */
+	__u64 skipped_children; /* that existed already, and were not asked for */
 	__u64 cgroup_moves;
 	__u64 ring_full;    /* records dropped, which the ring counts as lost too */
 	__u64 ring_missing; /* records dropped, of which no ring knows */
@@ -86,5 +88,6 @@ struct cpu_state {
 enum {
 	SCRATCH_RESUME,
 	SCRATCH_WAKING,
+	SCRATCH_EXEC,
 	SCRATCH_PER_CPU
 };

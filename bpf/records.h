@@ -6,6 +6,7 @@
 #include "bpf/state.h"
 
 #define COMM_BYTES 16
+#define COMMAND_MAX_BYTES 2048
 #define KERNEL_STACK_MAX_FRAMES 127
 /* A perf record holds less than 64 KiB in all. */
 #define USER_STACK_MAX_BYTES (60 * 1024)
@@ -42,10 +43,14 @@ struct record_head {
 /* BIRTH and EXIT flags. */
 #define LIFE_EXEC 0x1
 #define LIFE_ADOPTED 0x2 /* it existed before it became a target */
+#define LIFE_COMMAND_CUT 0x4
 
+/* After an exec the arguments follow, each with its NUL. */
 struct birth_record {
 	struct record_head head;
 	__u32 parent_pid;
+	__u32 creator_tid;
+	__u32 command_bytes;
 	__u32 unused;
 };
 
@@ -111,7 +116,7 @@ struct status_record {
 };
 
 _Static_assert(sizeof(struct record_head) == 56, "no padding");
-_Static_assert(sizeof(struct birth_record) == 64, "no padding");
+_Static_assert(sizeof(struct birth_record) == 72, "no padding");
 _Static_assert(sizeof(struct wait_record) == 136, "no padding");
 _Static_assert(sizeof(struct stacks_record) == 104 + sizeof(struct user_regs), "no padding");
 _Static_assert(sizeof(struct account) == 112, "no padding");

@@ -120,7 +120,8 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 	if (thread->live && seems_off_cpu(thread))
 		account_missed_switch_in(thread, now_ns);
 	if (exec_was_missed(thread, task)) {
-		thread_exec(ctx, thread, task);
+		/* A preempted on_exec may be using its own buffer. No resume hook is running. */
+		thread_exec(ctx, thread, task, SCRATCH_RESUME);
 		now_ns = bpf_ktime_get_ns();
 	}
 	if (!thread->live) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/account.h"
+#include "bpf/command.h"
 
 static __always_inline bool selects_by_place(void)
 {
@@ -76,6 +77,9 @@ static __always_inline struct thread *consider(struct task_struct *task)
 	/* Each pass reaches at least one more generation. */
 	if (is_wanted || (config.take_descendants && live_thread(task->real_parent)))
 		return thread_adopt(task, true);
+	if (config.selection == SELECT_PROCESSES && task->pid == task->tgid &&
+	    live_thread(task->real_parent))
+		count_up(skipped_children, 1);
 	return NULL;
 }
 
@@ -111,13 +115,14 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 
 	if (thread) {
 		thread_begin(thread, task, STATE_RUNNABLE, false, bpf_ktime_get_ns());
-		emit_birth(ctx, thread, 0, process_number(current));
+		emit_birth(ctx, thread, 0, current);
 	}
 	return 0;
 }
 
 /* An exec ends one account and starts another, so that each program's time keeps its own name. */
-static __always_inline void thread_exec(void *ctx, struct thread *thread, struct task_struct *task)
+static __always_inline void thread_exec(void *ctx, struct thread *thread, struct task_struct *task,
+					__u32 scratch)
 {
 	if (thread->live) {
 		/* If this hook is preempted, no switch may add to the account past its end. */
@@ -129,7 +134,7 @@ static __always_inline void thread_exec(void *ctx, struct thread *thread, struct
 	} else {
 		return;
 	}
-	emit_birth(ctx, thread, LIFE_EXEC, 0);
+	emit_exec(ctx, thread, task, scratch);
 }
 
 /* True from the end of an exec for which the kernel skipped on_exec, until thread_exec runs. */
@@ -144,7 +149,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	struct thread *thread = thread_find(task);
 
 	if (thread)
-		thread_exec(ctx, thread, task);
+		thread_exec(ctx, thread, task, SCRATCH_EXEC);
 	return 0;
 }
 
@@ -161,7 +166,7 @@ int BPF_PROG(on_cgroup_move, struct cgroup *cgroup, const char *path, struct tas
 		struct thread *thread = consider(task);
 
 		if (thread)
-			emit_birth(ctx, thread, LIFE_ADOPTED, 0);
+			emit_birth(ctx, thread, LIFE_ADOPTED, NULL);
 	}
 	return 0;
 }

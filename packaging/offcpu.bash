@@ -55,7 +55,7 @@ _offcpu_value() {
 _offcpu_options() {
 	local capture='--pid --tid --cgroup --all --tree --no-children --user --duration --every
 		--frequency --event --threshold --sampler --per-thread --stack-size --buffer-size
-		--resume-hook'
+		--resume-hook --no-arguments'
 	local view='--output --format --state --thread --min-wait --max-wait --from --to --wakers
 		--hide-idle --idle --not-idle --lines --weight'
 	local options='--verbose --help --version'

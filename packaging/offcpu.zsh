@@ -9,6 +9,7 @@ capture=(
 	'(-a --all)'{-a,--all}'[profile every process and kernel thread]'
 	'--tree[with -p, also the descendants that already exist]'
 	'--no-children[do not follow new child processes]'
+	'--no-arguments[record no arguments of any process]'
 	'--user=[run the command as this user]:user:_users'
 	'(-d --duration)'{-d+,--duration=}'[stop after this long]:duration:'
 	'--every=[write a set of outputs each period]:duration:'

@@ -35,6 +35,8 @@ struct pid {
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long arg_start;
+	unsigned long arg_end;
 };
 
 struct kernfs_node {

@@ -113,6 +113,7 @@ static struct error *adopt_targets(struct capture *capture)
 	for (int pass = 0; pass < ADOPTION_PASSES; pass++) {
 		uint64_t before = counters->adopted;
 
+		counters->skipped_children = 0;
 		TRY(tracer_scan(capture->tracer, &reports));
 		if (counters->adopted == before)
 			break;
@@ -436,6 +437,7 @@ struct capture_losses capture_losses(struct capture *capture, bool thorough)
 		.untracked_threads = counters.untracked,
 		.skipped_hooks = tracer_skipped_runs(capture->tracer),
 		.unseen_wakeups = counters.unseen_wakeups,
+		.skipped_children = counters.skipped_children,
 		.overflow_threads = counters.overflow_threads,
 	};
 

@@ -24,6 +24,7 @@ struct capture_losses {
 	uint64_t untracked_threads;
 	uint64_t skipped_hooks;
 	uint64_t unseen_wakeups;
+	uint64_t skipped_children;
 	uint64_t overflow_threads;
 	uint64_t overflow_ns[STATE_COUNT];
 };

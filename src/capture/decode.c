@@ -12,11 +12,14 @@
 static bool tracer_record_is_whole(const void *data, size_t bytes)
 {
 	struct cursor in = cursor_over(data, bytes);
+	struct birth_record birth;
 	struct stacks_record stacks;
 
 	switch (cursor_u32(&in)) {
 	case RECORD_BIRTH:
-		return bytes >= sizeof(struct birth_record);
+		in = cursor_over(data, bytes);
+		cursor_copy(&in, &birth, sizeof(birth));
+		return !in.failed && in.left >= birth.command_bytes;
 	case RECORD_WAIT:
 		return bytes >= sizeof(struct wait_record);
 	case RECORD_EXIT:

@@ -193,7 +193,7 @@ void sampler_clear(struct sampler *sampler)
 
 struct error *sampler_move_to_cpus(struct sampler *sampler, const char *reason)
 {
-	log_info("moving to --sampler cpu: %s", reason);
+	log_debug("moving to --sampler cpu: %s", reason);
 	sampler_clear(sampler);
 	sampler->options.layout = LAYOUT_CPU;
 	return open_sampling(sampler, &(pid_list){ 0 });

@@ -82,6 +82,7 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 		.adaptive = options->adaptive,
 		.take_descendants = target->take_descendants,
 		.follow_children = target->follow_children,
+		.no_arguments = target->no_arguments,
 		.has_prev_state = features->has_prev_state,
 		/* BTF does not show it, but both came in 5.18. */
 		.has_exchange = features->has_prev_state,

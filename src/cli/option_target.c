@@ -42,6 +42,12 @@ static struct error *set_no_children(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_no_arguments(const struct option_use *use)
+{
+	use->options->target.no_arguments = true;
+	return NULL;
+}
+
 static struct error *set_user(const struct option_use *use)
 {
 	use->options->target.run_as = use->text;
@@ -76,6 +82,8 @@ static const struct option_info rows[] = {
 		.help = "With -p, also the descendants that already exist" },
 	{ 0, "no-children", NULL, FOR_RECORD, set_no_children,
 		.help = "Do not follow new child processes" },
+	{ 0, "no-arguments", NULL, FOR_RECORD, set_no_arguments,
+		.help = "Record no process's arguments, which can hold secrets" },
 	{ 0, "user", "USER", FOR_RECORD, set_user,
 		.help = "Run the command as this user (name or uid)" },
 	{ 'd', "duration", "DURATION", FOR_RECORD, set_duration,

@@ -77,14 +77,18 @@ static void step(struct run *run, uint64_t most_ns)
 	publish(run);
 }
 
-static bool should_stop(struct run *run)
+/* ENDING_UNKNOWN if there is none. */
+static enum ending reason_to_stop(struct run *run)
 {
-	if (run->signalled_ns || run->error ||
-	    collector_progress(run->engine.collector).write_failed)
-		return true;
-	if (run->options->target.command)
-		return launch_has_exited(&run->launch);
-	return capture_targets_gone(run->engine.capture);
+	if (run->error || collector_progress(run->engine.collector).write_failed)
+		return ENDING_ERROR;
+	if (run->signalled_ns)
+		return ENDING_SIGNAL;
+
+	bool gone = run->options->target.command ? launch_has_exited(&run->launch)
+						 : capture_targets_gone(run->engine.capture);
+
+	return gone ? ENDING_TARGETS_GONE : ENDING_UNKNOWN;
 }
 
 static void show_status(struct run *run, uint64_t now_ns)
@@ -113,7 +117,7 @@ static bool record_until(struct run *run, uint64_t end_ns)
 
 	do {
 		step(run, minus_or_zero(end_ns, now_ns + CUT_LEAD_NS));
-		if (should_stop(run))
+		if (reason_to_stop(run))
 			return false;
 		now_ns = engine_now_ns(&run->engine);
 		show_status(run, now_ns);
@@ -172,7 +176,13 @@ static bool record_period(struct run *run, uint64_t last_ns)
 	} while (on_time && end_ns < last_ns && queued_periods(run) >= MAX_QUEUED_PERIODS);
 	if (!run->options->target.command)
 		log_status("");
-	fail(run, engine_end(engine, on_time ? end_ns : 0));
+
+	/* A cut that comes late may reach the end of the run. */
+	bool last = MAX(end_ns, engine_now_ns(engine)) >= last_ns;
+	enum ending planned = last ? ENDING_DURATION : ENDING_PERIOD;
+
+	fail(run,
+	     engine_end(engine, on_time ? end_ns : 0, on_time ? planned : reason_to_stop(run)));
 	return on_time && !run->error && collector_start_ns(engine->collector) < last_ns;
 }
 

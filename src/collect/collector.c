@@ -220,6 +220,7 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	period->stacks_come_first = capture_resume_hook(capture) == RESUME_NONE;
 	TRY(inspector_start(options->descriptors, &collector->inspector));
 	period->threads.inspector = collector->inspector;
+	period->threads.no_arguments = target->no_arguments;
 	if (target->selection == SELECT_COMMAND)
 		tracked_expect(&period->threads, target->ids.items[0]);
 
@@ -329,6 +330,7 @@ static struct mark make_mark(struct collector *collector, const struct capture_l
 		.overflow_threads = losses->overflow_threads - before->overflow_threads,
 		.skipped_hooks = losses->skipped_hooks - before->skipped_hooks,
 		.unseen_wakeups = losses->unseen_wakeups - before->unseen_wakeups,
+		.skipped_children = losses->skipped_children,
 	};
 }
 
@@ -347,7 +349,9 @@ static void take_answer(void *context, const struct letter *answer)
 {
 	struct collector *collector = context;
 
-	if (answer->kind != TELL_FETCHED) {
+	if (answer->kind == TELL_COMMAND) {
+		tracked_take_command(&collector->period.threads, answer, collector->polled_ns);
+	} else if (answer->kind != TELL_FETCHED) {
 		vec_each(draft, &collector->drafts)
 			draft_take_answer(*draft, answer, collector->polled_ns);
 	} else if (!collector->started) {
@@ -435,6 +439,7 @@ static void write_statuses(struct collector *collector, const struct capture_los
 	struct period *period = &collector->period;
 	uint64_t cut_ns = collector->cut.time_ns;
 
+	period_update_commands(period);
 	vec_each(reported, &collector->cut.threads) {
 		const struct record_head *head = &reported->status->head;
 		struct tracked *thread = tracked_by_key(&period->threads, head->thread.key);
@@ -468,7 +473,7 @@ struct error *collector_flush(struct collector *collector)
 	return NULL;
 }
 
-struct error *collector_end(struct collector *collector, uint64_t when_ns)
+struct error *collector_end(struct collector *collector, uint64_t when_ns, enum ending ending)
 {
 	struct period *period = &collector->period;
 	struct error *error = take_cut(collector, CUT_CLOSING, when_ns);
@@ -484,7 +489,11 @@ struct error *collector_end(struct collector *collector, uint64_t when_ns)
 		}
 		write_statuses(collector, &losses);
 	}
-	draft_end(period->draft, make_mark(collector, &losses, !error));
+
+	struct mark mark = make_mark(collector, &losses, !error);
+
+	mark.ending = error ? ENDING_ERROR : ending;
+	draft_end(period->draft, mark);
 	period->draft = NULL;
 	collector->keeping_all = true;
 	inspector_send(collector->inspector);

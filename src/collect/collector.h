@@ -47,7 +47,8 @@ void collector_read(struct collector *collector);
 /* Adds every thread's totals, so that the file will be whole up to now. */
 must_check struct error *collector_flush(struct collector *collector);
 /* Ends the period at `when_ns`, or as soon as possible. Later reads finish its recording. */
-must_check struct error *collector_end(struct collector *collector, uint64_t when_ns);
+must_check struct error *collector_end(struct collector *collector, uint64_t when_ns,
+				       enum ending ending);
 /* Hands back the recorder of the oldest period that has ended, if it is finished; or NULL. */
 struct recorder *collector_take_finished(struct collector *collector);
 

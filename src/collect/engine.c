@@ -103,6 +103,8 @@ static void record_info(const struct engine *engine, struct recorder *recorder)
 	};
 	struct utsname system;
 
+	if (engine->options.target->selection == SELECT_COMMAND)
+		info.launched_pid = (uint32_t)engine->options.target->ids.items[0];
 	uname(&system);
 	if (boot_id)
 		boot_id[strcspn(boot_id, "\n")] = 0;
@@ -173,10 +175,10 @@ uint64_t engine_tick_ns(const struct engine *engine)
 	return capture_tick_ns(engine->capture);
 }
 
-struct error *engine_end(struct engine *engine, uint64_t when_ns)
+struct error *engine_end(struct engine *engine, uint64_t when_ns, enum ending ending)
 {
 	engine->recording = false;
-	return collector_end(engine->collector, when_ns);
+	return collector_end(engine->collector, when_ns, ending);
 }
 
 void engine_stop(struct engine *engine)

@@ -52,7 +52,7 @@ void engine_begin(struct engine *engine, int fd);
 must_check struct error *engine_step(struct engine *engine);
 uint64_t engine_tick_ns(const struct engine *engine);
 /* Ends the period at `when_ns`, or now. There will be a recording even after an error. */
-must_check struct error *engine_end(struct engine *engine, uint64_t when_ns);
+must_check struct error *engine_end(struct engine *engine, uint64_t when_ns, enum ending ending);
 /* No period will follow. Further steps finish those that have ended. */
 void engine_stop(struct engine *engine);
 /* Gives the oldest period that has ended, if its recording is finished. */

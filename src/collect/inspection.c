@@ -157,6 +157,15 @@ static void fetch(struct inspection *inspection, const struct fetch_request *req
 		 inspection->scratch.items, bytes);
 }
 
+static void read_command(struct inspection *inspection, const struct command_request *request)
+{
+	char words[COMMAND_MAX_BYTES + 1];
+	size_t bytes = proc_read_arguments(request->pid, words, sizeof(words))
+			       ?: proc_read_arguments(request->tid, words, sizeof(words));
+
+	mail_add(inspection->answers, TELL_COMMAND, request, sizeof(*request), words, bytes);
+}
+
 static void tell_names(void *context, const struct naming *naming)
 {
 	struct inspection *inspection = context;
@@ -225,6 +234,8 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 		return unwind(inspection, body);
 	case ASK_FETCH:
 		return fetch(inspection, body);
+	case ASK_COMMAND:
+		return read_command(inspection, body);
 	case ASK_NAMES:
 		return namer_collect(inspection->namer, tell_names, inspection);
 	case ASK_FLUSH:

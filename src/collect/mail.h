@@ -15,21 +15,29 @@ enum letter_kind {
 	ASK_FORGET,   /* requests were dropped, so no address space can be relied on */
 	ASK_UNWIND,   /* struct unwind_request */
 	ASK_FETCH,    /* struct fetch_request */
+	ASK_COMMAND,  /* struct command_request */
 	ASK_NAMES,    /* pass on the names that the namer has found */
 	ASK_FLUSH,    /* also look for the names of generated code, and free unused modules */
 	ASK_END,      /* a uint32_t period, which will ask for no more stacks */
 
-	/* Answers. All but the last start with the number of their period. */
+	/* Answers. Those up to TELL_NAMED start with the number of their period. */
 	TELL_PLACE,   /* struct place_answer */
 	TELL_CHAIN,   /* struct chain_answer */
 	TELL_NAMES,   /* struct names_answer */
 	TELL_NAMED,   /* the period has had all its names */
 	TELL_FETCHED, /* a stacks_record, with its user bytes */
+	TELL_COMMAND, /* the command_request, then the arguments: one byte too many if cut */
 };
 
 struct process_request {
 	pid_t pid;
 	pid_t parent_pid; /* for ASK_FORK */
+};
+
+struct command_request {
+	pid_t pid;
+	pid_t tid;	   /* serves if the main thread has exited */
+	uint64_t since_ns; /* tells the process's programs apart */
 };
 
 /* The stack's bytes follow, unless they are to be read from a thread. */

@@ -33,6 +33,8 @@ static inline int64_t period_time(const struct period *period, uint64_t time_ns)
 /* totals.c: threads and their exact totals. */
 
 uint32_t period_thread_id(struct period *period, struct tracked *thread);
+/* Writes the commands that became known after their threads were written. */
+void period_update_commands(struct period *period);
 uint32_t period_comm(struct period *period, const char comm[COMM_BYTES]);
 /* The flags of a wait that began at `start_ns`, from those of its record. */
 uint32_t period_wait_flags(const struct period *period, uint64_t start_ns, uint32_t record_flags);

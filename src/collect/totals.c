@@ -1,18 +1,44 @@
 #include "collect/period.h"
 
+static void write_command(struct period *period, struct tracked *thread)
+{
+	struct recorder *recorder = period_recorder(period);
+	const char *text = thread->command ? thread->command->text : NULL;
+	uint32_t string = text ? recorder_string(recorder, text) : EMPTY_STRING;
+
+	if (string != thread->command_string)
+		recorder_command(recorder, thread->id, string);
+	thread->command_string = string;
+}
+
 uint32_t period_thread_id(struct period *period, struct tracked *thread)
 {
-	if (thread->id == NO_THREAD)
-		thread->id = recorder_thread(
-			period_recorder(period),
-			(struct thread){
-				.pid = thread->head.thread.pid,
-				.tid = thread->head.thread.tid,
-				.parent_pid = (uint32_t)thread->parent_pid,
-				.identity = thread->head.origin,
-				.start_ns = MAX(period_time(period, thread->head.born_ns), 0),
-			});
+	if (thread->id != NO_THREAD)
+		return thread->id;
+
+	struct thread entry = {
+		.pid = thread->head.thread.pid,
+		.tid = thread->head.thread.tid,
+		.parent_pid = (uint32_t)thread->parent_pid,
+		.identity = thread->head.origin,
+		.start_ns = MAX(period_time(period, thread->head.born_ns), 0),
+		.creator_tid = thread->creator_tid,
+	};
+
+	thread->id = recorder_thread(period_recorder(period), entry);
+	thread->command_string = EMPTY_STRING;
+	write_command(period, thread);
 	return thread->id;
+}
+
+void period_update_commands(struct period *period)
+{
+	if (!period->threads.commands_changed)
+		return;
+	period->threads.commands_changed = false;
+	hash_each(thread, period->threads.by_key)
+		if (thread->id != NO_THREAD)
+			write_command(period, thread);
 }
 
 uint32_t period_comm(struct period *period, const char comm[COMM_BYTES])

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "collect/command.h"
 #include "collect/draft.h"
 #include "recording/model.h"
 
@@ -24,16 +25,19 @@ struct wait_stack {
 struct tracked {
 	struct record_head head; /* the latest */
 	pid_t parent_pid;
+	uint32_t creator_tid;
+	struct command_line *command;
 	bool ended;
 	uint32_t cuts_missed; /* the cuts in a row that have not reported it */
 
 	/* Of the current recording. */
-	uint32_t id;		/* or NO_THREAD until it is written */
-	struct totals base;	/* at the start of the period */
-	struct totals written;	/* at the last status */
-	struct account account; /* at the last cut */
-	bool unchanged;		/* since the status that was last written */
-	struct wait_stack open; /* of the wait that a cut last found it in */
+	uint32_t id;		 /* or NO_THREAD until it is written */
+	uint32_t command_string; /* as last written */
+	struct totals base;	 /* at the start of the period */
+	struct totals written;	 /* at the last status */
+	struct account account;	 /* at the last cut */
+	bool unchanged;		 /* since the status that was last written */
+	struct wait_stack open;	 /* of the wait that a cut last found it in */
 	stack_slot open_slot;
 	stack_slot waker_slot;
 	uint64_t recorded_start_ns; /* of the last wait that was written as a sample */
@@ -60,12 +64,17 @@ struct tracked_table {
 	struct tracked *by_tid;
 	struct tracked_process *processes;
 	size_t alive;
+	bool no_arguments;
+	bool commands_changed; /* some thread that has been written may have another now */
 };
 
 /* Finds the thread, or adds it and loads its process's address space. Takes its new name. */
 struct tracked *tracked_get(struct tracked_table *table, const struct record_head *head);
 /* Like tracked_get, but a new process starts with its parent's address space. */
 struct tracked *tracked_born(struct tracked_table *table, const struct birth_record *birth);
+/* Takes the inspector's TELL_COMMAND, which was received at `now_ns`. */
+void tracked_take_command(struct tracked_table *table, const struct letter *answer,
+			  uint64_t now_ns);
 /* Follows a process that has no profiled thread yet. */
 void tracked_expect(struct tracked_table *table, pid_t pid);
 struct tracked *tracked_by_key(struct tracked_table *table, uint64_t key);

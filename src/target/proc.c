@@ -1,6 +1,7 @@
 #include "target/proc.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -84,6 +85,15 @@ bool proc_read_origin(pid_t tid, struct proc_origin *origin)
 	origin->uid = (uid_t)strtoul(rest, NULL, 10);
 	origin->started_unix_ns = started_unix_ns(stat);
 	return true;
+}
+
+size_t proc_read_arguments(pid_t tid, char *to, size_t bytes)
+{
+	autofree char *path = xasprintf("/proc/%d/cmdline", tid);
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = fd < 0 ? 0 : read(fd, to, bytes);
+
+	return (size_t)MAX(got, 0);
 }
 
 bool proc_has_capability(int capability)

@@ -24,6 +24,8 @@ struct proc_origin {
 must_check struct error *proc_check(void);
 bool proc_read_task(pid_t tid, struct proc_task *task);
 bool proc_read_origin(pid_t tid, struct proc_origin *origin);
+/* The start of a process's arguments, each with its NUL. It reads the process's memory. */
+size_t proc_read_arguments(pid_t tid, char *to, size_t bytes);
 bool proc_has_capability(int capability);
 
 /*

@@ -104,6 +104,8 @@ char *target_describe(const struct target *target)
 	case SELECT_CGROUP:
 		return xasprintf("cgroup %s", target->cgroup);
 	case SELECT_COMMAND:
+		if (target->no_arguments)
+			return xstrdup(target->command[0]);
 		for (char **word = target->command; *word; word++)
 			append(&text, " ", *word);
 		break;

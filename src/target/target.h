@@ -15,6 +15,7 @@ struct target {
 	pid_list ids; /* processes or threads; a command's pid once it is launched */
 	bool take_descendants;
 	bool follow_children;
+	bool no_arguments; /* they can hold secrets */
 	const char *cgroup;
 	uint64_t cgroup_id;
 	char **command;

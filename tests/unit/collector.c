@@ -73,7 +73,7 @@ static void end(uint64_t when_ns)
 {
 	struct recorder *recorder;
 
-	assert_ok(collector_end(collector, when_ns));
+	assert_ok(collector_end(collector, when_ns, ENDING_DURATION));
 	/* The scripted clock stands still while the inspector works, so that it never seems hung.
 	 */
 	capture.now_ns += MS(20);
@@ -125,13 +125,23 @@ static const char *leaf(uint32_t stack)
 	return recording_function(&recording, recording_leaf(&recording, stack));
 }
 
-static const struct thread_status *status_of(uint64_t key)
+static const struct thread *thread_of(uint64_t key)
 {
 	vec_each(thread, &recording.threads)
 		if (thread->identity == key)
-			return &thread->last;
+			return thread;
 	fail_msg("thread %d is not in the recording", (int)key);
 	abort();
+}
+
+static const struct thread_status *status_of(uint64_t key)
+{
+	return &thread_of(key)->last;
+}
+
+static const char *command_of(uint64_t key)
+{
+	return recording_text(&recording, thread_of(key)->command);
 }
 
 TEST(a_wait_gets_its_stack_and_its_wakers)
@@ -232,6 +242,73 @@ TEST(an_exit_brings_the_last_totals_and_the_lost_time)
 	assert_int_equal(recording.parts.items[0].mark.lost_records, 3);
 }
 
+/* The main thread of a process that has a pid above any real one, so /proc knows nothing of it. */
+static struct record_head child_head(enum record_type type, uint64_t key, uint64_t born_ns)
+{
+	struct record_head head = replay_head(type, key);
+
+	head.thread.pid = head.thread.tid = 1 << 23;
+	head.born_ns = born_ns;
+	return head;
+}
+
+static void send_exec(uint64_t time_ns, struct record_head head, char digit)
+{
+	struct {
+		struct birth_record birth;
+		char words[8];
+	} exec = { { head, .command_bytes = 6 }, { 'c', 'c', 0, '-', digit } };
+
+	exec.birth.head.flags = LIFE_EXEC;
+	replay_send(&capture, time_ns, exec);
+}
+
+static void send_exit(uint64_t time_ns, struct record_head head, uint64_t end_ns, uint32_t flags)
+{
+	struct exit_record gone = { head, .last = { .since_ns = end_ns,
+						    .ns[STATE_RUNNING] = end_ns - head.born_ns } };
+
+	gone.head.flags = flags;
+	replay_send(&capture, time_ns, gone);
+}
+
+TEST(a_wait_may_overtake_the_records_of_its_exec)
+{
+	struct wait_record wait = sleep_of(4, AT(21), AT(22));
+	struct stacks_record stacks = replay_stacks(RECORD_STACKS, 4, AT(21), in_first_place);
+
+	start(RESUME_AUTO);
+	wait.head = child_head(RECORD_WAIT, 4, AT(20));
+	stacks.head = child_head(RECORD_STACKS, 4, AT(20));
+	send_exec(AT(10), child_head(RECORD_BIRTH, 3, AT(10)), '1');
+	replay_send(&capture, AT(22), wait);
+	replay_send(&capture, AT(22), stacks);
+	send_exit(AT(23), child_head(RECORD_EXIT, 3, AT(10)), AT(20), LIFE_EXEC);
+	send_exec(AT(23), child_head(RECORD_BIRTH, 4, AT(20)), '2');
+	send_exit(AT(50), child_head(RECORD_EXIT, 4, AT(20)), AT(50), 0);
+	end(AT(100));
+
+	assert_int_equal(samples.count, 1);
+	assert_int_equal(recording.threads.items[samples.items[0].thread].identity, 4);
+	assert_string_equal(leaf(samples.items[0].stack), "in_first_place");
+	assert_int_equal(status_of(3)->ns[STATE_RUNNING], MS(10));
+	assert_int_equal(status_of(4)->at_ns, MS(50));
+	assert_string_equal(command_of(3), "cc -1");
+	assert_string_equal(command_of(4), "cc -2");
+}
+
+TEST(a_program_whose_exec_was_lost_does_not_get_the_arguments_before)
+{
+	start(RESUME_AUTO);
+	send_exec(AT(10), child_head(RECORD_BIRTH, 3, AT(10)), '1');
+	send_exit(AT(20), child_head(RECORD_EXIT, 3, AT(10)), AT(20), LIFE_EXEC);
+	send_exit(AT(50), child_head(RECORD_EXIT, 4, AT(20)), AT(50), 0);
+	end(AT(100));
+
+	assert_string_equal(command_of(3), "cc -1");
+	assert_string_equal(command_of(4), "");
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, clean_up)
 
 int main(void)
@@ -243,6 +320,8 @@ int main(void)
 		CASE(a_wait_across_periods_is_split_and_counted_once),
 		CASE(a_thread_that_wakes_just_after_the_cut_gives_its_own_stack),
 		CASE(an_exit_brings_the_last_totals_and_the_lost_time),
+		CASE(a_wait_may_overtake_the_records_of_its_exec),
+		CASE(a_program_whose_exec_was_lost_does_not_get_the_arguments_before),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
