@@ -82,11 +82,12 @@ def test_wakers_are_shown_only_on_request(lab):
 
 def test_an_outside_waker_gives_its_name_and_kernel_stack_only(lab):
     profile = lab.attach("causes outside", "--wakers", "-o", TRACE)
-    (waker,) = waker_stacks(profile, "read_byte")
-    *frames, name = waker
-    assert name == "outsider"
-    assert frames
-    assert all(KERNEL_FRAME.search(frame) for frame in frames)
+    # Taking the first byte off the socket can wake its reader too.
+    wakers = waker_stacks(profile, "read_byte")
+    assert {waker[-1] for waker in wakers} == {"outsider"}
+    for *frames, _ in wakers:
+        assert frames
+        assert all(KERNEL_FRAME.search(frame) for frame in frames)
     assert ("outsider", "causes") in {(source, woken) for source, _, woken in arrows(lab)}
 
 

@@ -59,7 +59,8 @@ def data_file(*chunks):
 
 def one_thread(began_ns=0, *, later=False):
     """A thread sleeps 30 ms in `ended`, and then 70 ms in `open`, until the recording ends."""
-    more = numbers(7, 1 << 40) if later else b""
+    # The zeros stand for the fields that today's entries may leave out.
+    more = numbers(*[0] * 16, 7, 1 << 40) if later else b""
     frame_kind, waker_kind, flags = (9, 9, 1 << 20) if later else (1, 1, 0)
     strings = [b"cpu-clock", b"9.9", b"worker", b"ended", b"open", b"outsider"]
     ended = numbers(1, 0, 30 * MS, 0, SLEEPING, flags, 0, 0, waker_kind, 0, 0, 6) + more

@@ -59,11 +59,15 @@ def test_one_system_wide_output_event_and_shared_rings(lab, layout):
 @pytest.mark.parametrize("layout", ["--sampler=auto", *LAYOUTS])
 def test_brief_threads_give_their_time_to_no_other_function(lab, layout):
     profile = lab.attach("threads brief 250", layout)
-    assert profile.weight("accept_work", "[running]") == about(250 * 2000, 0.3)
+    accepting = profile.weight("accept_work", "[running]")
     seen = profile.weight("request_work", "[running]")
     unseen = profile.weight("[unsampled]", "[running]")
-    assert seen + unseen == about(250 * 3000, 0.3)
+    assert accepting <= 1.3 * 250 * 2000
+    assert seen <= 1.3 * 250 * 3000
+    # The kernel may swap a thread's event with its child's, so the parent can lose samples too.
+    assert accepting + seen + unseen == about(250 * 5000, 0.3)
     if layout in ("--sampler=auto", "--sampler=cpu"):
+        assert accepting == about(250 * 2000, 0.3)
         assert seen == about(250 * 3000, 0.3)
 
 
