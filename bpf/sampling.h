@@ -31,6 +31,19 @@
 #define BURST_NS_PER_BYTE 64
 #define BURST_STACK_BYTES 512
 
+/*
+ * A burst of wake-ups raises T, which would drop the long waits that show who held up whom. Those
+ * are kept whole while a reserve lasts: the machine may run RESERVE_NS into debt, at
+ * RESERVE_COST_NS each. The longest have a reserve to themselves, which threads that poll cannot
+ * use up.
+ */
+#define LONG_WAIT_NS 32000000ULL
+#define LONGER_WAIT_NS (8 * LONG_WAIT_NS)
+#define RESERVE_COST_NS 2000000ULL
+#define RESERVE_NS (8192 * RESERVE_COST_NS)
+
+static __u64 reserves_due_ns[2];
+
 #define DRAW_BITS 24
 
 /* One draw for each wait. It comes from the wait's start, so the waker makes the same one. */
@@ -94,4 +107,30 @@ static __always_inline bool burst_is_spent(struct cpu_state *cpu, __u64 waker, _
 static __always_inline __u64 cost_of_bytes(__u64 bytes)
 {
 	return bytes * COST_NS / BYTES_PER_COST;
+}
+
+static __always_inline __u64 *reserve_for(__u64 length_ns)
+{
+	return length_ns < LONGER_WAIT_NS ? &reserves_due_ns[0] : &reserves_due_ns[1];
+}
+
+/* Must not look at the wait's draw: the waits that it turned away would then weigh wrongly. */
+static __always_inline bool reserve_take(__u64 length_ns, __u64 threshold_ns, __u64 now_ns)
+{
+	if (!config.adaptive || length_ns < LONG_WAIT_NS || length_ns >= threshold_ns)
+		return false;
+
+	__u64 *due_ns = reserve_for(length_ns);
+
+	if (*due_ns > now_ns + RESERVE_NS)
+		return false;
+	if (*due_ns < now_ns)
+		*due_ns = now_ns;
+	__sync_fetch_and_add(due_ns, RESERVE_COST_NS);
+	return true;
+}
+
+static __always_inline void reserve_charge_bytes(__u64 length_ns, __u64 bytes)
+{
+	__sync_fetch_and_add(reserve_for(length_ns), bytes * RESERVE_COST_NS / BYTES_PER_COST);
 }

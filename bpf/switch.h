@@ -28,6 +28,7 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	__u64 start_ns = thread->account.since_ns, draw = draw_for(start_ns);
 	__u32 state = thread_state(thread);
 	bool has_waker = state != STATE_RUNNABLE && thread->waker_task && woken_ns != now_ns;
+	bool reserved = config.adaptive && has_waker && !thread->waker_threshold_ns;
 
 	if (!cpu)
 		return;
@@ -38,7 +39,7 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 
 	if (has_waker && thread->waker_threshold_ns > threshold_ns)
 		threshold_ns = thread->waker_threshold_ns;
-	if (start_ns < control.keep_before_ns)
+	if (reserved || start_ns < control.keep_before_ns)
 		threshold_ns = 0;
 	if (!draw_won(draw, now_ns - start_ns, threshold_ns))
 		return;
@@ -60,11 +61,13 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	record.head.flags = thread->account.flags | (drawn_blocked ? WAIT_DRAWN_BLOCKED : 0);
 	if (has_waker)
 		describe_waker(&record, thread);
-	charge(&debt->waits_due_ns, thread, now_ns, COST_NS);
+	if (!reserved)
+		charge(&debt->waits_due_ns, thread, now_ns, COST_NS);
 	if (thread->first_waits)
 		thread->first_waits -= drawn_blocked;
 	if (emit(ctx, &record, sizeof(record))) {
 		cpu->resuming_start_ns = start_ns;
+		cpu->resuming_reserved_ns = reserved ? woken_ns - start_ns : 0;
 		return;
 	}
 
@@ -223,9 +226,12 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	/* A wake-up before the switch-out has no blocked time to explain. */
 	__u64 start_ns = thread->account.since_ns;
 
-	if (state == STATE_RUNNING || now_ns < start_ns ||
-	    !(draw_won(draw_for(start_ns), now_ns - start_ns, threshold_ns) ||
-	      start_ns < control.keep_before_ns))
+	if (state == STATE_RUNNING || now_ns < start_ns)
+		return 0;
+	if (reserve_take(now_ns - start_ns, threshold_ns, now_ns))
+		thread->waker_threshold_ns = 0;
+	else if (!draw_won(draw_for(start_ns), now_ns - start_ns, threshold_ns) &&
+		 start_ns >= control.keep_before_ns)
 		return 0;
 
 	/* An interrupt has no user stack, and one outside the targets is not ours to read. */
@@ -236,7 +242,10 @@ int BPF_PROG(on_waking, struct task_struct *task)
 
 	if (owner && !cut)
 		cpu->burst_due_ns += bytes * BURST_NS_PER_BYTE;
-	charge(&debt->wakers_due_ns, thread, now_ns, COST_NS + cost_of_bytes(bytes));
+	if (ONCE(thread->waker_threshold_ns))
+		charge(&debt->wakers_due_ns, thread, now_ns, COST_NS + cost_of_bytes(bytes));
+	else
+		reserve_charge_bytes(now_ns - start_ns, bytes);
 	return 0;
 }
 
@@ -254,8 +263,11 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread,
 					  config.stack_bytes);
 
-		charge(&debt_for(cpu, thread)->waits_due_ns, thread, thread->account.since_ns,
-		       cost_of_bytes(bytes));
+		if (cpu->resuming_reserved_ns)
+			reserve_charge_bytes(cpu->resuming_reserved_ns, bytes);
+		else
+			charge(&debt_for(cpu, thread)->waits_due_ns, thread,
+			       thread->account.since_ns, cost_of_bytes(bytes));
 	}
 	return 0;
 }

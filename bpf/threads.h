@@ -29,8 +29,8 @@ struct thread {
 	__u32 waker_tid;
 	__u32 waker_flags;
 	__u64 waker_comm[COMM_BYTES / 8];
-	__u64 waker_threshold_ns;
-	__u64 queue; /* the address of its cfs_rq when it became runnable */
+	__u64 waker_threshold_ns; /* 0 if the wait is sure to be kept */
+	__u64 queue;		  /* the address of its cfs_rq when it became runnable */
 	__u64 queue_throttled_ns;
 	__u64 queue_was_throttled;
 	struct account account;

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from support import about
+from support.entries import read_entries
 
 FEW_DESCRIPTORS = ("prlimit", "--nofile=1024:1024")
 
@@ -49,6 +50,14 @@ def test_one_call_wakes_5000_threads(lab, how):
     whole, cut = (profile.weight(*asleep, "open_gate", last) for last in ("main", "[truncated]"))
     assert whole > 0 and cut > 0
     assert whole + cut == profile.weight(*asleep, "open_gate")
+
+
+def test_a_broadcast_keeps_every_long_wait_with_its_waker(lab):
+    profile = lab.launch("load broadcast 2000", "-o", "run.data")
+    profile.assert_adds_up()
+    wakings = read_entries(lab.folder / "run.data").exact_wakings
+    # A thread that was slow to reach the gate has waited less.
+    assert len({thread for thread, blocked_ns in wakings if blocked_ns > 32e6}) >= 1900
 
 
 @pytest.mark.parametrize("how", ["attach", "launch"])

@@ -84,6 +84,7 @@ static void crowd(long threads)
 }
 
 static pthread_barrier_t gate;
+static long gate_shut_ms = LONG_NAP_MS;
 
 FRAME void await_gate(void *unused)
 {
@@ -91,14 +92,14 @@ FRAME void await_gate(void *unused)
 	pthread_barrier_wait(&gate);
 }
 
-/* One system call wakes them all, from a large frame, after waits that are sure to be kept. */
+/* One system call wakes them all, from a large frame. */
 FRAME void open_gate(void)
 {
 	volatile char frame[24 * 1024];
 
 	for (size_t i = 0; i < sizeof(frame); i++)
 		frame[i] = 0;
-	doze_ms(LONG_NAP_MS);
+	doze_ms(gate_shut_ms);
 	pthread_barrier_wait(&gate);
 }
 
@@ -106,6 +107,13 @@ static void stampede(long threads)
 {
 	pthread_barrier_init(&gate, NULL, threads + 1);
 	run_team(threads, await_gate, open_gate);
+}
+
+/* The waits are shorter than the threshold to which their own wake-ups raise it. */
+static void broadcast(long threads)
+{
+	gate_shut_ms = 100;
+	stampede(threads);
 }
 
 static uint64_t count_switches(void)
@@ -307,9 +315,15 @@ static void succession(long unused)
 }
 
 const struct scenario scenarios[] = {
-	{ "crowd", crowd },	      { "stampede", stampede },
-	{ "flurry", flurry },	      { "swarm", swarm },
-	{ "blink", blink },	      { "maze", maze },
-	{ "steady", steady },	      { "errand", errand },
-	{ "succession", succession }, { 0 },
+	{ "crowd", crowd },
+	{ "stampede", stampede },
+	{ "flurry", flurry },
+	{ "swarm", swarm },
+	{ "blink", blink },
+	{ "maze", maze },
+	{ "steady", steady },
+	{ "errand", errand },
+	{ "succession", succession },
+	{ "broadcast", broadcast },
+	{ 0 },
 };

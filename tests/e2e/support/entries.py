@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 from .expect import require_commands
 
-INFO, STRING, THREAD, MARK, COMMAND = 1, 2, 7, 10, 12
+INFO, STRING, THREAD, SAMPLE, MARK, COMMAND = 1, 2, 7, 9, 10, 12
+WAIT, THREAD_WAKER = 0, 1
 ENDINGS = ("unknown", "duration", "period", "signal", "targets gone", "error")
 
 
@@ -32,7 +33,7 @@ def unpack(path):
 
 def read_entries(path):
     stream = io.BytesIO(unpack(path))
-    facts = SimpleNamespace(strings=[""], threads=[])
+    facts = SimpleNamespace(strings=[""], threads=[], exact_wakings=[])
     for tag in numbers(stream):
         body = stream.read(next(numbers(stream)))
         fields = list(numbers(io.BytesIO(body)))
@@ -45,6 +46,10 @@ def read_entries(path):
             facts.threads.append(SimpleNamespace(pid=pid, tid=tid, creator=creator, command=""))
         elif tag == COMMAND:
             facts.threads[fields[0]].command = facts.strings[fields[1]]
+        elif tag == SAMPLE and fields[0] == WAIT:
+            _, thread, _, _, blocked_ns, _, _, _, threshold_ns, _, waker = fields[:11]
+            if waker == THREAD_WAKER and blocked_ns >= threshold_ns:
+                facts.exact_wakings.append((thread, blocked_ns))
         elif tag == MARK:
             facts.skipped_children, facts.ending = fields[10], ENDINGS[fields[11]]
     facts.commands = [thread.command for thread in facts.threads]
