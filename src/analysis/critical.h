@@ -7,6 +7,9 @@
 must_check struct error *critical_end(const struct cast *cast, const struct view *view,
 				      uint32_t *lineage);
 
+/* Fails if the view asks for a path whose end the recording does not have. */
+must_check struct error *critical_check(const struct recording *recording, const struct view *view);
+
 /* Adds to `site_ns` each site's time on the path. `path` may be NULL. */
 void critical_find(struct walker *walker, uint32_t end, double *site_ns,
 		   struct critical_path *found, struct path *path);

@@ -159,6 +159,21 @@ static struct error *check_weight(const struct options *options)
 			  "To count an event, record it: -e cpu-clock,%s.", options->view.event);
 }
 
+static struct error *check_critical_path(const struct options *options)
+{
+	if (!options->view.critical_path || options->view.threads.count)
+		return NULL;
+	if (!options->target.command)
+		return error_hint(error_new("--critical-path needs a command to run, or --thread"),
+				  "Pick the one thread at which the path ends, with --thread TID.");
+	if (options->every_ns)
+		return error_hint(
+			error_new(
+				"--critical-path starts from the command's end, which the periods of --every lack"),
+			"Give all the periods to offcpu report --critical-path afterwards.");
+	return NULL;
+}
+
 static bool is_ids(const char *word)
 {
 	return *word && !word[strspn(word, "0123456789,")];
@@ -219,6 +234,7 @@ static struct error *finish_record(const struct parser *parser, char **words)
 		options->target.take_descendants = false;
 		options->target.command = words;
 	}
+	TRY(check_critical_path(options));
 	return check_weight(options);
 }
 

@@ -6,10 +6,14 @@
 
 #define MAX_LABEL_BYTES 1024
 
-static struct error *read_time(const struct option_use *use, int64_t *time_ns)
+static struct error *read_time(const struct option_use *use, int64_t *time_ns,
+			       struct moment *moment)
 {
 	uint64_t ns;
 
+	if (moment_is_meant(use->text))
+		return moment_parse(use->spelling, use->text, moment);
+	moment->text = NULL;
 	TRY(units_parse_duration(use->spelling, use->text, &ns));
 	*time_ns = (int64_t)ns;
 	return NULL;
@@ -65,12 +69,18 @@ static struct error *set_max_wait(const struct option_use *use)
 
 static struct error *set_from(const struct option_use *use)
 {
-	return read_time(use, &use->options->view.from_ns);
+	struct view *view = &use->options->view;
+
+	view->from_ns = 0;
+	return read_time(use, &view->from_ns, &view->from_moment);
 }
 
 static struct error *set_to(const struct option_use *use)
 {
-	return read_time(use, &use->options->view.to_ns);
+	struct view *view = &use->options->view;
+
+	view->to_ns = INT64_MAX;
+	return read_time(use, &view->to_ns, &view->to_moment);
 }
 
 static struct error *set_wakers(const struct option_use *use)
@@ -184,9 +194,9 @@ static const struct option_info rows[] = {
 	{ 0, "max-wait", "DURATION", FOR_VIEWS, set_max_wait,
 		.help = "Leave out waits longer than this" },
 	{ 0, "from", "TIME", FOR_VIEWS, set_from,
-		.help = "Start this long into the recording" },
+		.help = "Start this long into the recording, or at a time of day" },
 	{ 0, "to", "TIME", FOR_VIEWS, set_to,
-		.help = "End this long into the recording" },
+		.help = "End this long into the recording, or at a time of day" },
 	{ 0, "wakers", NULL, FOR_VIEWS, set_wakers,
 		.help = "After each wait, show the stack that ended it" },
 	{ 0, "objects", NULL, FOR_VIEWS, set_objects,
@@ -198,7 +208,7 @@ static const struct option_info rows[] = {
 	{ 0, "not-idle", "GLOB", FOR_VIEWS, add_not_idle,
 		.help = "Such waits are not idle; repeatable" },
 	{ 0, "critical-path", NULL, FOR_VIEWS, set_critical_path,
-		.help = "Show only what the command's end had to wait for" },
+		.help = "Show only what the end of the command, or of one --thread, had to wait for" },
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
 		.help = "Add file and line to each frame" },
 	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,

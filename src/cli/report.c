@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "deliver/outputs.h"
+#include "profile/window.h"
 #include "recording/chunk.h"
 
 /* A recording is read several times, which a pipe does not allow. */
@@ -75,7 +76,7 @@ static void warn_if_newer(const struct recording *recording)
 }
 
 static struct error *load(struct recording *recording, const char *const *paths, size_t count,
-			  const struct view *view)
+			  struct view *view)
 {
 	cleanup(intern_free) struct intern runs = { 0 }; /* numbered as the parts are */
 
@@ -85,6 +86,7 @@ static struct error *load(struct recording *recording, const char *const *paths,
 	}
 	recording_lay_out(recording);
 	warn_if_newer(recording);
+	TRY(window_place(view, recording));
 	return view_check(view, recording);
 }
 
@@ -92,24 +94,26 @@ struct error *command_report(const struct options *options)
 {
 	cleanup(outputs_free) struct outputs outputs;
 	cleanup(recording_free) struct recording recording;
+	struct view view = options->view;
 
 	recording_init(&recording);
 	outputs_ignore_signals();
 	limit_raise(RLIMIT_NOFILE);
 	TRY(outputs_open(&outputs, &options->outputs));
-	TRY(load(&recording, options->files.items, options->files.count, &options->view));
-	return outputs_write(&outputs, &recording, &options->view, NULL);
+	TRY(load(&recording, options->files.items, options->files.count, &view));
+	return outputs_write(&outputs, &recording, &view, NULL);
 }
 
 static struct error *compare(const struct outputs *outputs, const struct recording *before,
-			     const struct recording *after, const struct options *options)
+			     const struct recording *after, const struct view views[2],
+			     bool normalise)
 {
 	cleanup(report_free) struct report earlier = { 0 }, later = { 0 };
 
-	TRY(report_init(&earlier, before, &options->view, true));
-	TRY(report_init(&later, after, &options->view, true));
+	TRY(report_init(&earlier, before, &views[0], true));
+	TRY(report_init(&later, after, &views[1], true));
 
-	struct comparison *comparison = comparison_new(&earlier, &later, options->normalise);
+	struct comparison *comparison = comparison_new(&earlier, &later, normalise);
 	struct error *error = outputs_write_comparison(outputs, comparison);
 
 	comparison_free(comparison);
@@ -120,12 +124,14 @@ struct error *command_diff(const struct options *options)
 {
 	cleanup(outputs_free) struct outputs outputs;
 	cleanup(recording_free) struct recording before, after;
+	/* Each side has its own clock. */
+	struct view views[] = { options->view, options->view };
 
 	recording_init(&before);
 	recording_init(&after);
 	outputs_ignore_signals();
 	TRY(outputs_open(&outputs, &options->outputs));
-	TRY(load(&before, &options->files.items[0], 1, &options->view));
-	TRY(load(&after, &options->files.items[1], 1, &options->view));
-	return compare(&outputs, &before, &after, options);
+	TRY(load(&before, &options->files.items[0], 1, &views[0]));
+	TRY(load(&after, &options->files.items[1], 1, &views[1]));
+	return compare(&outputs, &before, &after, views, options->normalise);
 }

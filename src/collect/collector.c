@@ -1,6 +1,7 @@
 #include "collect/collector.h"
 
 #include "collect/period.h"
+#include "elf/debuginfod.h"
 
 /* How long a closing cut waits for threads that are reaped but have yet to leave their CPU. */
 #define STRAGGLER_NS (500 * NS_PER_MS)
@@ -417,6 +418,12 @@ struct recorder *collector_take_finished(struct collector *collector)
 
 	if (!collector->drafts.count || !draft_is_whole(drafts[0]))
 		return NULL;
+	if (!draft_has_all_names(drafts[0]) && !collector->warned_of_names &&
+	    debuginfod_is_downloading()) {
+		collector->warn("debuginfod does not answer, so some frames have no names\n"
+				"Check DEBUGINFOD_URLS, or unset it.");
+		collector->warned_of_names = true;
+	}
 	if (!draft_has_all_names(drafts[0]))
 		warn_once(collector, &collector->warned_of_names, "some frames have no names");
 

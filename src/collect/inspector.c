@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "collect/inspection.h"
 #include "collect/watchdog.h"
+#include "elf/debuginfod.h"
 
 /* Stacks may fill this much of the queue. Changes to address spaces may fill as much again. */
 #define MAX_STACK_BACKLOG_BYTES (128 * MIB)
@@ -154,6 +155,8 @@ void inspector_free(struct inspector *inspector)
 void inspector_set_patience(struct inspector *inspector, enum patience patience)
 {
 	inspector->patience = patience;
+	if (patience != PATIENCE_NORMAL)
+		debuginfod_hurry();
 }
 
 static void queue(struct inspector *inspector, enum letter_kind kind, const void *head,
@@ -236,6 +239,8 @@ bool inspector_has_hung(const struct inspector *inspector)
 
 bool inspector_names_have_hung(const struct inspector *inspector)
 {
+	if (debuginfod_is_ending())
+		return false;
 	return inspector_has_hung(inspector) ||
 	       watchdog_has_hung(&inspector->namer_watchdog, patience_ns[inspector->patience]);
 }

@@ -5,7 +5,10 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "analysis/critical.h"
+#include "base/log.h"
 #include "base/thread.h"
+#include "profile/window.h"
 
 /* Ignored by default, so a stray one changes nothing until the handler is set. */
 #define INTERRUPT_SIGNAL SIGURG
@@ -19,14 +22,39 @@ void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns)
 	snprintf(stamp + used, STAMP_BYTES - used, ".%03dZ", (int)(unix_ns % NS_PER_S / NS_PER_MS));
 }
 
+/* What has been recorded is written even if the view turns out not to suit it. */
+static struct error *fit_view(struct view *view, const struct recording *recording, bool is_period)
+{
+	struct error *error = window_place(view, recording);
+
+	/* A time of day lies outside all periods but one. */
+	if (error && !is_period)
+		log_warning("%s", error->message);
+	error_free(error);
+	error = critical_check(recording, view);
+	if (!error)
+		return NULL;
+	view->critical_path = false;
+	view->threads.count = 0;
+	log_warning("%s\nAll threads' time is shown instead of a path.", error->message);
+	if (!is_period)
+		return error;
+	error_free(error);
+	return NULL;
+}
+
 static struct error *publish(struct publisher *publisher)
 {
 	cleanup(recording_free) struct recording recording;
+	const char *stamp = *publisher->stamp ? publisher->stamp : NULL;
+	struct view view = *publisher->view;
 
 	recording_init(&recording);
 	TRY(recording_add(&recording, publisher->spool, "the recording"));
-	return outputs_write(publisher->outputs, &recording, publisher->view,
-			     *publisher->stamp ? publisher->stamp : NULL);
+
+	struct error *unfit = fit_view(&view, &recording, stamp);
+
+	return error_first(outputs_write(publisher->outputs, &recording, &view, stamp), unfit);
 }
 
 static void *run_job(void *context)

@@ -2,6 +2,7 @@
 #include "elf/debuginfod.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,15 +14,21 @@
 /* The outputs wait for names, so these bound how long a server can delay them. */
 #define MAX_SILENCE_NS (3 * NS_PER_S)
 #define MAX_TOTAL_NS (15 * NS_PER_S)
+#define MAX_STOPPING_NS (800 * NS_PER_MS)
+/* The library asks whether to go on at least once a second, unless a DNS lookup holds it. */
+#define MAX_CANCEL_NS (1500 * NS_PER_MS)
 
 typedef int progress_fn(void *client, long done, long total);
 
 struct transfer {
 	const char *(*url)(void *client);
+	uint64_t start_ns;
 	uint64_t deadline_ns;
+	uint64_t stopping_left_ns;
 	uint64_t heard_ns;
 	long done;
 	bool cancelled;
+	bool stopped; /* the user's signal cancelled it */
 };
 
 /*
@@ -29,6 +36,8 @@ struct transfer {
  * a global to find that function too, since the library is loaded at run time.
  */
 static __thread struct transfer *current;
+/* A signal is for the whole process. Both are 0 for none. */
+static _Atomic uint64_t hurried_ns, downloading_since_ns;
 
 static uint64_t now_ns(void)
 {
@@ -36,6 +45,32 @@ static uint64_t now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+void debuginfod_hurry(void)
+{
+	if (!hurried_ns)
+		hurried_ns = now_ns();
+}
+
+bool debuginfod_is_downloading(void)
+{
+	return downloading_since_ns;
+}
+
+/* How much of the time since `start_ns` came after the signal. */
+static uint64_t stopping_ns(uint64_t start_ns)
+{
+	uint64_t signal_ns = hurried_ns;
+
+	return signal_ns ? now_ns() - MAX(start_ns, signal_ns) : 0;
+}
+
+bool debuginfod_is_ending(void)
+{
+	uint64_t start_ns = downloading_since_ns;
+
+	return start_ns && hurried_ns && stopping_ns(start_ns) < MAX_STOPPING_NS + MAX_CANCEL_NS;
 }
 
 /* Until a server has answered there is no URL, and `done` only counts the calls. */
@@ -48,7 +83,9 @@ static int watch_progress(void *client, long done, long total)
 		current->done = done;
 		current->heard_ns = now;
 	}
-	current->cancelled = now > MIN(current->deadline_ns, current->heard_ns + MAX_SILENCE_NS);
+	current->stopped = stopping_ns(current->start_ns) > current->stopping_left_ns;
+	current->cancelled = current->stopped ||
+			     now > MIN(current->deadline_ns, current->heard_ns + MAX_SILENCE_NS);
 	return current->cancelled;
 }
 
@@ -100,24 +137,33 @@ static char *download(struct debuginfod *servers, const char *build_id)
 		dlsym(servers->library, "debuginfod_find_debuginfo");
 	uint64_t start_ns = now_ns();
 	struct transfer transfer = { .url = dlsym(servers->library, "debuginfod_get_url"),
+				     .start_ns = start_ns,
+				     .stopping_left_ns = minus_or_zero(MAX_STOPPING_NS,
+								       servers->spent_stopping_ns),
 				     .deadline_ns = start_ns + MAX_TOTAL_NS - servers->spent_ns,
 				     .heard_ns = start_ns };
 	autoclose int fd = -1;
 	char *path = NULL;
 
 	current = &transfer;
+	downloading_since_ns = start_ns;
 	/* A length of 0 says that the ID is in hex. */
 	fd = find(servers->client, build_id, 0, &path);
 	current = NULL;
 	if (transfer.cancelled)
 		forget_failure(build_id);
 	servers->spent_ns += now_ns() - start_ns;
+	servers->spent_stopping_ns += stopping_ns(start_ns);
 	if (transfer.cancelled || servers->spent_ns >= MAX_TOTAL_NS) {
 		servers->given_up = true;
-		log_warning("debuginfod is too slow, so some names may be missing\n"
+		log_warning("%s, so some names may be missing\n"
 			    "Fetch them first with `debuginfod-find debuginfo FILE`, "
-			    "or unset DEBUGINFOD_URLS.");
+			    "or unset DEBUGINFOD_URLS.",
+			    transfer.stopped
+				    ? "the signal to stop cancelled a download from debuginfod"
+				    : "debuginfod is too slow");
 	}
+	downloading_since_ns = 0;
 	return fd < 0 ? NULL : path;
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/advice.h"
+#include "profile/labels.h"
 
 /* A share below this gets no note. The stacks still show it. */
 #define NOTABLE_SHARE 0.02
@@ -66,19 +67,35 @@ static void note_stacks(const struct tally *tally, note_list *notes)
 		     units_share(tally->unsampled_ns, tally->total_ns).text);
 }
 
+static void note_path(const struct recording *recording, const struct path *path, note_list *notes)
+{
+	const struct thread *end = &recording->threads.items[path->end];
+
+	note(notes, "Only the critical path is shown: the %s that led up to the %s of %s (%u).%s",
+	     units_duration((double)path->elapsed_ns).text,
+	     end->last.ended ? "end" : "last recorded moment",
+	     thread_text(recording, end->last.name), end->tid,
+	     path->sampled ? " It passes through sampled waits, so its shares are estimates." : "");
+	if (!end->last.ended && end->last.has_open_wait)
+		note(notes, "That thread was still waiting, so the path may not show for whom.");
+}
+
 static void note_view(const struct view *view, const struct tally *tally, note_list *notes)
 {
 	double all_ns = 0;
 
 	vec_each(thread, &tally->threads)
 		all_ns += (double)state_sum(thread->ns);
-	if (!tally->threads.count && view->threads.count)
+	if (!tally->threads.count && view->threads.count && !tally->path)
 		note(notes, "No thread matches --thread '%s'.", view->threads.items[0]);
 	else if (!tally->threads.count)
 		note(notes, "No thread of the target was alive in this time.");
 	else if (view->states != ALL_STATES || view_filters_waits(view))
-		note(notes, "The filters leave %s of these threads' time.",
-		     units_share(tally->total_ns, all_ns).text);
+		note(notes, "The filters leave %s of %s.",
+		     units_share(tally->total_ns,
+				 tally->path ? (double)tally->path->elapsed_ns : all_ns)
+			     .text,
+		     tally->path ? "the path" : "these threads' time");
 	if (tally->hidden_ns > 0)
 		note(notes, "--hide-idle left out %s.", units_duration(tally->hidden_ns).text);
 	if (view_has_window(view))
@@ -90,6 +107,8 @@ static void note_view(const struct view *view, const struct tally *tally, note_l
 void notes_make(const struct recording *recording, const struct view *view,
 		const struct tally *tally, const struct mark *mark, note_list *notes)
 {
+	if (tally->path)
+		note_path(recording, tally->path, notes);
 	note_incomplete(recording, notes);
 	note_losses(mark, tally, notes);
 	note_stacks(tally, notes);

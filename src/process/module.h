@@ -31,6 +31,7 @@ struct module {
 	struct file_rules rules;
 
 	struct runtimes runtimes; /* those that generated the code */
+	bool abandoned;		  /* their process has gone, so no more names will come */
 };
 
 /* A place in code. Equal places have equal names. */

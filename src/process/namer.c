@@ -4,6 +4,9 @@
 
 #include "base/thread.h"
 
+/* Places in generated code that are tried again. As many new ones can come between two tries. */
+#define MAX_RETRIED (1UL << 18)
+
 struct question {
 	struct code_place place;
 	uint64_t tag;
@@ -131,8 +134,12 @@ void namer_free(struct namer *namer)
 
 void namer_ask(struct namer *namer, const struct code_place *place, uint64_t tag)
 {
+	bool generated = place->module && module_info(place->module)->generated;
+
+	if (generated && namer->generated.all.count >= 2 * MAX_RETRIED)
+		return;
 	module_hold(place->module);
-	if (place->module && module_info(place->module)->generated) {
+	if (generated) {
 		vec_push(&namer->generated.all, (struct question){ *place, tag });
 		return;
 	}
@@ -147,12 +154,14 @@ void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_han
 			 void *context)
 {
 	cleanup(intern_free) struct intern refreshed = { 0 };
-	size_t kept = 0;
+	size_t kept = 0, left = namer->generated.all.count;
 
 	vec_each(question, &namer->generated.all) {
 		const struct code_place *place = &question->place;
 		uint64_t id = module_info(place->module)->id;
 		uint32_t before = intern_count(&refreshed);
+		bool is_last_try = left-- > MAX_RETRIED || question->tag < expired_below ||
+				   place->module->abandoned;
 
 		if (intern_add(&refreshed, &id, sizeof(id)) == before)
 			module_refresh_generated(place->module);
@@ -162,7 +171,7 @@ void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_han
 		if (name.function)
 			accept(context,
 			       &(struct naming){ question->tag, &name, 1, place->address });
-		if (name.function || question->tag < expired_below)
+		if (name.function || is_last_try)
 			module_release(place->module);
 		else
 			namer->generated.all.items[kept++] = *question;

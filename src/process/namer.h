@@ -39,7 +39,8 @@ typedef void naming_handler(void *context, const struct naming *naming);
 void namer_collect(struct namer *namer, naming_handler *accept, void *context);
 /*
  * Names generated code, on the calling thread. A runtime may name its code long after it ran, so a
- * place without a name is tried again at each call, until its tag is below `expired_below`.
+ * place without a name is tried again at each call, until its process has gone, its tag is below
+ * `expired_below`, or it is the oldest of too many.
  */
 void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_handler *accept,
 			 void *context);

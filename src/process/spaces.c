@@ -84,8 +84,10 @@ static struct process *add_process(struct spaces *spaces, pid_t pid)
 static void leave_generated(struct process *process)
 {
 	/* A runtime reads its files once more as it leaves, and charges that to the module. */
-	if (process->host.generated)
+	if (process->host.generated) {
 		runtimes_leave(&process->host.generated->runtimes);
+		process->host.generated->abandoned = true;
+	}
 	process->host.generated = NULL;
 	generated_rules_free(&process->generated_rules);
 	host_close(&process->host);

@@ -5,6 +5,7 @@
 
 #include "base/search.h"
 #include "base/units.h"
+#include "profile/rounding.h"
 
 /* What a view leaves of one thread, in its part's own time. */
 struct window {
@@ -38,6 +39,15 @@ bool view_has_thread(const struct view *view, const struct recording *recording,
 		    !fnmatch(*pattern, name, 0))
 			return true;
 	return false;
+}
+
+bool spans_show_thread(const struct profile *profile, const struct view *view, uint32_t thread)
+{
+	const struct recording *recording = profile->recording;
+
+	return view->critical_path
+		       ? path_fit_of(&profile->path, thread)->on_path
+		       : view_has_thread(view, recording, &recording->threads.items[thread]);
 }
 
 static bool has_event(const struct recording *recording, const char *name)
@@ -92,6 +102,8 @@ static void visit_on_path(const struct streamer *streamer, const struct span *sp
 	const struct path *path = &streamer->profile->path;
 	const struct stretch *all = path->stretches.items;
 	uint32_t lineage = path->lineages[span->thread];
+	/* Time that has neither a wait nor an event is what the fit left over. */
+	double fit = span->wait || span->event ? path->fits[lineage].scale : 1;
 	struct wait_part whole = { span->start_ns, span->end_ns, span->ns };
 	size_t i = SEARCH_FIRST(n, path->stretches.count,
 				all[n].lineage > lineage || (all[n].lineage == lineage &&
@@ -110,8 +122,10 @@ static void visit_on_path(const struct streamer *streamer, const struct span *sp
 		piece.start_ns = part.start_ns;
 		piece.end_ns = part.end_ns;
 		piece.estimated |= all[i].scale != 1;
-		piece.ns = part.ns * all[i].scale * (piece.estimated ? path->estimate_scale : 1);
-		piece.waits *= whole.ns > 0 ? part.ns / whole.ns : 1;
+		piece.ns =
+			part.ns * all[i].scale * (piece.estimated ? fit * path->estimate_scale : 1);
+		piece.waits *= all[i].scale * (whole.ns > 0 ? part.ns / whole.ns : 1);
+		piece.occurrences = round_weight((double)span->occurrences * all[i].scale);
 		streamer->visit(streamer->context, &piece);
 	}
 }
@@ -247,7 +261,7 @@ static void stream_sample(void *context, const struct sample *sample)
 		stream_wait(streamer, sample);
 	} else if (sample->kind == SAMPLE_EVENT) {
 		stream_event(streamer, sample);
-	} else {
+	} else if (!streamer->view->critical_path) {
 		double scale = profile->threads[sample->thread].lost_scale[sample->state];
 
 		stream_spread(streamer,
@@ -285,6 +299,33 @@ static void stream_remainder(const struct streamer *streamer, uint32_t index)
 	}
 }
 
+/* On the path, time without a stack takes the state and marker that most of the thread's has. */
+static void stream_path_remainder(const struct streamer *streamer, uint32_t index)
+{
+	const struct profile *profile = streamer->profile;
+	const struct thread_weights *weights = &profile->threads[index];
+	const struct thread *thread = &profile->recording->threads.items[index];
+	struct span span = { index, profile->recording->unsampled_stack, .state = STATE_RUNNING };
+	double share = path_fit_of(&profile->path, index)->unsampled, most_ns = 0;
+
+	for (int state = 0; state < STATE_COUNT; state++) {
+		/* A SAMPLE_LOST may account for all of the state's time. */
+		double lost_ns = weights->lost_scale[state] > 0 ? (double)thread->last.ns[state]
+								: weights->lost_ns[state];
+
+		if (MAX(lost_ns, weights->unsampled_ns[state]) <= most_ns)
+			continue;
+		most_ns = MAX(lost_ns, weights->unsampled_ns[state]);
+		span.state = state;
+		span.stack = most_ns > lost_ns ? profile->recording->unsampled_stack
+					       : profile->recording->lost_stack;
+	}
+	stream_spread(
+		streamer, span,
+		(struct wait_part){ thread->start_ns, thread->last.at_ns,
+				    share * (double)(thread->last.at_ns - thread->start_ns) });
+}
+
 static struct error *stream(struct streamer streamer)
 {
 	const struct recording *recording = streamer.profile->recording;
@@ -299,15 +340,15 @@ static struct error *stream(struct streamer streamer)
 		window->offset_ns = recording_part_of(recording, i)->offset_ns;
 		window->from_ns = MAX(thread->start_ns, view->from_ns - window->offset_ns);
 		window->to_ns = MIN(thread->last.at_ns, view->to_ns - window->offset_ns);
-		/* With --critical-path, --thread picks where the path ends. */
-		window->hidden = !view->critical_path && !view_has_thread(view, recording, thread);
+		window->hidden = !spans_show_thread(streamer.profile, view, i);
 		window->visited = window->from_ns <= window->to_ns &&
 				  (!window->hidden || streamer.with_hidden);
 	}
 	TRY(recording_each_sample(recording, stream_sample, &streamer));
 	for (uint32_t i = 0; i < recording->threads.count; i++)
 		if (windows[i].visited)
-			stream_remainder(&streamer, i);
+			(view->critical_path ? stream_path_remainder : stream_remainder)(&streamer,
+											 i);
 	return NULL;
 }
 

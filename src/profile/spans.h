@@ -67,5 +67,7 @@ double span_weight(const struct recording *recording, const struct view *view,
 
 bool view_has_thread(const struct view *view, const struct recording *recording,
 		     const struct thread *thread);
+/* With --critical-path, --thread only picks the path's end, and all threads on the path show. */
+bool spans_show_thread(const struct profile *profile, const struct view *view, uint32_t thread);
 /* Fails if the view asks for an event or a time that the recording does not have. */
 must_check struct error *view_check(const struct view *view, const struct recording *recording);

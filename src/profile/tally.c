@@ -48,7 +48,7 @@ static struct error *tally_threads(const struct profile *profile, const struct v
 		const struct thread *thread = &recording->threads.items[i];
 		const struct part *part = recording_part_of(recording, i);
 
-		if ((!view->critical_path && !view_has_thread(view, recording, thread)) ||
+		if (!spans_show_thread(profile, view, i) ||
 		    thread->last.at_ns + part->offset_ns < view->from_ns ||
 		    thread->start_ns + part->offset_ns > view->to_ns)
 			continue;
@@ -114,6 +114,7 @@ struct error *tally_make(const struct profile *profile, const struct view *view,
 
 	*tally = (struct tally){
 		.duration_ns = MAX(MIN(view->to_ns, recording->duration_ns) - view->from_ns, 0),
+		.path = view->critical_path ? &profile->path : NULL,
 		.stack_ns = xcalloc(recording->stacks.count, sizeof(*tally->stack_ns)),
 	};
 	TRY(tally_threads(profile, view, tally));

@@ -13,7 +13,8 @@ struct thread_tally {
 };
 
 struct tally {
-	int64_t duration_ns; /* of the window */
+	int64_t duration_ns;	 /* of the window */
+	const struct path *path; /* NULL unless the view is of the critical path */
 	/*
 	 * Only the view's threads and window apply to these, so their states add up to their
 	 * lifetimes. They are exact, unless there is a window.

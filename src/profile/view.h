@@ -1,6 +1,7 @@
 /* Which part of a recording to look at, and how. */
 #pragma once
 
+#include "base/moment.h"
 #include "base/vec.h"
 #include "recording/state.h"
 
@@ -24,6 +25,8 @@ struct view {
 	uint64_t max_wait_ns;
 	int64_t from_ns;
 	int64_t to_ns;
+	struct moment from_moment; /* window_place turns these two into those above */
+	struct moment to_moment;
 	enum weight weight;
 	const char *event; /* for WEIGHT_EVENT */
 	bool lines;

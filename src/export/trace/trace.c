@@ -265,6 +265,47 @@ static void write_span(void *context, const struct span *span)
 		write_loss(writer, span);
 }
 
+static int earliest_first(const void *left, const void *right)
+{
+	const struct stretch *a = left, *b = right;
+
+	return COMPARE(a->from_ns, b->from_ns) ?: COMPARE(b->to_ns, a->to_ns);
+}
+
+/* Running time has no slices, so only a track of its own can show all of the path. */
+static void write_path(struct writer *writer, const struct path *path)
+{
+	uint32_t id = writer->tracks.next_spare_id++;
+	struct track track = { .pid = id, .tid = id };
+	autovec VEC(struct stretch) steps = { 0 };
+	int64_t reached_ns = INT64_MIN;
+
+	write_name(writer, "process_name", &track, "[critical path]");
+	write_name(writer, "thread_name", &track, "[critical path]");
+	vec_each(stretch, &path->stretches)
+		vec_push(&steps, *stretch);
+	vec_sort(&steps, earliest_first);
+	vec_each(step, &steps) {
+		const struct thread *thread =
+			&writer->report->recording->threads.items[path->fits[step->lineage].thread];
+
+		/* What a sampled wait leads to lies within the stretch of the thread that waited.
+		 */
+		if (step->from_ns < reached_ns)
+			continue;
+		reached_ns = step->to_ns;
+		begin_event(writer->json, "X", "path",
+			    report_thread_name(writer->report, thread->last.name), &track,
+			    step->from_ns);
+		write_time(writer->json, "dur", step->to_ns - step->from_ns);
+		json_object(writer->json, "args");
+		json_uint(writer->json, "real_pid", thread->pid);
+		json_uint(writer->json, "real_tid", thread->tid);
+		json_string(writer->json, "command", report_text(writer->report, thread->command));
+		end_args_and_event(writer->json);
+	}
+}
+
 static void write_metadata(struct json *json, const struct report *report)
 {
 	json_object(json, "metadata");
@@ -284,11 +325,13 @@ struct error *trace_write(FILE *out, const struct report *report)
 	};
 
 	flame_init(&writer.names);
-	tracks_init(&writer.tracks, report->recording, report->view);
+	tracks_init(&writer.tracks, &report->profile, report->view);
 	json_object(&json, NULL);
 	json_array(&json, "traceEvents");
 	write_track_names(&writer);
 	write_notes(&writer);
+	if (report->tally.path)
+		write_path(&writer, report->tally.path);
 
 	struct error *error = spans_each(&report->profile, report->view, write_span, &writer);
 

@@ -1,7 +1,5 @@
 #include "export/trace/tracks.h"
 
-#include "profile/spans.h"
-
 /* PID_MAX_LIMIT: the kernel's IDs are all lower. */
 #define FIRST_SPARE_ID (1U << 22)
 /* Merged recordings are placed by the time of day, so consecutive ones may overlap a little. */
@@ -96,8 +94,9 @@ static int earliest_first(const void *left, const void *right)
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->thread, b->thread);
 }
 
-void tracks_init(struct tracks *tracks, const struct recording *recording, const struct view *view)
+void tracks_init(struct tracks *tracks, const struct profile *profile, const struct view *view)
 {
+	const struct recording *recording = profile->recording;
 	struct planner planner = { .recording = recording, .tracks = tracks };
 	autovec VEC(struct life) lives = { 0 };
 
@@ -112,7 +111,7 @@ void tracks_init(struct tracks *tracks, const struct recording *recording, const
 				     thread->last.at_ns + offset_ns };
 
 		if (life.start_ns <= view->to_ns && life.end_ns >= view->from_ns &&
-		    view_has_thread(view, recording, thread))
+		    spans_show_thread(profile, view, i))
 			vec_push(&lives, life);
 	}
 	vec_sort(&lives, earliest_first);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "profile/view.h"
-#include "recording/recording.h"
+#include "profile/spans.h"
 
 /* Viewers know one space of IDs. An ID that is taken is replaced with one that Linux never uses. */
 struct track {
@@ -28,7 +27,7 @@ struct tracks {
 	uint32_t next_spare_id;
 };
 
-void tracks_init(struct tracks *tracks, const struct recording *recording, const struct view *view);
+void tracks_init(struct tracks *tracks, const struct profile *profile, const struct view *view);
 void tracks_free(struct tracks *tracks);
 
 static inline const struct track *tracks_of(const struct tracks *tracks, uint32_t thread)
