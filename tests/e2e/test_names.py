@@ -1,9 +1,11 @@
 """Where the names of ELF files come from, and that a wrong or hostile source gives none."""
 
+import contextlib
 import json
 import os
 import re
 import shutil
+import signal
 import socket
 import threading
 import time
@@ -184,6 +186,28 @@ def test_periods_end_on_time_while_the_namer_waits(lab):
     # A period that waited for the server would last 3 s.
     assert len(periods) >= 3
     assert max(period["duration_ns"] for period in periods) < 1.5e9
+
+
+def test_a_signal_to_stop_cancels_a_slow_download(lab):
+    require(shutil.which("debuginfod"), "libdebuginfod")
+    build(lab)
+    split(lab, link=False)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(20)
+        use_server(lab, server.getsockname()[1])
+        recorder = lab.record("--", "sh", "-c", "./app; exec sleep 30")
+        with server.accept()[0] as client, contextlib.suppress(ConnectionError):
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\n")
+            recorder.process.terminate()
+            signalled = time.monotonic()
+            while True:
+                client.sendall(bytes(10_000))
+                time.sleep(0.05)
+    result = recorder.wait(status=128 + signal.SIGTERM)
+    assert time.monotonic() - signalled < 8
+    assert "cancelled a download from debuginfod" in result.stderr
+    assert "mount" not in result.stderr
+    assert not list(lab.folder.glob("cache/*/*debuginfo*"))
 
 
 def test_silent_debuginfod_is_given_up_and_asked_again_next_time(lab):
