@@ -1,9 +1,12 @@
+#include <glob.h>
+
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "collect/engine.h"
 #include "deliver/publisher.h"
+#include "target/proc.h"
 
 /* How long an output's reader may take after a signal to stop. */
 #define READER_GRACE_NS NS_PER_S
@@ -246,11 +249,41 @@ static void outlive_command(struct run *run)
 		signals_wait(run->signals, NS_PER_S, &run->launch);
 }
 
+/* A thread that is missing may yet start, but several that match now will still match later. */
+static struct error *check_path_end(const struct target *target, const struct view *view)
+{
+	size_t matches = 0;
+
+	if (!view->critical_path || target->selection != SELECT_PROCESSES)
+		return NULL;
+	vec_each(pid, &target->ids) {
+		autofree char *pattern = xasprintf("/proc/%d/task/*", *pid);
+		cleanup(globfree) glob_t found = { 0 };
+		struct proc_task task;
+
+		glob(pattern, GLOB_NOSORT, NULL, &found);
+		for (size_t i = 0; i < found.gl_pathc; i++) {
+			pid_t tid = (pid_t)strtol(basename(found.gl_pathv[i]), NULL, 10);
+
+			matches += proc_read_task(tid, &task) &&
+				   view_matches_thread(view, task.name, (uint32_t)tid);
+		}
+	}
+	if (matches > 1)
+		return error_hint(
+			error_new(
+				"--critical-path: --thread must match one thread, and matches %zu",
+				matches),
+			"Give a tid. `ps -T -p PID` lists them.");
+	return NULL;
+}
+
 static struct error *prepare(struct run *run)
 {
 	struct target *target = &run->options->target;
 
 	TRY(target_resolve(target));
+	TRY(check_path_end(target, &run->options->view));
 	TRY(outputs_open(&run->outputs, &run->options->outputs));
 	if (target->command) {
 		TRY(launch_hold(&run->launch, target->command,

@@ -25,20 +25,24 @@ struct streamer {
 	struct window *windows;
 };
 
-bool view_has_thread(const struct view *view, const struct recording *recording,
-		     const struct thread *thread)
+bool view_matches_thread(const struct view *view, const char *name, uint32_t tid)
 {
-	const char *name = recording_text(recording, thread->last.name);
-	char tid[16];
+	char number[16];
 
 	if (!view->threads.count)
 		return true;
-	snprintf(tid, sizeof(tid), "%u", thread->tid);
+	snprintf(number, sizeof(number), "%u", tid);
 	vec_each(pattern, &view->threads)
-		if (!strcmp(*pattern, tid) || !strcmp(*pattern, name) ||
+		if (!strcmp(*pattern, number) || !strcmp(*pattern, name) ||
 		    !fnmatch(*pattern, name, 0))
 			return true;
 	return false;
+}
+
+bool view_has_thread(const struct view *view, const struct recording *recording,
+		     const struct thread *thread)
+{
+	return view_matches_thread(view, recording_text(recording, thread->last.name), thread->tid);
 }
 
 bool spans_show_thread(const struct profile *profile, const struct view *view, uint32_t thread)

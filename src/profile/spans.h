@@ -65,6 +65,7 @@ must_check struct error *spans_each_with_hidden(const struct profile *profile,
 double span_weight(const struct recording *recording, const struct view *view,
 		   const struct span *span);
 
+bool view_matches_thread(const struct view *view, const char *name, uint32_t tid);
 bool view_has_thread(const struct view *view, const struct recording *recording,
 		     const struct thread *thread);
 /* With --critical-path, --thread only picks the path's end, and all threads on the path show. */

@@ -104,8 +104,19 @@ def test_critical_path_of_a_fast_pipeline_adds_up(lab):
 def test_critical_path_is_refused_before_recording(lab):
     attached = lab.offcpu("--critical-path", "-p", os.getpid(), status=125)
     assert "--thread" in attached.stderr
+    both = ",".join(str(lab.spawn("sleep", "30").pid) for _ in range(2))
+    several = lab.offcpu("--critical-path", "--thread=*", "-p", both, "-d", "1s", status=125)
+    assert "matches 2" in several.stderr
+    assert not (lab.folder / "offcpu.data").exists()
     lab.offcpu("--critical-path", "--every=1s", "--", "touch", "ran", status=125)
     assert not (lab.folder / "ran").exists()
+
+
+def test_two_runs_have_no_one_path(lab):
+    for name in "a.data", "b.data":
+        lab.offcpu("-o", name, "--", "true")
+    merged = lab.offcpu("report", "a.data", "b.data", "--critical-path", status=125)
+    assert "different runs" in merged.stderr
 
 
 def test_a_path_without_an_end_loses_no_recording(lab):

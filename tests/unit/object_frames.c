@@ -63,9 +63,9 @@ static void the_name_stays_text(void **state __attribute__((unused)))
 {
 	static const char *const wanted[][2] = {
 		{ "svg", "[on /a;b &#34;q&#34; &#60;/script&#62;" REPLACED "]" },
-		{ "html", "[on /a;b \\\"q\\\" " },
-		{ "speedscope", "[on /a;b \\\"q\\\" " },
-		{ "trace", "\"object\":\"/a;b \\\"q\\\" " },
+		{ "html", "[on /a;b \\u0022q\\u0022 \\u003c" },
+		{ "speedscope", "[on /a;b \\u0022q\\u0022 \\u003c" },
+		{ "trace", "\"object\":\"/a;b \\u0022q\\u0022 \\u003c" },
 		{ "trace", "\"object_kind\":\"file\",\"holder\":\"keeper\",\"holder_tid\":77" },
 	};
 
