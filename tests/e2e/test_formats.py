@@ -208,7 +208,8 @@ def test_hosts_and_simultaneous_recordings_stay_apart(lab):
     assert trace.asleep_us("impostor") == about(3 * lab.measured("impostor"))
     processes = {e["pid"]: e["args"]["name"] for e in trace.events if e["name"] == "process_name"}
     profiled = Counter(name for name in processes.values() if name != "[wakers]")
-    assert profiled == {f"threads on {here}": 2, "threads on elsewhere": 1}
+    command = " ".join(map(str, lab.command("threads masquerade")))
+    assert profiled == {f"{command} on {here}": 2, f"{command} on elsewhere": 1}
     assert pprof_tags(lab)["host"] == {here, "elsewhere"}
 
 

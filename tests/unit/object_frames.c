@@ -1,5 +1,9 @@
 /* What was waited on, in each output, under a name that tries to be more than text. */
+#include <unistd.h>
+#include <zlib.h>
+
 #include "export/formats.h"
+#include "export/pprof/pprof.h"
 #include "story.h"
 
 #define HOSTILE "/a;b \"q\" </script>\n\xff"
@@ -79,11 +83,32 @@ static void the_name_stays_text(void **state __attribute__((unused)))
 	}
 }
 
+static void pprof_has_labels_without_the_option(void **state __attribute__((unused)))
+{
+	FILE *file = tmpfile();
+	struct story story;
+	char plain[4096];
+
+	tell(&story, false);
+	assert_ok(pprof_write(file, &story.report));
+	rewind(file);
+
+	gzFile packed = gzdopen(dup(fileno(file)), "r");
+	size_t bytes = gzfread(plain, 1, sizeof(plain), packed);
+
+	assert_non_null(memmem(plain, bytes, "object_kind", strlen("object_kind")));
+	assert_non_null(memmem(plain, bytes, "</script>" REPLACED, strlen("</script>" REPLACED)));
+	gzclose(packed);
+	fclose(file);
+	story_free(&story);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(folded_stacks_get_the_frame_on_request),
 		cmocka_unit_test(the_name_stays_text),
+		cmocka_unit_test(pprof_has_labels_without_the_option),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
