@@ -113,6 +113,7 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	if (!after_exec)
 		thread->head.origin = task->start_time << PID_BITS | task->pid;
 	identify(&thread->head.thread, task);
+	thread->head.inner_tid = inner_number(task);
 	memory_barrier();
 	ONCE(thread->live) = true;
 }

@@ -63,6 +63,21 @@ static __always_inline __u32 blocked_state(struct task_struct *task, __u32 bits)
 	return STATE_SLEEPING;
 }
 
+static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/* The task's number in its own pid namespace. */
+static __always_inline __u32 inner_number(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+
+	return BPF_CORE_READ(upid, nr);
+}
+
 /* The task's number in offcpu's pid namespace, or 0. A reaped task has none. */
 static __always_inline __u32 task_number(struct task_struct *task)
 {
@@ -72,8 +87,7 @@ static __always_inline __u32 task_number(struct task_struct *task)
 	if (!pid || BPF_CORE_READ(pid, level) < level)
 		return 0;
 
-	struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-			    level * bpf_core_type_size(struct upid);
+	struct upid *upid = upid_at(pid, level);
 
 	return (__u64)BPF_CORE_READ(upid, ns) == control.pid_namespace ? BPF_CORE_READ(upid, nr)
 								       : 0;
@@ -88,8 +102,7 @@ static __always_inline void learn_namespace(struct task_struct *self)
 {
 	struct pid *pid = BPF_CORE_READ(self, thread_pid);
 	__u64 level = BPF_CORE_READ(pid, level);
-	struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-			    level * bpf_core_type_size(struct upid);
+	struct upid *upid = upid_at(pid, level);
 
 	control.own_tgid = self->tgid;
 	control.pid_level = level;

@@ -18,6 +18,7 @@ enum record_type {
 	RECORD_WAKER,
 	RECORD_EXIT,
 	RECORD_STATUS,
+	RECORD_OBJECT, /* see object.h */
 };
 
 /*
@@ -33,8 +34,9 @@ struct thread_id {
 
 /* Starts every record, and is enough to make sense of it when all before it were lost. */
 struct record_head {
-	__u32 type;
-	__u32 flags;
+	__u16 type;
+	__u16 flags;
+	__u32 inner_tid; /* as the thread's own namespace knows it */
 	__u64 born_ns;
 	__u64 origin; /* the same after an exec, and in every recording */
 	struct thread_id thread;
@@ -60,6 +62,7 @@ struct birth_record {
 #define WAIT_WAKER_IRQ 0x4     /* the waker is only the thread that was interrupted */
 #define WAIT_WAKER_UNSURE 0x8  /* this kernel does not tell whether it was an interrupt */
 #define WAIT_PREEMPTED 0x10
+#define WAIT_HAS_OBJECT 0x100 /* an object_record follows */
 
 /* Blocked from start to woken, then runnable until end. */
 struct wait_record {
@@ -108,6 +111,7 @@ struct exit_record {
 /* STATUS flags. */
 #define STATUS_STACKS 0x1 /* a stacks_record without user bytes follows */
 #define STATUS_LEFT 0x2	  /* it is no longer a target */
+#define STATUS_OBJECT 0x4 /* an object_record comes before the stacks */
 
 /* From the task iterator: the account as it stood at the cut. */
 struct status_record {

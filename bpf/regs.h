@@ -2,7 +2,9 @@
 /* A thread's user registers, indexed by their DWARF numbers. */
 #pragma once
 
-#ifndef __bpf__
+#ifdef __bpf__
+#include "vmlinux/uapi.h"
+#else
 #include <linux/types.h>
 #endif
 

@@ -2,6 +2,7 @@
 /* The task iterator: finds the targets, and reports each one's account at the cut. */
 #pragma once
 
+#include "bpf/objects.h"
 #include "bpf/targets.h"
 
 #define READ_ATTEMPTS 8
@@ -9,9 +10,11 @@
 /* Only one thread of offcpu runs the iterator. */
 static struct {
 	struct status_record status;
+	struct object_record object;
 	struct stacks_record stacks;
 	__u64 kernel_stack[KERNEL_STACK_MAX_FRAMES];
 } report;
+static struct object_search open_search;
 
 static __always_inline void copy_account(struct thread *thread, struct task_struct *task)
 {
@@ -59,6 +62,7 @@ static __always_inline __u64 add_stacks(struct thread *thread, struct task_struc
 	long bytes = bpf_get_task_stack(task, report.kernel_stack, sizeof(report.kernel_stack), 0);
 
 	task_user_regs(&report.stacks.regs, task);
+	find_object(&open_search, thread, task, report.status.account.state, start_ns);
 	if (ONCE(thread->account.since_ns) != start_ns)
 		return 0;
 	report.stacks.head = thread->head;
@@ -66,8 +70,9 @@ static __always_inline __u64 add_stacks(struct thread *thread, struct task_struc
 	report.stacks.owner = thread->head.thread;
 	report.stacks.wait_start_ns = start_ns;
 	report.stacks.kernel_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
-	report.status.head.flags |= STATUS_STACKS;
-	return sizeof(report.stacks) + report.stacks.kernel_frames * 8ULL;
+	report.status.head.flags |= STATUS_STACKS | STATUS_OBJECT;
+	report.object = open_search.object;
+	return sizeof(report.object) + sizeof(report.stacks) + report.stacks.kernel_frames * 8ULL;
 }
 
 SEC("iter/task")

@@ -2,6 +2,7 @@
 /* The hooks that run at every context switch. They take stacks only for waits that are kept. */
 #pragma once
 
+#include "bpf/objects.h"
 #include "bpf/sampling.h"
 #include "bpf/targets.h"
 #include "bpf/weight.h"
@@ -59,6 +60,7 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	record.head = thread->head;
 	record.head.type = RECORD_WAIT;
 	record.head.flags = thread->account.flags | (drawn_blocked ? WAIT_DRAWN_BLOCKED : 0);
+	record.head.flags |= state != STATE_RUNNABLE ? WAIT_HAS_OBJECT : 0;
 	if (has_waker)
 		describe_waker(&record, thread);
 	if (!reserved)
@@ -67,6 +69,7 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 		thread->first_waits -= drawn_blocked;
 	if (emit(ctx, &record, sizeof(record))) {
 		cpu->resuming_start_ns = start_ns;
+		cpu->resuming_state = state;
 		cpu->resuming_reserved_ns = reserved ? woken_ns - start_ns : 0;
 		return;
 	}
@@ -181,13 +184,22 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
  * that program it would overflow the BPF stack, and take the verifier seconds.
  */
 SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev)
+int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev, struct task_struct *next)
 {
 	struct thread *thread = live_thread(prev);
+	struct cpu_state *cpu = this_cpu();
 
-	if (thread)
+	if (thread) {
 		emit_stacks(ctx, RECORD_STACKS, thread, thread->account.since_ns, thread,
 			    config.stack_bytes);
+		thread->futex_owner = read_futex_owner(as_number(prev), regs_address(prev));
+	}
+	if (!cpu || !cpu->resuming_start_ns)
+		return 0;
+	thread = live_thread(next);
+	if (thread)
+		emit_object(ctx, cpu, thread, next, false);
+	cpu->resuming_start_ns = 0;
 	return 0;
 }
 
@@ -255,9 +267,12 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 	if (!cpu || !cpu->resuming_start_ns)
 		return 0;
 
-	struct thread *thread = live_thread(bpf_get_current_task_btf());
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = live_thread(task);
 	__u64 start_ns = cpu->resuming_start_ns;
 
+	if (thread)
+		emit_object(ctx, cpu, thread, task, true);
 	cpu->resuming_start_ns = 0;
 	if (thread) {
 		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread,

@@ -37,6 +37,7 @@ struct thread {
 	struct record_head head;
 	struct account at_cut;
 	__u64 stacks_given_ns;
+	__u64 futex_owner; /* as its wait began, if there is no resume hook to read it later */
 };
 
 struct {

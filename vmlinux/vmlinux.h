@@ -23,6 +23,10 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct list_head {
+	struct list_head *next, *prev;
+};
+
 struct upid {
 	int nr;
 	struct pid_namespace *ns;
@@ -73,6 +77,10 @@ struct sched_entity {
 struct thread_struct {
 	unsigned long fsbase;
 };
+
+struct thread_info {
+	unsigned long flags;
+};
 #else
 struct thread_struct {
 	struct {
@@ -81,14 +89,24 @@ struct thread_struct {
 };
 
 struct thread_info {
+	unsigned long flags;
 	__u64 preempt_count;
+};
+
+struct pt_regs {
+	__s32 syscallno;
 };
 #endif
 
+struct restart_block {
+	struct {
+		__u32 *uaddr;
+		__u32 val, flags;
+	} futex;
+};
+
 struct task_struct {
-#ifndef OFFCPU_x86_64
 	struct thread_info thread_info;
-#endif
 	unsigned int __state;
 	unsigned int flags;
 	int on_cpu;
@@ -107,6 +125,10 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct list_head children, sibling;
+	struct files_struct *files;
+	struct fs_struct *fs;
+	struct restart_block restart_block;
 	struct thread_struct thread;
 };
 

@@ -164,6 +164,11 @@ const struct sampler_options *capture_sampler(const struct capture *capture)
 	return &capture->sampler.options;
 }
 
+bool capture_path(const struct capture *capture, uint64_t key, struct stored_path *path)
+{
+	return tracer_path(capture->tracer, key, path);
+}
+
 enum resume_hook capture_resume_hook(const struct capture *capture)
 {
 	return tracer_resume_hook(capture->tracer);

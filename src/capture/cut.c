@@ -10,6 +10,8 @@ void cut_index(struct cut *cut)
 	while (in.left) {
 		struct cut_thread thread = { .status = cursor_bytes(&in, sizeof(*thread.status)) };
 
+		if (thread.status && thread.status->head.flags & STATUS_OBJECT)
+			thread.object = cursor_bytes(&in, sizeof(*thread.object));
 		if (thread.status && thread.status->head.flags & STATUS_STACKS)
 			thread.stacks = cursor_bytes(&in, sizeof(*thread.stacks));
 		if (thread.stacks)

@@ -6,6 +6,7 @@
 
 struct cut_thread {
 	const struct status_record *status;
+	const struct object_record *object; /* of its open wait, or NULL */
 	const struct stacks_record *stacks; /* of its open wait, without user bytes; or NULL */
 };
 

@@ -15,13 +15,15 @@ static bool tracer_record_is_whole(const void *data, size_t bytes)
 	struct birth_record birth;
 	struct stacks_record stacks;
 
-	switch (cursor_u32(&in)) {
+	switch ((uint16_t)cursor_u32(&in)) {
 	case RECORD_BIRTH:
 		in = cursor_over(data, bytes);
 		cursor_copy(&in, &birth, sizeof(birth));
 		return !in.failed && in.left >= birth.command_bytes;
 	case RECORD_WAIT:
 		return bytes >= sizeof(struct wait_record);
+	case RECORD_OBJECT:
+		return bytes >= sizeof(struct object_record);
 	case RECORD_EXIT:
 		return bytes >= sizeof(struct exit_record);
 	case RECORD_STACKS:

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/common.h"
-#include "bpf/records.h"
+#include "bpf/object.h"
 
 enum message_kind {
 	MESSAGE_TRACER,	     /* one of bpf/records.h */

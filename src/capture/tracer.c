@@ -223,6 +223,11 @@ struct error *tracer_scan(struct tracer *tracer, struct buffer *reports)
 	return got ? error_errno(errno, "cannot list the tasks") : NULL;
 }
 
+bool tracer_path(const struct tracer *tracer, uint64_t key, struct stored_path *path)
+{
+	return !bpf_map_lookup_elem(bpf_map__fd(tracer->bpf->maps.paths), &key, path);
+}
+
 bool tracer_pop_spilled(struct tracer *tracer, struct exit_record *record)
 {
 	return !bpf_map_lookup_and_delete_elem(bpf_map__fd(tracer->bpf->maps.spill), NULL, record);

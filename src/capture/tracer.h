@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "bpf/object.h"
 #include "capture/features.h"
 #include "target/target.h"
 
@@ -29,6 +30,7 @@ must_check struct error *tracer_set_output(struct tracer *tracer, int cpu, int f
 /* Runs the task iterator, and replaces `reports` with its status and stacks records. */
 must_check struct error *tracer_scan(struct tracer *tracer, struct buffer *reports);
 /* Takes one of the exit records that did not fit in a ring. */
+bool tracer_path(const struct tracer *tracer, uint64_t key, struct stored_path *path);
 bool tracer_pop_spilled(struct tracer *tracer, struct exit_record *record);
 
 struct switch_counts {

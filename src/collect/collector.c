@@ -60,6 +60,9 @@ static void take_tracer_record(struct collector *collector, const struct message
 			draft_see_stacks(*draft, record);
 		samples_take_stacks(&collector->period, record);
 		break;
+	case RECORD_OBJECT:
+		samples_take_object(&collector->period, record);
+		break;
 	case RECORD_WAKER:
 		samples_take_waker(&collector->period, record, message->time_ns);
 		break;
@@ -125,6 +128,7 @@ static void look_back(void *context, const struct message *message)
 	const struct exit_record *gone = message->body;
 	const struct wait_record *wait = message->body;
 	const struct stacks_record *stacks = message->body;
+	const struct object_record *object = message->body;
 	uint64_t cut_ns = collector->cut.time_ns;
 
 	if (message->kind != MESSAGE_TRACER)
@@ -133,6 +137,7 @@ static void look_back(void *context, const struct message *message)
 		take_account(collector, head, &gone->at_cut);
 	else if ((head->type == RECORD_EXIT && gone->last.since_ns <= cut_ns) ||
 		 (head->type == RECORD_WAIT && wait->start_ns < cut_ns) ||
+		 (head->type == RECORD_OBJECT && object->wait_start_ns < cut_ns) ||
 		 ((head->type == RECORD_STACKS || head->type == RECORD_WAKER) &&
 		  stacks->wait_start_ns < cut_ns))
 		take_tracer_record(collector, message);
@@ -172,6 +177,8 @@ static struct error *take_cut(struct collector *collector, enum cut_kind kind, u
 		struct tracked *thread = take_account(collector, &reported->status->head,
 						      &reported->status->account);
 
+		if (thread && reported->object)
+			thread->found_open = *reported->object;
 		if (thread && reported->stacks)
 			take_open_stacks(collector, thread, reported->stacks);
 	}
@@ -214,7 +221,7 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	const struct target *target = options->target;
 	struct period *period = &collector->period;
 
-	collector->capture = capture;
+	collector->capture = period->capture = capture;
 	collector->warn = collector->kernel.warn = options->warn;
 	strcpy(collector->overflow.head.thread.comm, MARKER_LOST);
 	period->first = true;
@@ -352,6 +359,12 @@ static void take_answer(void *context, const struct letter *answer)
 
 	if (answer->kind == TELL_COMMAND) {
 		tracked_take_command(&collector->period.threads, answer, collector->polled_ns);
+	} else if (answer->kind == TELL_HOLDER) {
+		struct party_answer holder = *(const struct party_answer *)(answer + 1);
+
+		waited_check_holder(&collector->period, &holder);
+		vec_each(draft, &collector->drafts)
+			draft_take_holder(*draft, &holder);
 	} else if (answer->kind != TELL_FETCHED) {
 		vec_each(draft, &collector->drafts)
 			draft_take_answer(*draft, answer, collector->polled_ns);

@@ -26,6 +26,7 @@ struct pending_stack {
 struct pending {
 	enum entry_kind kind;
 	uint32_t thread; /* of a status */
+	bool awaits_holder;
 	union {
 		struct pending_stack stack;
 		struct sample sample;
@@ -43,6 +44,7 @@ struct draft {
 	uint32_t period;
 	struct inspector *inspector;
 	struct resolver resolver;
+	struct objects objects;
 
 	/* An entry's ticket is its place among all that the draft has had. */
 	VEC(struct pending) entries;
@@ -68,6 +70,7 @@ struct draft *draft_new(uint32_t period, struct recorder *recorder, struct inspe
 	draft->period = period;
 	draft->inspector = inspector;
 	draft->resolver = (struct resolver){ .recorder = recorder, .kernel = kernel };
+	draft->objects = (struct objects){ .period = period, recorder, inspector };
 	vec_push(&draft->slots, EMPTY_STACK);
 	return draft;
 }
@@ -75,6 +78,11 @@ struct draft *draft_new(uint32_t period, struct recorder *recorder, struct inspe
 struct resolver *draft_resolver(struct draft *draft)
 {
 	return &draft->resolver;
+}
+
+struct objects *draft_objects(struct draft *draft)
+{
+	return &draft->objects;
 }
 
 static uint64_t next_ticket(const struct draft *draft)
@@ -205,6 +213,28 @@ void draft_status(struct draft *draft, uint32_t thread, struct thread_status sta
 	vec_push(&draft->entries, (struct pending){ PENDING_STATUS, thread, .status = status });
 }
 
+void draft_ask_for_holder(struct draft *draft, const struct object_record *found)
+{
+	struct object_request request = { draft->period, next_ticket(draft) - 1, *found };
+
+	draft->entries.items[draft->entries.count - 1].awaits_holder =
+		inspector_ask(draft->inspector, ASK_HOLDER, &request, sizeof(request), NULL, 0);
+}
+
+void draft_take_holder(struct draft *draft, const struct party_answer *holder)
+{
+	if (holder->period != draft->period || holder->ticket < draft->first_ticket)
+		return;
+
+	struct pending *entry = &draft->entries.items[holder->ticket - draft->first_ticket];
+	struct sample *wait =
+		entry->kind == PENDING_STATUS ? &entry->status.open_wait : &entry->sample;
+
+	entry->awaits_holder = false;
+	wait->holder = (struct holder){ (uint32_t)holder->id,
+					recorder_string(draft->resolver.recorder, holder->name) };
+}
+
 void draft_mark(struct draft *draft, struct mark mark)
 {
 	vec_push(&draft->entries, (struct pending){ PENDING_MARK, .mark = mark });
@@ -239,6 +269,11 @@ void draft_take_answer(struct draft *draft, const struct letter *answer, uint64_
 		resolver_take_place(&draft->resolver, body);
 	else if (answer->kind == TELL_CHAIN)
 		take_chain(draft, body, now_ns);
+	else if (answer->kind == TELL_OTHER_END)
+		objects_take_party(&draft->objects, body);
+	else if (answer->kind == TELL_NAMES &&
+		 ((const struct names_answer *)body)->place & PLACE_IS_OBJECT)
+		objects_take_symbol(&draft->objects, body);
 	else if (answer->kind == TELL_NAMES)
 		resolver_take_names(&draft->resolver, body);
 	else if (answer->kind == TELL_NAMED)
@@ -313,6 +348,8 @@ void draft_advance(struct draft *draft, uint64_t delivered_ns)
 		if (entry->kind == PENDING_STACK &&
 		    (entry->stack.awaited ? !hung : entry->stack.sure_ns > delivered_ns))
 			break;
+		if (entry->awaits_holder && !hung)
+			break;
 		write_entry(draft, entry, delivered_ns);
 		written++;
 	}
@@ -333,6 +370,7 @@ struct recorder *draft_finish(struct draft *draft)
 		recorder_mark(recorder, draft->last_mark);
 	}
 	resolver_free(&draft->resolver);
+	objects_free(&draft->objects);
 	vec_free(&draft->entries);
 	vec_free(&draft->slots);
 	intern_free(&draft->open_waits);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "collect/inspector.h"
+#include "collect/objects.h"
 #include "collect/resolver.h"
 
 /* A slot that is 0 is given a number at its first use. It is valid in one draft. */
@@ -21,6 +22,7 @@ struct draft *draft_new(uint32_t period, struct recorder *recorder, struct inspe
 /* Writes what is left, with stacks and names as far as they are known, and frees the draft. */
 struct recorder *draft_finish(struct draft *draft);
 struct resolver *draft_resolver(struct draft *draft);
+struct objects *draft_objects(struct draft *draft);
 
 uint32_t draft_stack(struct draft *draft, stack_slot *slot, pid_t pid, uint64_t time_ns,
 		     const struct raw_stacks *raw);
@@ -36,12 +38,15 @@ void draft_see_stacks(struct draft *draft, const struct stacks_record *stacks);
 
 void draft_sample(struct draft *draft, struct sample sample);
 void draft_status(struct draft *draft, uint32_t thread, struct thread_status status);
+/* Has the inspector find the holder for the sample or status that was added last. */
+void draft_ask_for_holder(struct draft *draft, const struct object_record *found);
 void draft_mark(struct draft *draft, struct mark mark);
 /* Adds the last entry, which is written after all the names. */
 void draft_end(struct draft *draft, struct mark mark);
 
 /* Ignores the answers for other periods. */
 void draft_take_answer(struct draft *draft, const struct letter *answer, uint64_t now_ns);
+void draft_take_holder(struct draft *draft, const struct party_answer *holder);
 /* Writes the entries that are ready, given that all records up to `delivered_ns` have been seen. */
 void draft_advance(struct draft *draft, uint64_t delivered_ns);
 

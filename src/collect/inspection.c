@@ -1,6 +1,7 @@
 #include "collect/inspection.h"
 
 #include "base/intern.h"
+#include "collect/parties.h"
 #include "target/proc.h"
 
 /* The namer answers in order, so its answer for this place follows all others of the period. */
@@ -19,6 +20,7 @@ struct inspection {
 	struct namer *namer;
 	VEC(struct period_places) periods; /* those that have not ended */
 	struct buffer *answers;		   /* during a request */
+	struct file_locks file_locks;
 
 	/* Room that each request reuses. */
 	struct call_chain chain;
@@ -57,6 +59,7 @@ void inspection_free(struct inspection *inspection)
 	vec_free(&inspection->chain.frames);
 	vec_free(&inspection->chain_places);
 	vec_free(&inspection->scratch);
+	free(inspection->file_locks.text);
 	free(inspection);
 }
 
@@ -166,6 +169,22 @@ static void read_command(struct inspection *inspection, const struct command_req
 	mail_add(inspection->answers, TELL_COMMAND, request, sizeof(*request), words, bytes);
 }
 
+static void ask_for_symbol(struct inspection *inspection, const struct object_request *request)
+{
+	const struct object_record *found = &request->found;
+	struct code_place place = spaces_find_data(
+		inspection->spaces, (pid_t)found->head.thread.pid, found->futex.call.address);
+
+	if (place.module)
+		namer_ask(inspection->namer, &place,
+			  tag_of(request->period, PLACE_IS_OBJECT | (uint32_t)request->ticket));
+}
+
+static void tell_party(struct buffer *answers, enum letter_kind kind, struct party_answer answer)
+{
+	mail_add(answers, kind, &answer, sizeof(answer), NULL, 0);
+}
+
 static void tell_names(void *context, const struct naming *naming)
 {
 	struct inspection *inspection = context;
@@ -236,6 +255,13 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 		return fetch(inspection, body);
 	case ASK_COMMAND:
 		return read_command(inspection, body);
+	case ASK_SYMBOL:
+		return ask_for_symbol(inspection, body);
+	case ASK_OTHER_END:
+		return tell_party(answers, TELL_OTHER_END, parties_find_other_end(body));
+	case ASK_HOLDER:
+		return tell_party(answers, TELL_HOLDER,
+				  parties_find_holder(body, &inspection->file_locks));
 	case ASK_NAMES:
 		return namer_collect(inspection->namer, tell_names, inspection);
 	case ASK_FLUSH:

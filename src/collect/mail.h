@@ -6,27 +6,32 @@
 
 enum letter_kind {
 	/* Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces. */
-	ASK_LOAD,     /* struct process_request */
-	ASK_FORK,     /* likewise */
-	ASK_EXEC,     /* likewise */
-	ASK_EXIT,     /* likewise */
-	ASK_MAP,      /* struct map_message */
-	ASK_DISTRUST, /* records were lost */
-	ASK_FORGET,   /* requests were dropped, so no address space can be relied on */
-	ASK_UNWIND,   /* struct unwind_request */
-	ASK_FETCH,    /* struct fetch_request */
-	ASK_COMMAND,  /* struct command_request */
-	ASK_NAMES,    /* pass on the names that the namer has found */
-	ASK_FLUSH,    /* also look for the names of generated code, and free unused modules */
-	ASK_END,      /* a uint32_t period, which will ask for no more stacks */
+	ASK_LOAD,      /* struct process_request */
+	ASK_FORK,      /* likewise */
+	ASK_EXEC,      /* likewise */
+	ASK_EXIT,      /* likewise */
+	ASK_MAP,       /* struct map_message */
+	ASK_DISTRUST,  /* records were lost */
+	ASK_FORGET,    /* requests were dropped, so no address space can be relied on */
+	ASK_UNWIND,    /* struct unwind_request */
+	ASK_FETCH,     /* struct fetch_request */
+	ASK_COMMAND,   /* struct command_request */
+	ASK_SYMBOL,    /* struct object_request, answered with TELL_NAMES */
+	ASK_OTHER_END, /* struct object_request */
+	ASK_HOLDER,    /* likewise */
+	ASK_NAMES,     /* pass on the names that the namer has found */
+	ASK_FLUSH,     /* also look for the names of generated code, and free unused modules */
+	ASK_END,       /* a uint32_t period, which will ask for no more stacks */
 
 	/* Answers. Those up to TELL_NAMED start with the number of their period. */
-	TELL_PLACE,   /* struct place_answer */
-	TELL_CHAIN,   /* struct chain_answer */
-	TELL_NAMES,   /* struct names_answer */
-	TELL_NAMED,   /* the period has had all its names */
-	TELL_FETCHED, /* a stacks_record, with its user bytes */
-	TELL_COMMAND, /* the command_request, then the arguments: one byte too many if cut */
+	TELL_PLACE,	/* struct place_answer */
+	TELL_CHAIN,	/* struct chain_answer */
+	TELL_NAMES,	/* struct names_answer */
+	TELL_OTHER_END, /* struct party_answer */
+	TELL_HOLDER,	/* likewise */
+	TELL_NAMED,	/* the period has had all its names */
+	TELL_FETCHED,	/* a stacks_record, with its user bytes */
+	TELL_COMMAND,	/* the command_request, then the arguments: one byte too many if cut */
 };
 
 struct process_request {
@@ -56,6 +61,22 @@ struct fetch_request {
 	uint64_t stack_bytes;
 };
 
+struct object_request {
+	uint32_t period;
+	uint64_t ticket; /* comes back in the answer */
+	struct object_record found;
+};
+
+struct party_answer {
+	uint32_t period;
+	pid_t id; /* a tid for a futex's holder, else a pid; or 0 */
+	uint64_t ticket;
+	char name[COMM_BYTES];
+	struct record_head waiter;
+	uint32_t inner_tid; /* a futex's owner as it was read, which may be anything */
+	uint32_t unused;
+};
+
 /* A place in code that is new to the period. Places are numbered from 0 as they are told. */
 struct place_answer {
 	uint32_t period;
@@ -65,6 +86,8 @@ struct place_answer {
 };
 
 #define PLACE_UNMAPPED UINT32_MAX
+/* Beside a request's ticket, in the names of a lock. Their function_start is its offset. */
+#define PLACE_IS_OBJECT 0x80000000U
 
 struct chain_answer {
 	uint32_t period;

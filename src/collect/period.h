@@ -8,6 +8,7 @@ struct period {
 	struct draft *draft; /* NULL between periods */
 	stack_slot slot;     /* for a stack that only the next sample uses */
 	struct tracked_table threads;
+	struct capture *capture;
 	uint64_t start_ns;
 	bool first;
 	bool stacks_come_first; /* there is no resume hook, so they are sent as a wait begins */
@@ -49,6 +50,7 @@ void totals_restart(struct tracked *thread, uint64_t at_ns);
 /* samples.c: kept waits and on-CPU samples. */
 
 void samples_take_wait(struct period *period, const struct wait_record *wait);
+void samples_take_object(struct period *period, const struct object_record *found);
 void samples_take_stacks(struct period *period, const struct stacks_record *stacks);
 void samples_take_waker(struct period *period, const struct stacks_record *stacks,
 			uint64_t time_ns);
@@ -61,3 +63,14 @@ void samples_take_open_stacks(struct period *period, struct tracked *thread,
 void samples_take_fetched(struct period *period, const struct stacks_record *stacks);
 /* Records a wait whose stacks never came, as lost. */
 void samples_give_up_waiting(struct period *period, struct tracked *thread);
+
+/* waited.c: a wait's object, holder, and the flags that its system call implies. */
+
+void waited_describe(struct period *period, struct tracked *thread, struct sample *sample);
+void waited_describe_open(struct period *period, const struct tracked *thread, struct sample *wait);
+/* Right after the wait is added to the draft: asks for a holder that only the inspector can find.
+ */
+void waited_finish(struct period *period, const struct tracked *thread);
+void waited_finish_open(struct period *period, const struct tracked *thread);
+/* Completes an answer whose owner is not in /proc: it has exited, or is in a container. */
+void waited_check_holder(struct period *period, struct party_answer *answer);

@@ -7,6 +7,8 @@ enum kernel_role {
 	ROLE_HOOK,	/* calls our BPF programs */
 	ROLE_INTERRUPT, /* the next frame is where it interrupted, not a return address */
 	ROLE_HANDLER,	/* the frames outside it are those of the thread that was interrupted */
+	ROLE_WAKE,	/* wakes one given task */
+	ROLE_TIMER,	/* if it does that itself, and not through a wait queue, a limit ran out */
 	ROLE_EXEC,	/* the user registers belong to an address space that is gone */
 };
 
@@ -21,6 +23,11 @@ static const struct {
 	{ "el1h_64_irq", ROLE_INTERRUPT },
 	{ "load_elf_binary", ROLE_EXEC },
 	{ "begin_new_exec", ROLE_EXEC },
+	{ "try_to_wake_up", ROLE_WAKE },
+	{ "wake_up_process", ROLE_WAKE },
+	{ "hrtimer_wakeup", ROLE_TIMER },
+	{ "process_timeout", ROLE_TIMER },
+	{ "call_timer_fn", ROLE_TIMER },
 	{ "trace_call_bpf", ROLE_HOOK },
 	{ "kprobe_", ROLE_HOOK },
 	{ "handle_softirqs", ROLE_HANDLER },
@@ -177,6 +184,20 @@ uint32_t resolver_interrupt_stack(struct resolver *resolver, const struct raw_st
 		stack = recorder_stack(resolver->recorder, stack,
 				       kernel_frame(resolver, kernel.indexes[i]));
 	return stack;
+}
+
+bool resolver_is_timeout(struct resolver *resolver, const struct raw_stacks *raw)
+{
+	struct kernel_chain kernel;
+
+	read_kernel_chain(resolver, raw, &kernel);
+	for (size_t i = kernel.first; i < kernel.count; i++) {
+		enum kernel_role role = resolver->kernel_frames.items[kernel.indexes[i]].role;
+
+		if (role != ROLE_WAKE)
+			return role == ROLE_TIMER;
+	}
+	return false;
 }
 
 uint32_t resolver_marker_stack(struct resolver *resolver, const char *marker)

@@ -39,6 +39,8 @@ uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answe
 uint32_t resolver_join(struct resolver *resolver, uint32_t user_stack, uint32_t kernel_part);
 /* Only the frames of the interrupt that the stack is in, or EMPTY_STACK if none shows. */
 uint32_t resolver_interrupt_stack(struct resolver *resolver, const struct raw_stacks *raw);
+/* Whether a waker's stack is that of a timer which ends a wait at its time limit. */
+bool resolver_is_timeout(struct resolver *resolver, const struct raw_stacks *raw);
 /* A stack of one frame, such as MARKER_LOST. */
 uint32_t resolver_marker_stack(struct resolver *resolver, const char *marker);
 

@@ -32,6 +32,9 @@ void samples_take_waker(struct period *period, const struct stacks_record *stack
 				    time_ns, &RAW_STACKS_OF(stacks));
 	}
 	thread->waker = waker;
+	thread->waker_is_timeout =
+		waker.kind == WAKER_INTERRUPT &&
+		resolver_is_timeout(period_resolver(period), &RAW_STACKS_OF(stacks));
 	thread->waker_start_ns = stacks->wait_start_ns;
 }
 
@@ -67,7 +70,9 @@ static void record_wait(struct period *period, struct tracked *thread, struct wa
 	};
 
 	sample.waker = waker_of(period, thread);
+	waited_describe(period, thread, &sample);
 	draft_sample(period->draft, sample);
+	waited_finish(period, thread);
 	thread->awaiting_stacks = false;
 	thread->recorded_start_ns = wait->start_ns;
 	thread->unchanged = false;
@@ -107,6 +112,19 @@ void samples_give_up_waiting(struct period *period, struct tracked *thread)
 							 period_resolver(period), MARKER_LOST) });
 }
 
+static void record_with_early_stacks(struct period *period, struct tracked *thread)
+{
+	const struct wait_record *wait = &thread->wait;
+	const struct stacks_record *stacks = early_stacks(thread, wait->start_ns);
+
+	/* A new thread waits for a CPU before it has ever switched out. */
+	if (stacks)
+		record_wait(period, thread, resolve(period, &period->slot, stacks, wait->end_ns));
+	else if (wait->start_ns == wait->head.born_ns)
+		record_wait(period, thread, (struct wait_stack){ .stack = EMPTY_STACK });
+	samples_give_up_waiting(period, thread);
+}
+
 void samples_take_wait(struct period *period, const struct wait_record *wait)
 {
 	struct tracked *thread = tracked_get(&period->threads, &wait->head);
@@ -117,17 +135,19 @@ void samples_take_wait(struct period *period, const struct wait_record *wait)
 	samples_give_up_waiting(period, thread);
 	thread->wait = *wait;
 	thread->awaiting_stacks = true;
-	if (!period->stacks_come_first)
+	if (period->stacks_come_first && !(wait->head.flags & WAIT_HAS_OBJECT))
+		record_with_early_stacks(period, thread);
+}
+
+void samples_take_object(struct period *period, const struct object_record *found)
+{
+	struct tracked *thread = tracked_by_key(&period->threads, found->head.thread.key);
+
+	if (!thread || !thread->awaiting_stacks || thread->wait.start_ns != found->wait_start_ns)
 		return;
-
-	const struct stacks_record *stacks = early_stacks(thread, wait->start_ns);
-
-	/* A new thread waits for a CPU before it has ever switched out. */
-	if (stacks)
-		record_wait(period, thread, resolve(period, &period->slot, stacks, wait->end_ns));
-	else if (wait->start_ns == wait->head.born_ns)
-		record_wait(period, thread, (struct wait_stack){ .stack = EMPTY_STACK });
-	samples_give_up_waiting(period, thread);
+	thread->found = *found;
+	if (period->stacks_come_first)
+		record_with_early_stacks(period, thread);
 }
 
 void samples_take_stacks(struct period *period, const struct stacks_record *stacks)

@@ -151,7 +151,11 @@ void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns,
 	for (int state = 0; state < STATE_COUNT; state++)
 		status.ns[state] = minus_or_zero(now.ns[state], thread->base.ns[state]);
 	add_open_wait(period, thread, now.at_ns, &status);
+	if (status.has_open_wait)
+		waited_describe_open(period, thread, &status.open_wait);
 	draft_status(period->draft, period_thread_id(period, thread), status);
+	if (status.has_open_wait)
+		waited_finish_open(period, thread);
 	write_lost(period, thread, &now);
 	thread->written = now;
 	thread->unchanged = true;

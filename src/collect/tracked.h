@@ -48,6 +48,11 @@ struct tracked {
 
 	uint64_t waker_start_ns; /* of the wait that `waker` ended */
 	struct waker waker;
+	bool waker_is_timeout; /* the timer of the wait's own time limit */
+
+	/* What its last wait was on, and the one that a cut last found it in. */
+	struct object_record found;
+	struct object_record found_open;
 
 	/* The one set of events whose samples count; see sample_message. */
 	uint32_t sample_generation;

@@ -100,6 +100,8 @@ uint64_t module_name(const struct code_place *place, struct source_names *found)
 {
 	if (!place->module || !place->module->source)
 		return place->address;
+	if (place->is_data)
+		return file_names_find_lock(&place->module->names, place->address, found);
 	return file_names_find(&place->module->names, place->address, found);
 }
 

@@ -43,6 +43,7 @@ struct code_place {
 	 */
 	uint64_t address;
 	uint64_t version; /* tells apart generated functions that used one address in turn */
+	bool is_data;	  /* the place of a lock, and not of code */
 };
 
 void module_init(struct module *module, struct file_pool *pool, uint64_t id, const char *path);
@@ -63,7 +64,8 @@ void module_hold(struct module *module);
 /* Any thread may call this. */
 void module_release(struct module *module);
 
-/* As file_names_find, for code that is not generated. For the naming thread, on a held module. */
+/* As file_names_find or file_names_find_lock, for code that is not generated. For the naming
+ * thread, on a held module. */
 uint64_t module_name(const struct code_place *place, struct source_names *found);
 
 /* Reads the names that have been published for generated code since the last call. */

@@ -367,6 +367,29 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 		remove_process(spaces, pid);
 }
 
+static bool holds_data(const struct module *module, uint64_t address)
+{
+	vec_each(segment, &module->image.segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    address - segment->p_vaddr < segment->p_memsz)
+			return true;
+	return false;
+}
+
+/* Only code is followed, but a file's variables lie at a fixed distance from its code. */
+struct code_place spaces_find_data(struct spaces *spaces, pid_t pid, uint64_t address)
+{
+	struct process *process = find_process(spaces, pid);
+
+	if (!process)
+		return (struct code_place){ 0 };
+	vec_each(mapping, &process->mappings.all)
+		if (mapping->module && holds_data(mapping->module, address - mapping->bias))
+			return (struct code_place){ mapping->module, address - mapping->bias,
+						    .is_data = true };
+	return (struct code_place){ 0 };
+}
+
 void spaces_trim(struct spaces *spaces)
 {
 	hash_each(process, spaces->processes) {

@@ -38,5 +38,8 @@ void spaces_forget(struct spaces *spaces);
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
 		   struct call_chain *chain);
 
+/* Has no module unless the address is among the variables of a file that the process runs. */
+struct code_place spaces_find_data(struct spaces *spaces, pid_t pid, uint64_t address);
+
 /* Lets go of the modules that are no longer needed. Call it about once a second. */
 void spaces_trim(struct spaces *spaces);

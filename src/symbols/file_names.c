@@ -16,8 +16,9 @@ static void load_symbols(struct file_names *names, struct symbols *symbols,
 			 const struct image *image, int fd)
 {
 	symbols_load(symbols, image, fd);
-	if (charge(names,
-		   symbols->ranges.all.capacity * sizeof(struct range) + symbols->names.count))
+	if (charge(names, (symbols->ranges.all.capacity + symbols->variables.all.capacity) *
+					  sizeof(struct range) +
+				  symbols->names.count))
 		return;
 	symbols_free(symbols);
 	*symbols = (struct symbols){ 0 };
@@ -104,6 +105,36 @@ uint64_t file_names_find(struct file_names *names, uint64_t address, struct sour
 		return address;
 	found->all.count = first;
 	return find_function_start(names, address);
+}
+
+/* Whether a variable of this size, with a futex word there, is just one of the C library's locks.
+ */
+static bool is_whole_lock(uint64_t bytes, uint64_t offset)
+{
+	bool condition = bytes == 48 && (offset == 32 || offset == 40);
+	bool rwlock = bytes == 56 && offset <= 12;
+	bool musl_mutex = bytes == 40 && offset == 4;
+
+	return condition || rwlock || musl_mutex;
+}
+
+uint64_t file_names_find_lock(struct file_names *names, uint64_t address,
+			      struct source_names *found)
+{
+	struct range extent;
+
+	if (!names->loaded)
+		load(names);
+
+	const char *symbol =
+		symbols_find_variable(&names->symbols, address, &extent)
+			?: symbols_find_variable(&names->debug_symbols, address, &extent);
+
+	if (!symbol)
+		return 0;
+	vec_push(&found->all, (struct source_name){
+				      .function = spellings_of_symbol(&names->spellings, symbol) });
+	return is_whole_lock(extent.bytes, address - extent.start) ? 0 : address - extent.start;
 }
 
 void file_names_free(struct file_names *names)

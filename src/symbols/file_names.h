@@ -26,4 +26,7 @@ struct file_names {
  * unwind table tells that.
  */
 uint64_t file_names_find(struct file_names *names, uint64_t address, struct source_names *found);
+/* Appends the variable that holds a futex word, if any, and returns the offset to show with it. */
+uint64_t file_names_find_lock(struct file_names *names, uint64_t address,
+			      struct source_names *found);
 void file_names_free(struct file_names *names);

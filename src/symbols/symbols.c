@@ -12,6 +12,7 @@ struct candidate {
 	uint32_t length;      /* without the @version */
 	uint16_t underscores; /* at the start */
 	bool local;
+	bool variable;
 };
 
 struct candidates {
@@ -28,6 +29,13 @@ static bool is_function(const Elf64_Sym *symbol)
 	/* Assembly that gives a size does not always give a type. */
 	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
 	       symbol->st_size && symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+/* Only one that can hold a lock is of use. */
+static bool is_variable(const Elf64_Sym *symbol)
+{
+	return ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size >= sizeof(int) &&
+	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
 }
 
 static uint16_t count_underscores(const char *name, size_t length)
@@ -52,7 +60,8 @@ static char *add_table(struct candidates *candidates, const Elf64_Shdr *table,
 		const char *name, *version;
 		size_t length;
 
-		if (!is_function(symbol) || symbol->st_name >= string_table->sh_size)
+		if (!(is_function(symbol) || is_variable(symbol)) ||
+		    symbol->st_name >= string_table->sh_size)
 			continue;
 		name = strings + symbol->st_name;
 		length = strnlen(name, MAX_NAME_BYTES);
@@ -69,7 +78,8 @@ static char *add_table(struct candidates *candidates, const Elf64_Shdr *table,
 		vec_push(&candidates->all,
 			 (struct candidate){ name, (uint32_t)length,
 					     count_underscores(name, length),
-					     ELF64_ST_BIND(symbol->st_info) == STB_LOCAL });
+					     ELF64_ST_BIND(symbol->st_info) == STB_LOCAL,
+					     is_variable(symbol) });
 	}
 	return strings;
 }
@@ -110,8 +120,8 @@ static void keep_best_aliases(struct symbols *symbols, const struct candidates *
 		if (i + 1 < count && range[1].start == range->start &&
 		    range[1].bytes == range->bytes)
 			continue;
-		ranges_add(&symbols->ranges, range->start, range->bytes,
-			   (uint32_t)symbols->names.count);
+		ranges_add(best->variable ? &symbols->variables : &symbols->ranges, range->start,
+			   range->bytes, (uint32_t)symbols->names.count);
 		buffer_add(&symbols->names, best->name, best->length);
 		buffer_add(&symbols->names, "", 1);
 		best = NULL;
@@ -141,6 +151,7 @@ void symbols_load(struct symbols *symbols, const struct image *image, int fd)
 void symbols_free(struct symbols *symbols)
 {
 	vec_free(&symbols->ranges.all);
+	vec_free(&symbols->variables.all);
 	vec_free(&symbols->names);
 }
 
@@ -149,4 +160,15 @@ const char *symbols_find(const struct symbols *symbols, uint64_t address)
 	const struct range *range = ranges_find(&symbols->ranges, address);
 
 	return range ? (const char *)symbols->names.items + range->value : NULL;
+}
+
+const char *symbols_find_variable(const struct symbols *symbols, uint64_t address,
+				  struct range *extent)
+{
+	const struct range *range = ranges_find(&symbols->variables, address);
+
+	if (!range)
+		return NULL;
+	*extent = *range;
+	return (const char *)symbols->names.items + range->value;
 }

@@ -18,11 +18,13 @@ enum source_id {
 
 static size_t tracer_record_bytes(const void *body)
 {
-	switch (*(const uint32_t *)body) {
+	switch (*(const uint16_t *)body) {
 	case RECORD_BIRTH:
 		return sizeof(struct birth_record);
 	case RECORD_WAIT:
 		return sizeof(struct wait_record);
+	case RECORD_OBJECT:
+		return sizeof(struct object_record);
 	case RECORD_EXIT:
 		return sizeof(struct exit_record);
 	default:
@@ -131,8 +133,8 @@ void fuzz_make_seeds(seed_list *seeds)
 {
 	static const uint32_t sideband[] = { PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_EXIT,
 					     PERF_RECORD_LOST, PERF_RECORD_THROTTLE };
-	static const uint64_t tracer[] = { RECORD_BIRTH, RECORD_WAIT, RECORD_EXIT, RECORD_STACKS,
-					   RECORD_WAKER };
+	static const uint64_t tracer[] = { RECORD_BIRTH,  RECORD_WAIT,	RECORD_EXIT,
+					   RECORD_STACKS, RECORD_WAKER, RECORD_OBJECT };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sideband); i++)
 		add_seed(seeds, sideband[i], (uint64_t[4]){ 1, 0x1000, 0x1000 });

@@ -29,6 +29,11 @@ const struct sampler_options *capture_sampler(const struct capture *capture)
 	return &capture->sampler;
 }
 
+bool capture_path(const struct capture *capture, uint64_t key, struct stored_path *path)
+{
+	return false;
+}
+
 enum resume_hook capture_resume_hook(const struct capture *capture)
 {
 	return capture->resume_hook;
