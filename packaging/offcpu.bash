@@ -45,7 +45,7 @@ _offcpu_value() {
 	--state) _offcpu_list 'running runnable sleeping uninterruptible stopped off' "$2" ;;
 	--weight) _offcpu_offer -W 'time waits' -- "$2" ;;
 	-d | --duration | --every | -F | --frequency | --threshold | --stack-size | --buffer-size) ;;
-	--thread | --min-wait | --max-wait | --from | --to | --label) ;;
+	--thread | --top | --min-wait | --max-wait | --from | --to | --label) ;;
 	--idle | --not-idle) ;;
 	*) return 1 ;;
 	esac
@@ -57,7 +57,7 @@ _offcpu_options() {
 		--frequency --event --threshold --sampler --per-thread --stack-size --buffer-size
 		--resume-hook --no-arguments'
 	local view='--output --format --state --thread --min-wait --max-wait --from --to --wakers
-		--objects --critical-path --hide-idle --idle --not-idle --lines --weight'
+		--objects --critical-path --hide-idle --idle --not-idle --top --lines --weight'
 	local options='--verbose --help --version'
 
 	case $1 in

@@ -37,6 +37,7 @@ view=(
 	'--hide-idle[leave out threads that are waiting for work]'
 	'*--idle=[waits under this frame or on this object are idle]:glob:'
 	'*--not-idle=[waits under this frame or on this object are not idle]:glob:'
+	'--top=[this many findings of each kind in the summary]:count:'
 	'--lines[add file and line to each frame]'
 	'--weight=[what the number of a stack means]:weight:(time waits)'
 )

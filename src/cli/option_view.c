@@ -95,6 +95,11 @@ static struct error *set_objects(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_top(const struct option_use *use)
+{
+	return units_parse_count(use->spelling, use->text, 1, 500, &use->options->view.top);
+}
+
 static struct error *set_hide_idle(const struct option_use *use)
 {
 	use->options->view.hide_idle = true;
@@ -209,6 +214,8 @@ static const struct option_info rows[] = {
 		.help = "Such waits are not idle; repeatable" },
 	{ 0, "critical-path", NULL, FOR_VIEWS, set_critical_path,
 		.help = "Show only what the end of the command, or of one --thread, had to wait for" },
+	{ 0, "top", "N", FOR_VIEWS, set_top,
+		.help = "N findings of each kind in the summary, in as many lines as they take" },
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
 		.help = "Add file and line to each frame" },
 	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,

@@ -111,6 +111,10 @@ void notes_make(const struct recording *recording, const struct view *view,
 		note_path(recording, tally->path, notes);
 	note_incomplete(recording, notes);
 	note_losses(mark, tally, notes);
+	if (mark->skipped_children)
+		note(notes, "-p left out %s child process%s that already ran. Add --tree.",
+		     units_count(mark->skipped_children).text,
+		     mark->skipped_children == 1 ? "" : "es");
 	note_stacks(tally, notes);
 	note_view(view, tally, notes);
 

@@ -2,204 +2,409 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "export/route_text.h"
-#include "profile/labels.h"
-#include "profile/rounding.h"
+#include "export/brief.h"
+#include "export/phrases.h"
 
-/* Less of the waiting than this is no cause worth naming, unless it is the first. */
+/* So many findings of one topic are told, unless --top says otherwise. */
+#define USUAL_TOP 5
+/* Less than this share of its threads' time, or of the recording's length, is not worth telling. */
 #define LEAST_SHARE 0.01
-#define IDLE_SITES 2
+/* Every thread waits a little for a CPU. */
+#define LEAST_QUEUE_SHARE 0.05
+#define LEAST_STALL_NS (10 * (int64_t)NS_PER_MS)
+#define LEAST_QUEUE_STALL_NS (50 * (int64_t)NS_PER_MS)
+/* A stall is unusual at this many times the median of its kind. */
+#define UNUSUAL_FACTOR 3
+/* An object with this share of a site's waiting is named in the headline. */
+#define SOLE_OBJECT_SHARE 0.95
 
-static const char *doing(enum reason reason)
+static size_t top(const struct teller *teller)
 {
-	static const char *const phrases[REASON_COUNT] = {
-		[REASON_NONE] = "runs",
-		[REASON_FUTEX] = "waits on a futex",
-		[REASON_TIMER] = "sleeps on a timer",
-		[REASON_POLL] = "waits in poll",
-		[REASON_DISK] = "waits for the disk",
-		[REASON_NETWORK] = "waits for the network",
-		[REASON_PIPE] = "waits on a pipe",
-		[REASON_CHILD] = "waits for a child",
-		[REASON_SIGNAL] = "waits for a signal",
-		[REASON_PAGE_FAULT] = "waits in a page fault",
-		[REASON_MEMORY] = "waits for memory to be freed",
-		[REASON_KERNEL_LOCK] = "waits for a kernel lock",
-		[REASON_FILE_LOCK] = "waits for a file lock",
-		[REASON_STOPPED] = "is stopped",
-		[REASON_PREEMPTED] = "waits for a CPU, preempted",
-		[REASON_WOKEN] = "waits for a CPU once woken",
-		[REASON_THROTTLED] = "is throttled by its cgroup's CPU limit",
-		[REASON_OTHER] = "waits",
-	};
-
-	return phrases[reason];
+	return teller->report->view->top ?: USUAL_TOP;
 }
 
-/* " in ROUTE", or nothing. */
-static char *where(const struct report *report, const struct route *route)
+/* Whoever asks for so many findings, or for certain waits, wants the small ones too. */
+static bool wants_small(const struct teller *teller)
 {
-	autofree char *text = report_route(report, route);
+	const struct view *view = teller->report->view;
 
-	return xasprintf("%s%s", *text ? " in " : "", text);
+	return view->top || view->states != ALL_STATES || view_filters_waits(view);
 }
 
-static char *make_figures(const struct site *site)
+static void add_section(struct prose *prose, struct section section, char *heading)
 {
-	const char *about = site->estimated ? "~" : "";
-
-	if (!site->max_ns)
-		return xstrdup("no wait was kept");
-	if (site->waits <= 0)
-		return xasprintf("began in an earlier period, max %s%s", about,
-				 units_duration((double)site->max_ns).text);
-	return xasprintf("%s%s, median %s%s, p99 %s%s, max %s%s", about,
-			 units_counted(round_weight(site->waits), "wait").text, about,
-			 units_duration((double)site->median_ns).text, about,
-			 units_duration((double)site->p99_ns).text, about,
-			 units_duration((double)site->max_ns).text);
+	section.heading = heading;
+	if (section.findings.count)
+		vec_push(&prose->sections, section);
+	else
+		free(heading);
 }
 
-static char *make_waking(const struct report *report, const struct site *site)
+static char *headline(const struct teller *teller, const char *who, enum reason reason, bool lock,
+		      uint32_t object)
 {
-	if (!site->waker)
-		return NULL;
+	autofree char *action = phrase_doing(teller, reason, lock, object);
 
-	autofree char *share = site->waker_share < 0.9
-				       ? xasprintf(" (%s)", units_share(site->waker_share, 1).text)
-				       : xstrdup("");
-
-	/* An interrupt's label says as much as its frames. */
-	autofree char *stack =
-		text_starts(site->waker, "[irq:") ? NULL : where(report, &site->waker_stack);
-
-	return xasprintf("woken by %s%s%s", site->waker, share, stack ?: "");
+	return xasprintf("%s %s", who, action);
 }
 
-static char *make_meanwhile(const struct report *report, const struct site *site)
+static char *lock_headline(const struct teller *teller, const char *who, uint32_t object)
 {
-	if (!site->chain_length)
-		return NULL;
+	bool of_file = recording_object(teller->report->recording, object)->kind == OBJECT_FILE;
 
-	const struct chain_link *root = &site->chain[site->chain_length - 1];
-	autofree char *through =
-		site->chain_length > 1
-			? xasprintf(", via %s", report_group(report, site->chain[0].group))
-			: xstrdup("");
-	autofree char *stack = where(report, &root->stack);
-
-	return xasprintf("root cause%s: %s %s (%s)%s", through, report_group(report, root->group),
-			 doing(root->reason), units_share(root->share, 1).text, stack);
+	return headline(teller, who, of_file ? REASON_FILE_LOCK : REASON_FUTEX, true, object);
 }
 
-static struct told_site make_cause(const struct report *report, const struct site *site)
+static char *one_thread(const struct teller *teller, uint32_t index)
 {
-	const char *name = report_group(report, site->group);
-	autofree char *stack = report_route(report, &site->stack);
-	bool is_user_lock =
-		site->lock && (site->reason == REASON_FUTEX || site->reason == REASON_POLL);
+	const struct thread *thread = report_thread(teller->report, index);
 
-	return (struct told_site){
-		.site = site,
-		.share = site->ns / report->findings.waiting_ns,
-		.headline = is_user_lock ? xasprintf("%s waits for a lock (%s)", name,
-						     reason_name(site->reason))
-					 : xasprintf("%s %s", name, doing(site->reason)),
-		.figures = make_figures(site),
-		.waiting = *stack ? xasprintf("in %s", stack) : xstrdup(""),
-		.waking = make_waking(report, site),
-		.meanwhile = make_meanwhile(report, site),
-	};
+	return xasprintf("%s (tid %u)", report_thread_name(teller->report, thread->last.name),
+			 thread->tid);
 }
 
-/* Extends the text with a site, named by the caller of the library function that waits. */
-static void list_idle_site(const struct report *report, const struct site *site,
-			   const struct site *first, char **text)
+static void tell_deadlock(const struct teller *teller, const struct deadlock *deadlock,
+			  struct prose *prose)
 {
-	autofree char *before = *text;
-	struct step step = site->stack.steps[site->stack.count > 1];
-	autofree char *place = site->stack.count ? step_text(report->recording, step, false) : NULL;
-	bool same_threads = site != first && site->group == first->group;
+	struct section section = { .topic = TOPIC_DEADLOCK };
+	size_t all = teller->report->findings.deadlocks.count;
 
-	*text = xasprintf("%s%s%s in %s (%s)", before,
-			  site == first	 ? " "
-			  : same_threads ? ","
-					 : "; ",
-			  same_threads ? "" : report_group(report, site->group),
-			  place ?: MARKER_UNKNOWN, units_duration(site->ns).text);
-}
+	for (size_t i = 0; i < MIN(deadlock->cycle.count, MAX(top(teller), USUAL_TOP)); i++) {
+		const struct blocked *link = &deadlock->cycle.items[i];
+		autofree char *who = one_thread(teller, link->thread);
+		struct told *told = vec_push(
+			&section.findings,
+			(struct told){ .headline = lock_headline(teller, who, link->object) });
 
-/* The site with most waits, where work really arrives, comes first. Then comes the longest. */
-static char *make_idle(const struct report *report)
-{
-	const struct tally *tally = &report->tally;
-	double idle_ns = tally->idle_ns + tally->hidden_ns;
-	struct units_text share = units_share(idle_ns, tally->total_ns + tally->hidden_ns);
-	const struct site *busiest = NULL;
-	size_t listed = 1;
-
-	vec_each(site, &report->findings.sites)
-		if (site->idle && (!busiest || site->waits > busiest->waits))
-			busiest = site;
-	if (idle_ns <= 0)
-		return NULL;
-
-	char *text = xasprintf("%s (%s) waiting for work%s", units_duration(idle_ns).text,
-			       share.text, busiest ? ":" : ", hidden");
-
-	if (!busiest)
-		return text;
-	list_idle_site(report, busiest, busiest, &text);
-	vec_each(site, &report->findings.sites)
-		if (site->idle && site != busiest && listed++ < IDLE_SITES)
-			list_idle_site(report, site, busiest, &text);
-	return text;
-}
-
-static char *make_stuck(const struct report *report)
-{
-	const struct stuck *stuck = report->findings.stuck.items;
-	size_t others = 0;
-
-	if (!report->findings.stuck.count)
-		return NULL;
-	for (size_t i = 1; i < report->findings.stuck.count; i++)
-		others += stuck[i].threads;
-
-	autofree char *more = others ? xasprintf(" and %zu more", others) : xstrdup("");
-	autofree char *stack = report_route(report, &stuck->stack);
-
-	return xasprintf("%s (%s)%s on a lock for %s%s, in %s",
-			 units_counted(stuck->threads, "thread").text,
-			 report_group(report, stuck->group), more,
-			 stuck->throughout ? "the whole recording" : "the last ",
-			 stuck->throughout ? "" : units_duration((double)stuck->ns).text, stack);
-}
-
-void prose_make(const struct report *report, struct prose *prose)
-{
-	report_await_findings(report);
-	*prose = (struct prose){ .idle = make_idle(report), .stuck = make_stuck(report) };
-	vec_each(site, &report->findings.sites) {
-		bool matters =
-			site->ns >
-			(prose->causes.count ? LEAST_SHARE * report->findings.waiting_ns : 0);
-
-		if (!site->idle && matters && prose->causes.count < MAX_TOLD_SITES)
-			vec_push(&prose->causes, make_cause(report, site));
+		tell_stack(teller, &link->stack, told);
+		tell_holder(teller, link->holder, link->object, false, told);
 	}
+
+	autofree char *which = all > 1 ? xasprintf(" (one of %zu)", all) : NULL;
+	autofree char *cycle =
+		deadlock->cycle.count > 1
+			? xasprintf("%zu threads wait for one another", deadlock->cycle.count)
+			: xstrdup("a thread waits for a lock that it holds");
+	autofree char *behind =
+		deadlock->bystanders
+			? xasprintf(", with %s stuck behind",
+				    units_counted(deadlock->bystanders, "more thread").text)
+			: NULL;
+
+	add_section(prose, section,
+		    xasprintf("Deadlock%s: %s%s", which ?: "", cycle, behind ?: ""));
+}
+
+/* As far as both go, up to the first function of the program's own. */
+static bool same_place(const struct route *a, const struct route *b)
+{
+	for (uint32_t i = 0; i < MIN(a->count, b->count); i++) {
+		if (a->steps[i].frame != b->steps[i].frame || a->steps[i].nth != b->steps[i].nth)
+			return false;
+		if (a->steps[i].role == ROLE_OWN)
+			break;
+	}
+	return true;
+}
+
+static uint32_t main_object(const struct site *site)
+{
+	return site->objects.largest.count ? site->objects.largest.items[0].object : NO_OBJECT;
+}
+
+static bool same_object(const struct teller *teller, uint32_t a, uint32_t b)
+{
+	return recording_object(teller->report->recording, a)->name ==
+	       recording_object(teller->report->recording, b)->name;
+}
+
+/* Most of the site's time is that of these stuck threads, so the two are one finding. */
+static bool is_stuck_at(const struct teller *teller, const struct stuck *stuck,
+			const struct site *site)
+{
+	return site->group == stuck->group && !site->idle &&
+	       same_place(&site->stack, &stuck->stack) &&
+	       same_object(teller, main_object(site), stuck->object) &&
+	       (double)stuck->ns * (double)stuck->threads > site->ns / 2;
+}
+
+static struct told tell_stuck_group(const struct teller *teller, const struct stuck *stuck)
+{
+	autofree char *who = phrase_threads(teller, stuck->group, stuck->threads);
+	struct told told = {
+		.amount = stuck->throughout ? xstrdup("all the time")
+					    : xasprintf("the last %s",
+							units_duration((double)stuck->ns).text),
+		.headline = lock_headline(teller, who, stuck->object),
+	};
+
+	tell_stack(teller, &stuck->stack, &told);
+	tell_holder(teller, stuck->holder, stuck->object, stuck->holder_ended, &told);
+	vec_each(site, &teller->report->findings.sites)
+		if (is_stuck_at(teller, stuck, site) && tell_causes(teller, &site->causes, &told))
+			break;
+	return told;
+}
+
+static void tell_stuck(const struct teller *teller, struct prose *prose)
+{
+	struct section section = { .topic = TOPIC_STUCK };
+	size_t threads = 0;
+
+	vec_each(stuck, &teller->report->findings.stuck) {
+		if (stuck->deadlocked)
+			continue;
+		threads += stuck->threads;
+		if (section.findings.count < top(teller))
+			vec_push(&section.findings, tell_stuck_group(teller, stuck));
+	}
+	add_section(prose, section,
+		    xasprintf("Stuck: %s still waited for a lock at the end",
+			      units_counted(threads, "thread").text));
+}
+
+static bool has_children(const struct recording *recording)
+{
+	vec_each(thread, &recording->threads)
+		if (thread->pid != recording->threads.items[0].pid)
+			return true;
+	return false;
+}
+
+static void tell_path(const struct teller *teller, struct prose *prose)
+{
+	const struct report *report = teller->report;
+	const struct critical_path *path = &report->findings.path;
+	struct section section = { .topic = TOPIC_PATH };
+	double whole_ns = (double)path->elapsed_ns;
+
+	if (!has_children(report->recording))
+		return;
+	vec_each(step, &path->steps) {
+		if (section.findings.count == top(teller) ||
+		    (section.findings.count && step->ns < LEAST_SHARE * whole_ns &&
+		     !report->view->top))
+			break;
+
+		/* With the amount and the pid, it takes two lines at most. */
+		autofree char *command = brief_command(report_command(report, step->thread),
+						       2 * teller->columns - 50);
+		struct told *told = vec_push(
+			&section.findings,
+			(struct told){
+				step->ns / whole_ns,
+				phrase_amount(step->ns, whole_ns, path->estimated),
+				.headline = xasprintf("%s (pid %u)", command,
+						      report_thread(report, step->thread)->pid) });
+
+		tell_activity(teller, &step->causes, told);
+	}
+	add_section(
+		prose, section,
+		xasprintf("Critical path: %s through %zu process%s, with %.2f CPUs busy on average",
+			  units_duration(whole_ns).text, path->steps.count,
+			  path->steps.count == 1 ? "" : "es", path->busy_cpus));
+}
+
+static bool is_queueing(enum reason reason)
+{
+	return reason == REASON_WOKEN || reason == REASON_PREEMPTED;
+}
+
+static bool is_small(const struct teller *teller, const struct site *site)
+{
+	double least = is_queueing(site->reason) ? LEAST_QUEUE_SHARE : LEAST_SHARE;
+
+	return site->ns < least * MAX(site->threads_ns, (double)teller->report->tally.duration_ns);
+}
+
+static struct told tell_wait(const struct teller *teller, const struct site *site)
+{
+	autofree char *who = phrase_threads(teller, site->group, site->threads);
+	uint32_t object = main_object(site);
+	bool sole = object && site->objects.largest.items[0].ns >= SOLE_OBJECT_SHARE * site->ns;
+	struct told told = {
+		.share = site->ns / site->threads_ns,
+		.amount = phrase_amount(site->ns, site->threads_ns, false),
+		.headline =
+			headline(teller, who, site->reason, site->lock, sole ? object : NO_OBJECT),
+		.figures = phrase_figures(site),
+		.minor = site->harmless,
+	};
+
+	if (!sole)
+		tell_objects(teller, site, &told);
+	tell_stack(teller, &site->stack, &told);
+
+	bool explained = tell_causes(teller, &site->causes, &told);
+	size_t holder_at = told.details.count;
+
+	/* One of many holders must not read as the only one. */
+	tell_holder(teller, site->holder, object, false, &told);
+	if (holder_at < told.details.count && site->waits > 1) {
+		autofree char *held = told.details.items[holder_at].text;
+
+		told.details.items[holder_at] =
+			(struct detail){ xasprintf("%s in the longest wait", held), explained };
+	}
+	if (holder_at == told.details.count || site->waker_stack.count)
+		tell_waker(teller, site, explained, &told);
+	return told;
+}
+
+enum standing {
+	STANDING_MAJOR,
+	STANDING_HARMLESS,
+	STANDING_SMALL,
+	STANDING_UNTOLD,
+};
+
+static enum standing standing_of(const struct teller *teller, const struct site *site)
+{
+	if (site->idle)
+		return STANDING_UNTOLD;
+	vec_each(stuck, &teller->report->findings.stuck)
+		if (is_stuck_at(teller, stuck, site))
+			return STANDING_UNTOLD;
+	if (is_small(teller, site))
+		return wants_small(teller) ? STANDING_SMALL : STANDING_UNTOLD;
+	return site->harmless ? STANDING_HARMLESS : STANDING_MAJOR;
+}
+
+static void tell_waits(const struct teller *teller, struct prose *prose)
+{
+	struct section section = { .topic = TOPIC_WAITS };
+
+	for (enum standing standing = 0; standing < STANDING_UNTOLD; standing++)
+		vec_each(site, &teller->report->findings.sites)
+			if (section.findings.count < top(teller) &&
+			    standing_of(teller, site) == standing)
+				vec_push(&section.findings, tell_wait(teller, site));
+	add_section(prose, section, xstrdup("Top waits, as shares of their threads' time"));
+}
+
+static void tell_running(const struct teller *teller, struct prose *prose)
+{
+	struct section section = { .topic = TOPIC_RUNNING };
+
+	vec_each(site, &teller->report->findings.running) {
+		if (section.findings.count == top(teller) ||
+		    (is_small(teller, site) && !wants_small(teller)))
+			continue;
+
+		autofree char *who = phrase_threads(teller, site->group, site->threads);
+		char *amount = phrase_amount(site->ns, site->threads_ns, true);
+
+		vec_push(&section.findings,
+			 (struct told){ site->ns / site->threads_ns, amount,
+					.headline = phrase_in(teller, who, &site->stack,
+							      strlen(amount) + strlen(": ")) });
+	}
+	add_section(prose, section,
+		    xstrdup("Top running functions, as shares of their threads' time"));
+}
+
+static bool is_told_stall(const struct teller *teller, const struct stall *stall)
+{
+	const struct findings *findings = &teller->report->findings;
+
+	for (const struct stall *longer = findings->stalls.items; longer < stall; longer++)
+		if (longer->site == stall->site)
+			return false;
+	vec_each(stuck, &findings->stuck)
+		if (stall->length_ns >= stuck->ns && same_place(&stall->stack, &stuck->stack) &&
+		    same_object(teller, stall->object, stuck->object))
+			return false;
+	return wants_small(teller) ||
+	       stall->length_ns >=
+		       (is_queueing(stall->reason) ? LEAST_QUEUE_STALL_NS : LEAST_STALL_NS);
+}
+
+/* A stall does not say whether it is for a lock, but its site does. */
+static bool is_for_lock(const struct teller *teller, const struct stall *stall)
+{
+	vec_each(site, &teller->report->findings.sites)
+		if (site->reason == stall->reason && same_place(&site->stack, &stall->stack))
+			return site->lock;
+	return false;
+}
+
+static struct told tell_stall(const struct teller *teller, const struct stall *stall)
+{
+	autofree char *who = one_thread(teller, stall->thread);
+	autofree char *when = phrase_time(teller, stall->start_ns);
+	bool unusual = stall->usual_ns > 0 && stall->length_ns / UNUSUAL_FACTOR >= stall->usual_ns;
+	autofree char *usual =
+		unusual ? xasprintf(" (usually %s)", units_duration((double)stall->usual_ns).text)
+			: NULL;
+	struct told told = {
+		.amount = xasprintf("%s, %s%s", when, units_duration((double)stall->length_ns).text,
+				    usual ?: ""),
+		.headline = stall->reason == REASON_NONE
+				    ? xasprintf("%s runs without a break", who)
+				    : headline(teller, who, stall->reason,
+					       is_for_lock(teller, stall), stall->object),
+		.minor = !unusual || is_queueing(stall->reason),
+	};
+
+	tell_stack(teller, &stall->stack, &told);
+	if (stall->reason != REASON_NONE)
+		tell_causes(teller, &stall->causes, &told);
+	return told;
+}
+
+static void tell_stalls(const struct teller *teller, struct prose *prose)
+{
+	struct section section = { .topic = TOPIC_STALLS };
+	size_t usual = 0, most_usual = teller->report->view->top ?: 2;
+
+	vec_each(stall, &teller->report->findings.stalls) {
+		if (section.findings.count == top(teller) || !is_told_stall(teller, stall))
+			continue;
+
+		struct told told = tell_stall(teller, stall);
+
+		/* Long waits that are like all of their kind must not crowd out a rare one. */
+		if (told.minor && usual++ >= most_usual)
+			told_free(&told);
+		else
+			vec_push(&section.findings, told);
+	}
+	add_section(prose, section, xstrdup("Longest stalls, one of each kind"));
+}
+
+void prose_make(const struct report *report, size_t columns, struct prose *prose)
+{
+	static const char *const endings[ENDING_COUNT] = {
+		[ENDING_DURATION] = "ended when its duration was up",
+		[ENDING_PERIOD] = "ended with its period",
+		[ENDING_SIGNAL] = "ended by Ctrl-C or a signal",
+		[ENDING_TARGETS_GONE] = "ended when the target exited",
+		[ENDING_ERROR] = "ended by an error",
+	};
+	const struct teller teller = { report, columns };
+	const struct findings *findings = &report->findings;
+
+	report_await_findings(report);
+	*prose = (struct prose){ .idle = phrase_idle(&teller),
+				 .ending = endings[report_ending(report)] };
+	for (size_t i = 0; i < MIN(findings->deadlocks.count, top(&teller)); i++)
+		tell_deadlock(&teller, &findings->deadlocks.items[i], prose);
+	tell_stuck(&teller, prose);
+	tell_path(&teller, prose);
+	tell_waits(&teller, prose);
+	tell_running(&teller, prose);
+	tell_stalls(&teller, prose);
 }
 
 void prose_free(struct prose *prose)
 {
-	vec_each(cause, &prose->causes) {
-		free(cause->headline);
-		free(cause->figures);
-		free(cause->waiting);
-		free(cause->waking);
-		free(cause->meanwhile);
+	vec_each(section, &prose->sections) {
+		vec_each(told, &section->findings)
+			told_free(told);
+		vec_free(&section->findings);
+		free(section->heading);
 	}
-	vec_free(&prose->causes);
+	vec_free(&prose->sections);
 	free(prose->idle);
-	free(prose->stuck);
 }

@@ -3,23 +3,45 @@
 
 #include "export/report.h"
 
-#define MAX_TOLD_SITES 5
+/* Each line leaves room for an indent of this much. */
+#define PROSE_INDENT 5
 
-struct told_site {
-	const struct site *site;
-	double share;	 /* of the waiting that is not idle, from 0 to 1 */
-	char *headline;	 /* "postgres waits for a lock (poll)" */
-	char *figures;	 /* "~5,210 waits, median ~1.2 ms, p99 ~9 ms, max 30 ms" */
-	char *waiting;	 /* "in XactLockTableWait < heap_update" */
-	char *waking;	 /* "woken by postgres in CommitTransactionCommand"; or NULL */
-	char *meanwhile; /* "root cause: postgres waits for the disk in fdatasync"; or NULL */
+struct detail {
+	char *text; /* "in fdatasync < flush", "cause (95%): writer runs in compact" */
+	bool optional;
+};
+
+struct told {
+	double share;	/* from 0 to 1, of what its section's heading says; or 0 */
+	char *amount;	/* "45%, 3.60 s", "14:03:07.250, 200 ms"; or NULL */
+	char *headline; /* "worker x4 waits for the lock cache_mutex" */
+	char *figures;	/* "~5,210 waits, median ~1.2 ms, p99 ~9 ms, max 30 ms"; or NULL */
+	VEC(struct detail) details;
+	bool minor; /* the first to go where room is short */
+};
+
+enum topic {
+	TOPIC_DEADLOCK,
+	TOPIC_STUCK,
+	TOPIC_PATH,
+	TOPIC_WAITS,
+	TOPIC_RUNNING,
+	TOPIC_STALLS,
+	TOPIC_COUNT,
+};
+
+struct section {
+	enum topic topic;
+	char *heading;
+	VEC(struct told) findings; /* at least one */
 };
 
 struct prose {
-	VEC(struct told_site) causes; /* largest first */
+	VEC(struct section) sections; /* in the order of their topics */
 	char *idle;		      /* how much time is idle or hidden, and whose; or NULL */
-	char *stuck;		      /* threads stuck on a lock; or NULL */
+	const char *ending;	      /* "ended by a signal"; or NULL */
 };
 
-void prose_make(const struct report *report, struct prose *prose);
+/* Stacks, names and commands are shortened to suit lines of this width. They may still wrap. */
+void prose_make(const struct report *report, size_t columns, struct prose *prose);
 void prose_free(struct prose *prose);

@@ -19,12 +19,12 @@ static char *make_title(const struct report *report)
 static char *make_subtitle(const struct report *report)
 {
 	const struct run_info *info = report_info(report);
-	time_t began = (time_t)(info->began_unix_ns / NS_PER_S);
+	time_t began = (time_t)(report_unix_ns(report, 0) / NS_PER_S);
 	char when[64] = "";
-	struct tm utc;
+	struct tm local;
 
-	if (gmtime_r(&began, &utc))
-		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S UTC", &utc);
+	if (localtime_r(&began, &local))
+		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S %Z", &local);
 	return xasprintf("%s, %s, on %s (Linux %s), %s",
 			 units_duration((double)report->tally.duration_ns).text,
 			 units_counted(report->tally.threads.count, "thread").text,

@@ -3,15 +3,38 @@
 #include "export/prose.h"
 #include "profile/rounding.h"
 
-static void write_cause(struct json *json, const struct told_site *cause)
+/* The page wraps its lines, so this only bounds their length. */
+#define PAGE_COLUMNS 200
+
+static void write_told(struct json *json, const struct told *told)
 {
 	json_object(json, NULL);
-	json_string(json, "headline", cause->headline);
-	json_string(json, "figures", cause->figures);
-	json_string(json, "waiting", cause->waiting);
-	json_string(json, "waking", cause->waking);
-	json_string(json, "meanwhile", cause->meanwhile);
-	json_double(json, "share", cause->share > 0 ? MIN(cause->share, 1) : 0, 6);
+	json_double(json, "share", told->share > 0 ? MIN(told->share, 1) : 0, 6);
+	json_string(json, "amount", told->amount);
+	json_string(json, "headline", told->headline);
+	json_string(json, "figures", told->figures);
+	json_array(json, "details");
+	vec_each(detail, &told->details)
+		json_string(json, NULL, detail->text);
+	json_end(json);
+	json_end(json);
+}
+
+static void write_section(struct json *json, const struct section *section)
+{
+	static const char *const topics[TOPIC_COUNT] = {
+		[TOPIC_DEADLOCK] = "deadlock", [TOPIC_STUCK] = "stuck",
+		[TOPIC_PATH] = "path",	       [TOPIC_WAITS] = "waits",
+		[TOPIC_RUNNING] = "running",   [TOPIC_STALLS] = "stalls",
+	};
+
+	json_object(json, NULL);
+	json_string(json, "topic", topics[section->topic]);
+	json_string(json, "heading", section->heading);
+	json_array(json, "findings");
+	vec_each(told, &section->findings)
+		write_told(json, told);
+	json_end(json);
 	json_end(json);
 }
 
@@ -42,12 +65,11 @@ void page_findings_write_about(struct json *json, const struct report *report)
 {
 	cleanup(prose_free) struct prose prose;
 
-	prose_make(report, &prose);
+	prose_make(report, PAGE_COLUMNS, &prose);
 	json_string(json, "idle", prose.idle);
-	json_string(json, "stuck", prose.stuck);
-	json_array(json, "causes");
-	vec_each(cause, &prose.causes)
-		write_cause(json, cause);
+	json_array(json, "sections");
+	vec_each(section, &prose.sections)
+		write_section(json, section);
 	json_end(json);
 	json_uint(json, "siteCount", report->findings.site_count);
 	json_array(json, "sites");

@@ -1,6 +1,7 @@
 #include "export/text/screen.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -38,16 +39,31 @@ void screen_line(FILE *out, const char *format, ...)
 
 size_t screen_paragraph(FILE *out, const char *prefix, const char *text)
 {
-	size_t indent = strlen(prefix), lines = 0;
+	return screen_wrap(out, prefix, strlen(prefix), text, SCREEN_COLUMNS);
+}
+
+size_t screen_wrap(FILE *out, const char *prefix, size_t indent, const char *text, size_t columns)
+{
+	size_t lines = 0;
 
 	for (; *text; lines++) {
 		const char *line = text;
-		size_t bytes =
-			text_wrap(&text, minus_or_zero(SCREEN_COLUMNS, indent), LONG_WORDS_SPLIT);
+		size_t margin = lines ? indent : strlen(prefix);
+		size_t bytes = text_wrap(&text, minus_or_zero(columns, margin), LONG_WORDS_SPLIT);
 
 		if (out)
-			fprintf(out, "%*s%.*s\n", (int)indent, lines ? "" : prefix, (int)bytes,
+			fprintf(out, "%*s%.*s\n", (int)margin, lines ? "" : prefix, (int)bytes,
 				line);
 	}
 	return lines;
+}
+
+size_t screen_columns(FILE *out)
+{
+	struct winsize size;
+	long columns = !ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col
+			       ? size.ws_col
+			       : strtol(getenv("COLUMNS") ?: "", NULL, 10);
+
+	return columns > 0 ? (size_t)MIN(MAX(columns, 40), 1000) : SCREEN_COLUMNS;
 }

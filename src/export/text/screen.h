@@ -1,4 +1,4 @@
-/* Lays clean text out in 80 columns. */
+/* Lays clean text out in 80 columns, or in as many as a terminal has. */
 #pragma once
 
 #include <stdio.h>
@@ -15,3 +15,7 @@ void screen_cell(FILE *out, const char *text, size_t columns);
 void screen_line(FILE *out, const char *format, ...) printf_like(2, 3);
 /* Wraps under a prefix, and returns the number of lines. With `out` NULL it only counts them. */
 size_t screen_paragraph(FILE *out, const char *prefix, const char *text);
+/* The same in any width, with further lines indented by `indent`. */
+size_t screen_wrap(FILE *out, const char *prefix, size_t indent, const char *text, size_t columns);
+/* The terminal's width; for anything else $COLUMNS, or 80. It is from 40 to 1000. */
+size_t screen_columns(FILE *out);

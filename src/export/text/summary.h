@@ -4,5 +4,5 @@
 #include "export/report.h"
 
 void summary_write_json(FILE *out, const struct report *report);
-/* Fits a screen of 80 columns. */
+/* Fits one screen, unless the view has a `top`. */
 void summary_write_text(FILE *out, const struct report *report);

@@ -1,146 +1,217 @@
 #include "base/text.h"
 #include "base/units.h"
+#include "export/brief.h"
 #include "export/prose.h"
 #include "export/text/screen.h"
 #include "export/text/summary.h"
+#include "export/text/summary_threads.h"
 
-/* With the messages before it and the line for the files, this fills a screen of 24. */
-#define SCREEN_ROWS 20
-#define THREAD_ROWS 3
-#define NAME_COLUMNS 21
+/* With the gap before it and the line for the files after it, this makes 45. */
+#define SCREEN_ROWS 43
+/* Kept free whether or not there are notes, which so never push a finding out. */
+#define NOTE_ROWS 4
+#define NO_BLOCK SIZE_MAX
 
-struct name_row {
-	uint32_t name;
-	size_t threads;
-	uint64_t ns[STATE_COUNT];
+/* Lower ranks get their room first. */
+enum {
+	RANK_HEADER = 0,
+	RANK_IDLE = 16,
+	RANK_THREADS = 34,
+	RANK_AFTER_MINOR = 25,
+	RANK_AFTER_OPTIONAL = 14,
+	RANK_NEVER = 1000, /* unless a block that needs it is shown */
 };
 
-static void write_durations(FILE *out, const uint64_t ns[STATE_COUNT])
+/* The rank of a topic's first finding, and how far each further one falls behind. */
+static const struct {
+	unsigned int first, step;
+} ranks[TOPIC_COUNT] = {
+	[TOPIC_DEADLOCK] = { 1, 1 }, [TOPIC_STUCK] = { 2, 6 },	 [TOPIC_PATH] = { 3, 3 },
+	[TOPIC_WAITS] = { 4, 5 },    [TOPIC_RUNNING] = { 6, 7 }, [TOPIC_STALLS] = { 5, 6 },
+};
+
+/* Lines that are shown together or not at all. */
+struct block {
+	char *text;
+	size_t rows;
+	unsigned int rank;
+	size_t needs; /* an earlier block */
+	bool shown;
+};
+
+struct layout {
+	size_t columns;
+	VEC(struct block) blocks;
+};
+
+/* Takes over the text. */
+static size_t add_block(struct layout *layout, char *text, unsigned int rank, size_t needs)
 {
-	for (int state = 0; state < STATE_COUNT; state++)
-		fprintf(out, "%*s", state == STATE_UNINTERRUPTIBLE ? 17 : 10,
-			ns[state] ? units_duration((double)ns[state]).text : "-");
-	fputc('\n', out);
+	struct block *block =
+		vec_push(&layout->blocks, (struct block){ text, .rank = rank, .needs = needs });
+
+	for (const char *at = text; *at; at++)
+		block->rows += *at == '\n';
+	return layout->blocks.count - 1;
 }
 
-static uint64_t busy_ns(const struct name_row *row)
+/* What `write` prints. */
+#define PRINTED(out, write)                                  \
+	({                                                   \
+		char *text_ = NULL;                          \
+		size_t bytes_;                               \
+		FILE *out = open_memstream(&text_, &bytes_); \
+                                                             \
+		if (!out)                                    \
+			alloc_failed();                      \
+		write;                                       \
+		if (fclose(out))                             \
+			alloc_failed();                      \
+		text_;                                       \
+	})
+
+/* Further lines hang, so that each sentence's start stands out. */
+static char *wrapped(const struct layout *layout, const char *prefix, const char *text)
 {
-	return row->ns[STATE_RUNNING] + row->ns[STATE_RUNNABLE] + row->ns[STATE_UNINTERRUPTIBLE];
+	return PRINTED(out, screen_wrap(out, prefix, strlen(prefix) + 2, text, layout->columns));
 }
 
-static int compare_busy(const void *left, const void *right)
+static size_t add_heading(struct layout *layout, const char *heading)
 {
-	const struct name_row *a = left, *b = right;
+	autofree char *text = wrapped(layout, "", heading);
 
-	return COMPARE(busy_ns(b), busy_ns(a)) ?: COMPARE(a->name, b->name);
+	return add_block(layout, xasprintf("\n%s", text), RANK_NEVER, NO_BLOCK);
 }
 
-/* Threads of one name share a row. */
-static size_t write_threads(FILE *out, const struct report *report)
+/* Returns the block that a finding's essential details have become, which needs all the others. */
+static size_t add_finding(struct layout *layout, const struct told *told, const char *prefix,
+			  unsigned int rank, size_t needs)
 {
-	cleanup(intern_free) struct intern names = { 0 };
-	autovec VEC(struct name_row) rows = { 0 };
-	uint64_t all_ns[STATE_COUNT] = { 0 };
+	autofree char *first =
+		xasprintf("%s%s%s", told->amount ?: "", told->amount ? ": " : "", told->headline);
+	autofree char *joined = told->figures ? xasprintf("%s (%s)", first, told->figures) : NULL;
+	bool joins = joined && strlen(prefix) + text_columns(joined) <= layout->columns;
+	const char *indent = "     ";
+	size_t last = add_block(layout, wrapped(layout, prefix, joins ? joined : first), RANK_NEVER,
+				needs);
 
-	vec_each(thread, &report->tally.threads) {
-		uint32_t name = thread->latest->last.name;
-		struct name_row *row = vec_at(&rows, intern_add(&names, &name, sizeof(name)));
+	vec_each(detail, &told->details) {
+		size_t block =
+			add_block(layout, wrapped(layout, indent, detail->text),
+				  detail->optional ? rank + RANK_AFTER_OPTIONAL : RANK_NEVER, last);
 
-		row->name = name;
-		row->threads++;
-		for (int state = 0; state < STATE_COUNT; state++) {
-			row->ns[state] += thread->ns[state];
-			all_ns[state] += thread->ns[state];
+		last = detail->optional ? last : block;
+	}
+	if (told->figures && !joins)
+		add_block(layout, wrapped(layout, indent, told->figures),
+			  rank + RANK_AFTER_OPTIONAL / 2, last);
+	vec_at(&layout->blocks, last)->rank = rank;
+	return last;
+}
+
+/* A finding is shown only with those before it, but minor ones may be passed over. */
+static void add_section(struct layout *layout, const struct section *section)
+{
+	size_t major = add_heading(layout, section->heading), previous = major, number = 0;
+	unsigned int rank = ranks[section->topic].first;
+
+	vec_each(told, &section->findings) {
+		autofree char *prefix = section->topic == TOPIC_WAITS ? xasprintf("%zu. ", ++number)
+								      : xstrdup("   ");
+
+		previous = told->minor ? add_finding(layout, told, prefix, rank + RANK_AFTER_MINOR,
+						     previous)
+				       : add_finding(layout, told, prefix, rank, major);
+		if (!told->minor) {
+			major = previous;
+			rank += ranks[section->topic].step;
 		}
 	}
-	vec_sort(&rows, compare_busy);
-
-	screen_cell(out, "Busiest threads", NAME_COLUMNS + 2);
-	for (int state = 0; state < STATE_COUNT; state++)
-		fprintf(out, "%*s", state == STATE_UNINTERRUPTIBLE ? 17 : 10, state_name(state));
-	fputc('\n', out);
-	for (size_t i = 0; i < MIN(rows.count, THREAD_ROWS); i++) {
-		const char *name = report_text(report, rows.items[i].name);
-		autofree char *label = rows.items[i].threads > 1
-					       ? xasprintf("  %s x%zu", name, rows.items[i].threads)
-					       : xasprintf("  %s", name);
-
-		screen_cell(out, label, NAME_COLUMNS + 2);
-		write_durations(out, rows.items[i].ns);
-	}
-	screen_cell(out, "  all threads", NAME_COLUMNS + 2);
-	write_durations(out, all_ns);
-	return MIN(rows.count, THREAD_ROWS) + 2;
 }
 
-static size_t cause_rows(const struct told_site *cause)
+static void add_header(struct layout *layout, const struct report *report, const char *ending)
 {
-	return 2 + (*cause->waiting != 0) + !!cause->waking + !!cause->meanwhile;
+	autofree char *title = brief_command(report->caption.title, layout->columns);
+	autofree char *subtitle =
+		xasprintf("%s%s%s", report->caption.subtitle, ending ? "; " : "", ending ?: "");
+	autofree char *rest = PRINTED(out, screen_wrap(out, "", 0, subtitle, layout->columns));
+
+	add_block(layout, xasprintf("%s\n%s", title, rest), RANK_HEADER, NO_BLOCK);
 }
 
-/* The first cause is shown whole, even if that overflows. The rest get what room there is. */
-static void write_causes(FILE *out, const struct report *report, const struct prose *prose,
-			 size_t room)
+static void add_closing(struct layout *layout, const struct report *report, const char *idle)
 {
-	screen_line(out, "Top waits, of %s that is not idle",
-		    units_duration(report->findings.waiting_ns).text);
-	vec_each(cause, &prose->causes) {
-		size_t number = (size_t)(cause - prose->causes.items) + 1;
-		bool whole = number == 1 || room >= cause_rows(cause);
+	size_t gap = add_block(layout, xstrdup("\n"), RANK_HEADER, NO_BLOCK);
 
-		if (number > 1 && !room)
-			break;
-		screen_line(out, "%zu. %s, %s: %s%s%s", number, units_share(cause->share, 1).text,
-			    units_duration(cause->site->ns).text, cause->headline,
-			    whole || !*cause->waiting ? "" : " ", whole ? "" : cause->waiting);
-		room = minus_or_zero(room, whole ? cause_rows(cause) : 1);
-
-		const char *details[] = { cause->waiting, cause->waking, cause->meanwhile,
-					  cause->figures };
-
-		for (size_t i = 0; whole && i < ARRAY_SIZE(details); i++)
-			if (details[i] && *details[i])
-				screen_line(out, "   %s", details[i]);
-	}
+	if (report->tally.threads.count && layout->columns >= SCREEN_COLUMNS)
+		add_block(layout, PRINTED(out, summary_write_threads(out, report)), RANK_THREADS,
+			  gap);
+	if (idle)
+		add_block(layout,
+			  PRINTED(out, screen_wrap(out, "Idle: ", 6, idle, layout->columns)),
+			  RANK_IDLE, gap);
 }
 
-/* A paragraph of about two lines at most. */
-static size_t write_brief(FILE *out, const char *prefix, const char *text)
+/* Shows the block and all that it needs, if they fit. Returns the rows that this took. */
+static size_t show(struct layout *layout, size_t index, size_t room)
 {
-	size_t bytes = text_fit(text, 2 * SCREEN_COLUMNS - 30);
-	autofree char *brief = xasprintf("%.*s%s", (int)bytes, text, text[bytes] ? ".." : "");
+	struct block *blocks = layout->blocks.items;
+	size_t rows = 0;
 
-	return screen_paragraph(out, prefix, brief);
-}
-
-/* With `out` NULL it only counts the lines. */
-static size_t write_closing(FILE *out, const struct report *report, const struct prose *prose)
-{
-	size_t rows = prose->stuck ? write_brief(out, "Stuck: ", prose->stuck) : 0;
-
-	rows += write_brief(out, "Idle: ", prose->idle ?: "none");
-	vec_each(note, &report->notes)
-		rows += screen_paragraph(out, "Note: ", *note);
+	for (size_t at = index; at != NO_BLOCK && !blocks[at].shown; at = blocks[at].needs)
+		rows += blocks[at].rows;
+	if (rows > room)
+		return 0;
+	for (size_t at = index; at != NO_BLOCK && !blocks[at].shown; at = blocks[at].needs)
+		blocks[at].shown = true;
 	return rows;
+}
+
+/* Returns the rows that it wrote. SIZE_MAX is room for everything. */
+static size_t write_blocks(FILE *out, struct layout *layout, size_t room)
+{
+	size_t rows = 0;
+
+	for (unsigned int rank = 0; room != SIZE_MAX && rank < RANK_NEVER; rank++)
+		for (size_t i = 0; i < layout->blocks.count; i++)
+			if (layout->blocks.items[i].rank == rank)
+				rows += show(layout, i, room - rows);
+	vec_each(block, &layout->blocks) {
+		if (block->shown || room == SIZE_MAX)
+			fputs(block->text, out);
+		free(block->text);
+	}
+	vec_free(&layout->blocks);
+	return rows;
+}
+
+static void write_notes(FILE *out, const note_list *notes, size_t columns, size_t room)
+{
+	for (size_t i = 0; i < notes->count; i++) {
+		size_t rows = screen_wrap(NULL, "Note: ", 6, notes->items[i], columns);
+
+		if (rows + (i + 1 < notes->count) > room) {
+			fprintf(out, "Note: --top 5 shows %s.\n",
+				units_counted(notes->count - i, "more note").text);
+			return;
+		}
+		room -= screen_wrap(out, "Note: ", 6, notes->items[i], columns);
+	}
 }
 
 void summary_write_text(FILE *out, const struct report *report)
 {
+	struct layout layout = { .columns = screen_columns(out) };
 	cleanup(prose_free) struct prose prose;
+	bool whole = report->view->top;
 
-	prose_make(report, &prose);
+	prose_make(report, layout.columns, &prose);
+	add_header(&layout, report, prose.ending);
+	vec_each(section, &prose.sections)
+		add_section(&layout, section);
+	add_closing(&layout, report, prose.idle);
 
-	/* The caption, two gaps and the heading of the causes. */
-	size_t rows = 5 + write_closing(NULL, report, &prose);
+	size_t rows = write_blocks(out, &layout, whole ? SIZE_MAX : SCREEN_ROWS - NOTE_ROWS);
 
-	screen_line(out, "%s", report->caption.title);
-	screen_line(out, "%s", report->caption.subtitle);
-	fputc('\n', out);
-	if (report->tally.threads.count) {
-		rows += write_threads(out, report);
-		fputc('\n', out);
-	}
-	if (prose.causes.count)
-		write_causes(out, report, &prose, minus_or_zero(SCREEN_ROWS, rows));
-	write_closing(out, report, &prose);
+	write_notes(out, &report->notes, layout.columns, whole ? SIZE_MAX : SCREEN_ROWS - rows);
 }

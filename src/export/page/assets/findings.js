@@ -3,28 +3,35 @@ import { byId, make } from "./dom.js";
 import { formatShare } from "../../web/assets/format.js";
 
 /**
- * @typedef {object} Cause
+ * @typedef {object} Finding
  * @property {number} share
+ * @property {string | null} amount
  * @property {string} headline
- * @property {string} figures
- * @property {string | null} waiting
- * @property {string | null} waking
- * @property {string | null} meanwhile
+ * @property {string | null} figures
+ * @property {string[]} details
  *
- * @typedef {{causes: Cause[], idle: string | null, stuck: string | null}} Findings
+ * @typedef {{topic: string, heading: string, findings: Finding[]}} Section
+ * @typedef {{sections: Section[], idle: string | null}} Findings
  */
 
-/** @param {Cause} cause */
-function makeCause({ share, headline, figures, waiting, waking, meanwhile }) {
+/** @param {Finding} cause */
+function makeCause({ share, headline, figures, details }) {
   const summary = make("p", "", make("b", "", headline), " ", make("span", "muted", figures ?? ""));
-  const details = [waiting, waking, meanwhile].flatMap((line) => (line ? [make("p", "code", line)] : []));
-  return make("li", "", make("b", "share", formatShare(share, 1)), make("div", "", summary, ...details));
+  const lines = details.map((line) => make("p", "code", line));
+  return make("li", "", make("b", "share", formatShare(share, 1)), make("div", "", summary, ...lines));
+}
+
+/** @param {Section} section */
+function inOneParagraph({ heading, findings }) {
+  return [heading, ...findings.map(({ headline, details }) => [headline, ...details].join(", "))].join(". ");
 }
 
 /** @param {Findings} findings */
-export function showFindings({ causes, idle, stuck }) {
+export function showFindings({ sections, idle }) {
+  const causes = sections.find(({ topic }) => topic === "waits")?.findings ?? [];
+  const stuck = sections.filter(({ topic }) => topic === "deadlock" || topic === "stuck");
   byId("causes").replaceChildren(...causes.map(makeCause));
   byId("idle").textContent = idle && `Idle: ${idle}`;
-  byId("stuck").textContent = stuck;
-  byId("findings").hidden = !causes.length && !idle && !stuck;
+  byId("stuck").textContent = stuck.map(inOneParagraph).join(". ");
+  byId("findings").hidden = !causes.length && !idle && !stuck.length;
 }

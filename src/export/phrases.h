@@ -1,0 +1,41 @@
+/* The parts from which the findings' sentences are put together. */
+#pragma once
+
+#include "export/prose.h"
+
+struct teller {
+	const struct report *report;
+	size_t columns;
+};
+
+/* The caller frees each of these. */
+
+/* "worker", "worker x4". */
+char *phrase_threads(const struct teller *teller, uint32_t group, size_t threads);
+/* "waits for the lock cache_mutex", "waits for the disk on /var/log/journal". */
+char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, uint32_t object);
+/* The words, and then " in " and as much of the stack as suits a line with `taken` columns less. */
+char *phrase_in(const struct teller *teller, const char *words, const struct route *stack,
+		size_t taken);
+/* "45%, 3.60 s". */
+char *phrase_amount(double ns, double whole_ns, bool estimated);
+char *phrase_figures(const struct site *site);
+/* "14:03:07.250" in the local zone, with the date if the recording began on another. */
+char *phrase_time(const struct teller *teller, int64_t at_ns);
+/* NULL if nothing was idle. */
+char *phrase_idle(const struct teller *teller);
+
+void told_free(struct told *told);
+
+/* Each of these adds details to a finding, if there are any to add. */
+
+void tell_stack(const struct teller *teller, const struct route *stack, struct told *told);
+void tell_objects(const struct teller *teller, const struct site *site, struct told *told);
+void tell_holder(const struct teller *teller, struct holder holder, uint32_t object, bool ended,
+		 struct told *told);
+/* Returns false if no cause but the wait itself is worth naming. */
+bool tell_causes(const struct teller *teller, const struct causes *causes, struct told *told);
+/* What a process mostly did on the critical path. */
+void tell_activity(const struct teller *teller, const struct causes *causes, struct told *told);
+void tell_waker(const struct teller *teller, const struct site *site, bool optional,
+		struct told *told);
