@@ -38,7 +38,7 @@ static const char *doing(enum reason reason)
 	static const char *const phrases[REASON_COUNT] = {
 		[REASON_NONE] = "runs",
 		[REASON_FUTEX] = "waits on a futex",
-		[REASON_TIMER] = "sleeps on a timer",
+		[REASON_TIMER] = "sleeps",
 		[REASON_POLL] = "waits in poll",
 		[REASON_DISK] = "waits for the disk",
 		[REASON_NETWORK] = "waits for the network",

@@ -215,6 +215,10 @@ static bool is_small(const struct teller *teller, const struct site *site)
 {
 	double least = is_queueing(site->reason) ? LEAST_QUEUE_SHARE : LEAST_SHARE;
 
+	/* Without a kept wait there is no stack to act on. */
+	if (site->reason != REASON_NONE && !site->max_ns &&
+	    site->ns < LEAST_QUEUE_SHARE * teller->report->tally.total_ns)
+		return true;
 	return site->ns < least * MAX(site->threads_ns, (double)teller->report->tally.duration_ns);
 }
 
@@ -341,7 +345,7 @@ static struct told tell_stall(const struct teller *teller, const struct stall *s
 		.amount = xasprintf("%s, %s%s", when, units_duration((double)stall->length_ns).text,
 				    usual ?: ""),
 		.headline = stall->reason == REASON_NONE
-				    ? xasprintf("%s runs without a break", who)
+				    ? xasprintf("%s keeps running", who)
 				    : headline(teller, who, stall->reason,
 					       is_for_lock(teller, stall), stall->object),
 		.minor = !unusual || is_queueing(stall->reason),

@@ -42,6 +42,19 @@ size_t screen_paragraph(FILE *out, const char *prefix, const char *text)
 	return screen_wrap(out, prefix, strlen(prefix), text, SCREEN_COLUMNS);
 }
 
+/* Where a short bracket such as "(1.58 s)" opens that the line does not close; or NULL. */
+static const char *open_bracket(const char *line, size_t bytes)
+{
+	const size_t short_bytes = 16;
+	const char *open = memrchr(line, '(', bytes);
+	const char *close = open ? strchr(open, ')') : NULL;
+
+	return close && close >= line + bytes && (size_t)(close - open) < short_bytes &&
+			       open > line + 1 && open[-1] == ' '
+		       ? open
+		       : NULL;
+}
+
 size_t screen_wrap(FILE *out, const char *prefix, size_t indent, const char *text, size_t columns)
 {
 	size_t lines = 0;
@@ -50,7 +63,12 @@ size_t screen_wrap(FILE *out, const char *prefix, size_t indent, const char *tex
 		const char *line = text;
 		size_t margin = lines ? indent : strlen(prefix);
 		size_t bytes = text_wrap(&text, minus_or_zero(columns, margin), LONG_WORDS_SPLIT);
+		const char *open = open_bracket(line, bytes);
 
+		if (open) {
+			bytes = (size_t)(open - 1 - line);
+			text = open;
+		}
 		if (out)
 			fprintf(out, "%*s%.*s\n", (int)margin, lines ? "" : prefix, (int)bytes,
 				line);
