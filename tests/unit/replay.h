@@ -31,6 +31,7 @@ const struct sampler_options *capture_sampler(const struct capture *capture)
 
 bool capture_path(const struct capture *capture, uint64_t key, struct stored_path *path)
 {
+	(void)capture, (void)key, (void)path;
 	return false;
 }
 
