@@ -93,19 +93,32 @@ char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, u
 	return xasprintf("%s %s %s", words, preposition(object), name);
 }
 
-char *phrase_in(const struct teller *teller, const char *words, const struct route *stack,
-		size_t taken)
+static char *with_stack(const struct teller *teller, const char *words, const char *link,
+			const struct route *stack, size_t taken)
 {
 	if (!stack->count)
 		return xstrdup(words);
 
-	autofree char *start = xasprintf("%s%sin ", words, *words ? " " : "");
+	autofree char *start = xasprintf("%s%s%s ", words, *words ? " " : "", link);
 	autofree char *text = route_brief(
 		teller->report->recording, stack, teller->report->view->lines,
 		minus_or_zero(teller->columns, PROSE_INDENT + taken + text_columns(start)),
 		name_columns(teller));
 
 	return xasprintf("%s%s", start, text);
+}
+
+char *phrase_in(const struct teller *teller, const char *words, const struct route *stack,
+		size_t taken)
+{
+	return with_stack(teller, words, "in", stack, taken);
+}
+
+/* A running cause includes all that its function calls, unlike the top running functions. */
+static char *with_cause(const struct teller *teller, const char *words, const struct cause *cause)
+{
+	return with_stack(teller, words, cause->reason == REASON_NONE ? "under" : "in",
+			  &cause->stack, 0);
 }
 
 char *phrase_amount(double ns, double whole_ns, bool estimated)
@@ -258,7 +271,7 @@ bool tell_causes(const struct teller *teller, const struct causes *causes, struc
 			xasprintf("cause (%s): %s %s", share,
 				  report_group(teller->report, cause->group), action);
 
-		add_detail(told, phrase_in(teller, words, &cause->stack, 0),
+		add_detail(told, with_cause(teller, words, cause),
 			   listed++ && cause->share < MAJOR_SHARE);
 	}
 	return listed;
@@ -274,7 +287,7 @@ void tell_activity(const struct teller *teller, const struct causes *causes, str
 		autofree char *action = phrase_doing(teller, cause->reason, false, cause->object);
 		autofree char *words = xasprintf("%s of that it %s", share, action);
 
-		add_detail(told, phrase_in(teller, words, &cause->stack, 0), true);
+		add_detail(told, with_cause(teller, words, cause), true);
 	}
 }
 

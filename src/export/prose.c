@@ -15,6 +15,8 @@
 #define LEAST_QUEUE_STALL_NS (50 * (int64_t)NS_PER_MS)
 /* A stall is unusual at this many times the median of its kind. */
 #define UNUSUAL_FACTOR 3
+/* A step of the critical path with this share also says what it did. */
+#define LARGE_STEP_SHARE 0.1
 /* An object with this share of a site's waiting is named in the headline. */
 #define SOLE_OBJECT_SHARE 0.95
 
@@ -197,7 +199,8 @@ static void tell_path(const struct teller *teller, struct prose *prose)
 				.headline = xasprintf("%s (pid %u)", command,
 						      report_thread(report, step->thread)->pid) });
 
-		tell_activity(teller, &step->causes, told);
+		if (told->share >= LARGE_STEP_SHARE)
+			tell_activity(teller, &step->causes, told);
 	}
 	add_section(
 		prose, section,

@@ -4,11 +4,11 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
-from support import OFFCPU
-
 
 def summary(lab, *options, env=()):
-    lab.run("env", "-u", "COLUMNS", *env, OFFCPU, "report", "run.data", "-o", "run.txt", *options)
+    lab.run(
+        "env", "-u", "COLUMNS", *env, lab.binary, "report", "run.data", "-o", "run.txt", *options
+    )
     return (lab.folder / "run.txt").read_text()
 
 
