@@ -1,7 +1,24 @@
 /* The parts from which the findings' sentences are put together. */
 #pragma once
 
-#include "export/prose.h"
+#include "export/report.h"
+
+/* Each line leaves room for an indent of this much. */
+#define PROSE_INDENT 5
+
+struct detail {
+	char *text; /* "in fdatasync < flush", "cause (95%): writer runs in compact" */
+	bool optional;
+};
+
+struct told {
+	double share;	/* from 0 to 1, of what its section's heading says; or 0 */
+	char *amount;	/* "45%, 3.60 s", "14:03:07.250, 200 ms"; or NULL */
+	char *headline; /* "worker x4 waits for the lock cache_mutex" */
+	char *figures;	/* "~5,210 waits, median ~1.2 ms, p99 ~9 ms, max 30 ms"; or NULL */
+	VEC(struct detail) details;
+	bool minor; /* the first to go where room is short */
+};
 
 struct teller {
 	const struct report *report;

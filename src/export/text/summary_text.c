@@ -83,7 +83,7 @@ static size_t add_heading(struct layout *layout, const char *heading)
 	return add_block(layout, xasprintf("\n%s", text), RANK_NEVER, NO_BLOCK);
 }
 
-/* Returns the block that a finding's essential details have become, which needs all the others. */
+/* Returns the last of the finding's essential blocks, which needs all the others. */
 static size_t add_finding(struct layout *layout, const struct told *told, const char *prefix,
 			  unsigned int rank, size_t needs)
 {
