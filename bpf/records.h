@@ -75,6 +75,7 @@ struct wait_record {
 	__u32 state;
 	__u32 has_waker;
 	struct thread_id waker; /* without a key; its pids are 0 outside the namespace */
+	struct thread_id rival; /* likewise: who had the CPU just before. Zeros if it was idle */
 };
 
 /*
@@ -121,7 +122,7 @@ struct status_record {
 
 _Static_assert(sizeof(struct record_head) == 56, "no padding");
 _Static_assert(sizeof(struct birth_record) == 72, "no padding");
-_Static_assert(sizeof(struct wait_record) == 136, "no padding");
+_Static_assert(sizeof(struct wait_record) == 168, "no padding");
 _Static_assert(sizeof(struct stacks_record) == 104 + sizeof(struct user_regs), "no padding");
 _Static_assert(sizeof(struct account) == 112, "no padding");
 _Static_assert(sizeof(struct exit_record) == 288, "no padding");

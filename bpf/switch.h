@@ -21,6 +21,15 @@ static __always_inline void describe_waker(struct wait_record *record, struct th
 	__builtin_memcpy(record->waker.comm, thread->waker_comm, COMM_BYTES);
 }
 
+/* The task that is leaving the CPU is still the current one, unless the switch went unseen. */
+static __always_inline void describe_rival(struct wait_record *record, struct task_struct *task)
+{
+	struct task_struct *rival = bpf_get_current_task_btf();
+
+	if (rival->pid && rival->pid != task->pid)
+		identify(&record->rival, rival);
+}
+
 /* The slow half of a switch-in, for a wait that has won its draw at the lowest threshold. */
 static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_struct *task,
 				 __u64 woken_ns, __u64 now_ns)
@@ -63,6 +72,8 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	record.head.flags |= state != STATE_RUNNABLE ? WAIT_HAS_OBJECT : 0;
 	if (has_waker)
 		describe_waker(&record, thread);
+	if (woken_ns < now_ns)
+		describe_rival(&record, task);
 	if (!reserved)
 		charge(&debt->waits_due_ns, thread, now_ns, COST_NS);
 	if (thread->first_waits)

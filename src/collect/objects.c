@@ -98,6 +98,7 @@ static uint32_t overflow_object(struct objects *objects, enum object_kind kind)
 		[OBJECT_PEER] = "other peers",	       [OBJECT_CLIENT] = "other clients",
 		[OBJECT_LISTENER] = "other listeners", [OBJECT_LOCK] = "other locks",
 		[OBJECT_PIPE] = "other pipes",	       [OBJECT_CHILD] = "other children",
+		[OBJECT_TASK] = "other tasks",
 	};
 
 	if (!objects->overflow[kind])
@@ -131,6 +132,27 @@ static void ask_for_name(struct objects *objects, const struct object_record *fo
 	}
 }
 
+/* NO_OBJECT if the key is new, and there is room for it. */
+static uint32_t find(struct objects *objects, const struct object_key *key, enum object_kind kind)
+{
+	uint32_t index = intern_find(&objects->keys, key, sizeof(*key));
+
+	if (index != INTERN_NONE)
+		return objects->known.items[index].id;
+	return objects->counts[kind] == OBJECTS_PER_KIND ? overflow_object(objects, kind)
+							 : NO_OBJECT;
+}
+
+static uint32_t add(struct objects *objects, const struct object_key *key, struct object object)
+{
+	uint32_t id = recorder_object(objects->recorder, object);
+
+	objects->counts[object.kind]++;
+	intern_add(&objects->keys, key, sizeof(*key));
+	vec_push(&objects->known, (struct known_object){ id, object });
+	return id;
+}
+
 uint32_t objects_get(struct objects *objects, struct capture *capture,
 		     const struct object_record *found, struct party other)
 {
@@ -138,15 +160,11 @@ uint32_t objects_get(struct objects *objects, struct capture *capture,
 		return NO_OBJECT;
 
 	struct object_key key = key_of(found, other);
-	uint32_t index = intern_find(&objects->keys, &key, sizeof(key));
 	struct object object = { .kind = kind_of(found), .pid = key.pid };
+	uint32_t id = find(objects, &key, object.kind);
 
-	if (index != INTERN_NONE)
-		return objects->known.items[index].id;
-	if (objects->counts[object.kind] == OBJECTS_PER_KIND)
-		return overflow_object(objects, object.kind);
-	objects->counts[object.kind]++;
-	index = intern_add(&objects->keys, &key, sizeof(key));
+	if (id)
+		return id;
 	if (objects_is_party(found) && other.pid) {
 		object.name = other.name;
 	} else {
@@ -154,11 +172,18 @@ uint32_t objects_get(struct objects *objects, struct capture *capture,
 								 : object_name(found, capture);
 
 		object.name = recorder_string(objects->recorder, name);
-		ask_for_name(objects, found, index);
+		ask_for_name(objects, found, (uint32_t)objects->known.count);
 	}
-	return vec_push(&objects->known,
-			(struct known_object){ recorder_object(objects->recorder, object), object })
-		->id;
+	return add(objects, &key, object);
+}
+
+uint32_t objects_get_task(struct objects *objects, struct party task)
+{
+	/* No wait's own object has a key of this kind. */
+	struct object_key key = { FOUND_NOTHING, task.pid, .words[0] = task.name };
+	struct object object = { OBJECT_TASK, task.name, .pid = task.pid };
+
+	return find(objects, &key, OBJECT_TASK) ?: add(objects, &key, object);
 }
 
 void objects_take_symbol(struct objects *objects, const struct names_answer *answer)

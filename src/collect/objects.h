@@ -42,6 +42,8 @@ bool objects_is_party(const struct object_record *found);
 /* May be NO_OBJECT. `other` is that process. */
 uint32_t objects_get(struct objects *objects, struct capture *capture,
 		     const struct object_record *found, struct party other);
+/* What had the CPU that a thread waited for. */
+uint32_t objects_get_task(struct objects *objects, struct party task);
 
 /* The inspector's answers, which rename a lock or a pipe. */
 void objects_take_symbol(struct objects *objects, const struct names_answer *answer);

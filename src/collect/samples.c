@@ -53,6 +53,15 @@ static struct waker waker_of(struct period *period, const struct tracked *thread
 			    &wait->waker);
 }
 
+static uint32_t rival_of(struct period *period, const struct wait_record *wait)
+{
+	if (!wait->rival.pid && !wait->rival.comm[0])
+		return NO_OBJECT;
+	return objects_get_task(
+		draft_objects(period->draft),
+		(struct party){ wait->rival.pid, period_comm(period, wait->rival.comm) });
+}
+
 static void record_wait(struct period *period, struct tracked *thread, struct wait_stack where)
 {
 	const struct wait_record *wait = &thread->wait;
@@ -70,6 +79,7 @@ static void record_wait(struct period *period, struct tracked *thread, struct wa
 	};
 
 	sample.waker = waker_of(period, thread);
+	sample.rival = rival_of(period, wait);
 	waited_describe(period, thread, &sample);
 	draft_sample(period->draft, sample);
 	waited_finish(period, thread);

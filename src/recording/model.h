@@ -105,7 +105,7 @@ struct object {
 	uint32_t kind;
 	uint32_t name;
 	uint32_t symbol; /* a string: the variable that holds a lock, without any offset */
-	uint32_t pid;	 /* of a lock's process, or of a pipe's or child's other one; or 0 */
+	uint32_t pid;	 /* of a lock's or task's process, or a pipe's or child's other one; or 0 */
 	bool many;	 /* it stands for all those of its kind that came after the limit */
 };
 

@@ -1,5 +1,6 @@
-"""What a recording says of its processes and of itself: arguments, creators and its ending."""
+"""What a recording says of its processes and of itself: arguments, creators, rivals, ending."""
 
+import re
 import subprocess
 import sys
 
@@ -85,3 +86,12 @@ def test_no_arguments_leaves_them_out_everywhere(lab, launched):
     assert SECRET not in "".join(strings) + run.stderr
     for path in lab.folder.glob("run.*"):
         assert SECRET.encode() not in path.read_bytes()
+
+
+def test_a_wait_for_the_cpu_names_the_task_that_had_it(lab):
+    profile = lab.attach("states rivals 3", "--objects")
+    waited = profile.weight("rival", "[runnable]")
+    # On a busy machine, other programs take their turns on that CPU too.
+    assert profile.weight("rival", re.compile(r"^\[on "), "[runnable]") > 0.8 * waited
+    assert profile.weight("rival", "[on rival]", "[runnable]") > 0.05 * waited
+    assert profile.weight(re.compile(r"^\[on swapper")) == 0
