@@ -33,10 +33,8 @@ enum call_kind {
 
 #ifdef OFFCPU_X86
 #define NR(x86_64, arm64) x86_64
-#define TIF_SIGPENDING 0x4
 #else
 #define NR(x86_64, arm64) arm64
-#define TIF_SIGPENDING 0x1
 #endif
 
 static const struct call_meaning {
@@ -133,6 +131,15 @@ static __always_inline __u64 read_arguments(__u64 *argument, const struct saved_
 		return -1;
 	return (__u32)BPF_CORE_READ((struct pt_regs *)saved, syscallno);
 #endif
+}
+
+/* Reads the sets themselves, since kernels differ in which thread flag sums them up. */
+static __always_inline bool has_signal(struct task_struct *task)
+{
+	__u64 own = BPF_CORE_READ(task, pending.signal.sig[0]);
+	__u64 shared = BPF_CORE_READ(task, signal, shared_pending.signal.sig[0]);
+
+	return (own | shared) & ~BPF_CORE_READ(task, blocked.sig[0]);
 }
 
 /* `regs` is the address of the task's saved registers. */

@@ -204,9 +204,8 @@ __noinline int describe_object(struct object_search *search)
 	if (search->state != STATE_SLEEPING && search->state != STATE_UNINTERRUPTIBLE)
 		return 0;
 	read_call(&search->call, search->task, search->regs);
-	object->head.flags =
-		(search->call.has_limit ? CALL_HAS_LIMIT : 0) |
-		(BPF_CORE_READ(task, thread_info.flags) & TIF_SIGPENDING ? CALL_INTERRUPTED : 0);
+	object->head.flags = (search->call.has_limit ? CALL_HAS_LIMIT : 0) |
+			     (has_signal(task) ? CALL_INTERRUPTED : 0);
 	switch (search->call.kind) {
 	case ON_DESCRIPTOR:
 		return describe_descriptor(search, argument[0], 0);

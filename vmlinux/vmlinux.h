@@ -77,10 +77,6 @@ struct sched_entity {
 struct thread_struct {
 	unsigned long fsbase;
 };
-
-struct thread_info {
-	unsigned long flags;
-};
 #else
 struct thread_struct {
 	struct {
@@ -89,7 +85,6 @@ struct thread_struct {
 };
 
 struct thread_info {
-	unsigned long flags;
 	__u64 preempt_count;
 };
 
@@ -97,6 +92,18 @@ struct pt_regs {
 	__s32 syscallno;
 };
 #endif
+
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
+struct sigpending {
+	sigset_t signal;
+};
+
+struct signal_struct {
+	struct sigpending shared_pending;
+};
 
 struct restart_block {
 	struct {
@@ -106,7 +113,9 @@ struct restart_block {
 };
 
 struct task_struct {
+#ifndef OFFCPU_x86_64
 	struct thread_info thread_info;
+#endif
 	unsigned int __state;
 	unsigned int flags;
 	int on_cpu;
@@ -129,6 +138,9 @@ struct task_struct {
 	struct files_struct *files;
 	struct fs_struct *fs;
 	struct restart_block restart_block;
+	struct signal_struct *signal;
+	struct sigpending pending;
+	sigset_t blocked;
 	struct thread_struct thread;
 };
 

@@ -32,6 +32,7 @@ void samples_take_waker(struct period *period, const struct stacks_record *stack
 				    time_ns, &RAW_STACKS_OF(stacks));
 	}
 	thread->waker = waker;
+	thread->waker_id = stacks->owner;
 	thread->waker_is_timeout =
 		waker.kind == WAKER_INTERRUPT &&
 		resolver_is_timeout(period_resolver(period), &RAW_STACKS_OF(stacks));

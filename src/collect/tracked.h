@@ -48,6 +48,7 @@ struct tracked {
 
 	uint64_t waker_start_ns; /* of the wait that `waker` ended */
 	struct waker waker;
+	struct thread_id waker_id;
 	bool waker_is_timeout; /* the timer of the wait's own time limit */
 
 	/* What its last wait was on, and the one that a cut last found it in. */

@@ -33,7 +33,10 @@ static struct tracked *find_sibling(struct tracked_table *table, const struct re
 static struct party waking_party(struct period *period, const struct tracked *thread,
 				 const struct sample *sample)
 {
-	const struct thread_id *waker = &thread->wait.waker;
+	/* One that woke it by exiting may be gone by the time of the wait's own record. */
+	const struct thread_id *waker = thread->waker_start_ns == thread->wait.start_ns
+						? &thread->waker_id
+						: &thread->wait.waker;
 	struct tracked *leader = tracked_by_tid(&period->threads, (pid_t)waker->pid);
 
 	if (sample->waker.kind != WAKER_THREAD || !waker->pid ||
