@@ -79,7 +79,7 @@ __noinline int describe_file(struct object_search *search, __u64 file_at)
 	object->file.inode = BPF_CORE_READ(inode, i_ino);
 	object->file.device = BPF_CORE_READ(inode, i_sb, s_dev);
 	if (object->kind != FOUND_PIPE && object->kind != FOUND_TERMINAL)
-		object->file.path = store_path(&search->walk, search->task, file_at);
+		object->file.path = find_path(&search->walk, search->task, file_at);
 	return 0;
 }
 
@@ -272,6 +272,7 @@ static __always_inline void find_object(struct object_search *search, struct thr
 	search->object.head = thread->head;
 	search->object.wait_start_ns = start_ns;
 	describe_object(search);
+	store_path(&search->walk);
 }
 
 /* For the kept wait that the task has just ended. Only the current task's memory can be read. */

@@ -13,6 +13,7 @@ struct path_walk {
 	struct stored_path path;
 	char slack[NAME_BYTES]; /* for the verifier, which bounds offset and length apart */
 	__u64 dentry, mount, root_dentry, root_mount;
+	__u64 new_key; /* set if `path` has yet to be stored */
 };
 
 struct {
@@ -69,7 +70,7 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 }
 
 /* Returns the path's key. It changes when the file is renamed, or its dentry is used again. */
-__noinline __u64 store_path(struct path_walk *walk, __u64 task_at, __u64 file_at)
+__noinline __u64 find_path(struct path_walk *walk, __u64 task_at, __u64 file_at)
 {
 	struct fs_struct *fs = BPF_CORE_READ((struct task_struct *)task_at, fs);
 	struct file *file = (void *)file_at;
@@ -93,6 +94,14 @@ __noinline __u64 store_path(struct path_walk *walk, __u64 task_at, __u64 file_at
 	walk->path.bytes = walk->path.reached_root = 0;
 	for (int step = 0; step < PATH_MAX_STEPS && path_step(walk); step++)
 		continue;
-	bpf_map_update_elem(&paths, &key, &walk->path, BPF_NOEXIST);
+	walk->new_key = key;
 	return key;
+}
+
+/* Not part of find_path: in older kernels a global function's argument cannot go into a map. */
+static __always_inline void store_path(struct path_walk *walk)
+{
+	if (walk->new_key)
+		bpf_map_update_elem(&paths, &walk->new_key, &walk->path, BPF_NOEXIST);
+	walk->new_key = 0;
 }
