@@ -17,6 +17,7 @@ enum {
 };
 
 #define WORD_HAS_WAITERS 0x80000000U
+#define WORD_OWNER_DIED 0x40000000U
 #define WORD_OWNER_MASK 0x3fffffffU
 #define GLIBC_MUTEX_CONTENDED 2
 #define GLIBC_MUTEX_KINDS 0x400
@@ -44,8 +45,9 @@ static inline __u32 futex_owner(const struct futex_call *call, const __u32 word[
 {
 	__u32 in_word = word[0] & WORD_OWNER_MASK;
 
+	/* The kernel hands the lock of a dead owner to a waiter. */
 	if (futex_inherits_priority(call))
-		return in_word;
+		return word[0] & WORD_OWNER_DIED ? 0 : in_word;
 	/* A robust mutex, or one of musl's that is recursive or checks for errors. */
 	if (call->expected & WORD_HAS_WAITERS)
 		return in_word == MUSL_NO_OWNER ? 0 : in_word;

@@ -47,7 +47,7 @@ static bool idle_is_lock(const struct idle_judge *judge, const struct sample *wa
 {
 	uint32_t traits = judge->traits[wait->stack].bits;
 
-	if (reason == REASON_FILE_LOCK || reason == REASON_KERNEL_LOCK)
+	if (reason == REASON_FILE_LOCK || reason == REASON_KERNEL_LOCK || wait->holder.tid)
 		return true;
 	if (reason != REASON_FUTEX && reason != REASON_POLL)
 		return false;

@@ -160,7 +160,7 @@ struct connection {
 /* A backlog of 0 makes the accepted side look most like the one that connected. */
 static struct connection connect_to(const void *address, socklen_t bytes, const char *name)
 {
-	struct sockaddr_storage bound;
+	struct sockaddr_storage bound = { 0 };
 	int family = ((const struct sockaddr *)address)->sa_family;
 	int listener = socket(family, SOCK_STREAM, 0), near = socket(family, SOCK_STREAM, 0);
 
