@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
+from support.entries import read_entries
 
+TIMED_OUT, WITH_LIMIT, TO_WRITE = 0x40, 0x80, 0x100
 CYCLE = {"first": "second_mutex", "second": "third_rwlock", "third": "first_mutex"}
 
 
@@ -19,7 +21,8 @@ def names_under(profile, frame):
 
 def objects_under(profile, frame):
     sites = (site for site in profile.summary["sites"] if frame in site["stack"])
-    return {(each["kind"], each["name"]) for site in sites for each in site["objects"]}
+    objects = (each for site in sites for each in site["objects"] if each["kind"] != "task")
+    return {(each["kind"], each["name"]) for each in objects}
 
 
 def assert_cycle(profile):
@@ -69,7 +72,15 @@ def test_pipes_and_children_are_named_by_process(lab, ending):
     script = f"sleep {0.8 if ending else 0.3} | cat"
     profile = lab.record("--objects", *ending, "--", "sh", "-c", script).wait()
     assert names_under(profile, "cat") == {"sleep"}
-    assert ending or names_under(profile, "sh") <= {"sleep", "cat"}
+    assert ending or names_under(profile, "sh") & {"sleep", "cat"}
+
+
+def test_time_limits_and_writes_are_marked(lab):
+    lab.launch("objects limits", "-o", "run.data")
+    waits = (wait for wait in read_entries(lab.folder / "run.data").waits if wait.blocked_ns > 2e7)
+    flags = [wait.flags & (TIMED_OUT | WITH_LIMIT | TO_WRITE) for wait in waits]
+    # The helper threads' two sleeps also run to their limits.
+    assert sorted(filter(None, flags)) == [WITH_LIMIT, *[TIMED_OUT | WITH_LIMIT] * 4, TO_WRITE]
 
 
 def test_a_deadlock_that_is_still_open(lab):

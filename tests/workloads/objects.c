@@ -323,7 +323,41 @@ static void files(long unused)
 	read_timer();
 }
 
+static void drain_late(void *fd)
+{
+	static char bytes[1 << 16];
+
+	doze_ms(3 * WAIT_MS);
+	MUST(read(*(int *)fd, bytes, sizeof(bytes)) > 0);
+}
+
+/* Two time limits that run out, one that does not, and a write that waits for room. */
+static void limits(long unused)
+{
+	static char bytes[(1 << 16) + 1];
+	struct connection idle = connect_locally(NULL);
+	struct timeval limit = { .tv_usec = 3000L * WAIT_MS };
+	int ends[2];
+
+	(void)unused;
+	setsockopt(idle.near, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
+	MUST(read(idle.near, bytes, 1) < 0);
+	epoll_fd = epoll_create1(0);
+	add_member(idle.near);
+	wait_each_way(3 * WAIT_MS);
+	with_late_byte(idle.far, idle.near, reply_comes);
+
+	MUST(!pipe(ends));
+	start_thread_named("drainer", drain_late, &ends[0]);
+	MUST(write(ends[1], bytes, sizeof(bytes)) > 0);
+}
+
 const struct scenario scenarios[] = {
-	{ "locks", locks },	{ "many_locks", many_locks }, { "deadlock", deadlock },
-	{ "sockets", sockets }, { "files", files },	      { 0 },
+	{ "locks", locks },
+	{ "many_locks", many_locks },
+	{ "deadlock", deadlock },
+	{ "sockets", sockets },
+	{ "files", files },
+	{ "limits", limits },
+	{ 0 },
 };

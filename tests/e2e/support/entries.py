@@ -33,7 +33,7 @@ def unpack(path):
 
 def read_entries(path):
     stream = io.BytesIO(unpack(path))
-    facts = SimpleNamespace(strings=[""], threads=[], exact_wakings=[])
+    facts = SimpleNamespace(strings=[""], threads=[], exact_wakings=[], waits=[])
     for tag in numbers(stream):
         body = stream.read(next(numbers(stream)))
         fields = list(numbers(io.BytesIO(body)))
@@ -47,7 +47,8 @@ def read_entries(path):
         elif tag == COMMAND:
             facts.threads[fields[0]].command = facts.strings[fields[1]]
         elif tag == SAMPLE and fields[0] == WAIT:
-            _, thread, _, _, blocked_ns, _, _, _, threshold_ns, _, waker = fields[:11]
+            _, thread, _, _, blocked_ns, _, _, flags, threshold_ns, _, waker = fields[:11]
+            facts.waits.append(SimpleNamespace(blocked_ns=blocked_ns, flags=flags))
             if waker == THREAD_WAKER and blocked_ns >= threshold_ns:
                 facts.exact_wakings.append((thread, blocked_ns))
         elif tag == MARK:
