@@ -160,7 +160,10 @@ struct connection {
 /* A backlog of 0 makes the accepted side look most like the one that connected. */
 static struct connection connect_to(const void *address, socklen_t bytes, const char *name)
 {
-	struct sockaddr_storage bound = { 0 };
+	union {
+		struct sockaddr_in inet;
+		struct sockaddr_un local;
+	} bound = { 0 };
 	int family = ((const struct sockaddr *)address)->sa_family;
 	int listener = socket(family, SOCK_STREAM, 0), near = socket(family, SOCK_STREAM, 0);
 
@@ -168,7 +171,7 @@ static struct connection connect_to(const void *address, socklen_t bytes, const 
 	MUST(!getsockname(listener, (struct sockaddr *)&bound, &bytes));
 	MUST(!connect(near, (struct sockaddr *)&bound, bytes));
 	if (name)
-		report(name, ntohs(((struct sockaddr_in *)&bound)->sin_port));
+		report(name, ntohs(bound.inet.sin_port));
 	return (struct connection){ near, accept(listener, NULL, NULL) };
 }
 
