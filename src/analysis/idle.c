@@ -1,157 +1,217 @@
 #include "analysis/idle.h"
 
-#include "base/text.h"
-#include "profile/labels.h"
+#include "analysis/homes.h"
 
-static uint32_t waker_traits(const struct idle_judge *judge, const struct sample *wait)
+/* Where names tell nothing, spare workers are so many threads, which wait for so much of their life. */
+#define SPARE_THREADS 3
+#define SPARE_SHARE 0.8
+/* A wait that has not ended is like those that did, until it is this many times the longest. */
+#define USUAL_STRETCH 2
+
+/* All that is known of one wait. */
+struct hearing {
+	const struct sample *wait;
+	struct clues clues;
+	const struct visit *visit;
+	const struct haunt *haunt;
+};
+
+/* With EVIDENCE_NONE, the next kind of evidence has its turn. */
+struct opinion {
+	enum evidence why;
+	bool idle;
+};
+
+#define IDLE(evidence) ((struct opinion){ evidence, true })
+#define REAL(evidence) ((struct opinion){ evidence, false })
+#define UNDECIDED ((struct opinion){ EVIDENCE_NONE })
+
+static struct opinion by_object(const struct hearing *hearing)
 {
-	return judge->traits[wait->waker.stack].bits;
-}
+	const struct clues *clues = &hearing->clues;
 
-static const struct thread *profiled_waker(const struct idle_judge *judge,
-					   const struct sample *wait)
-{
-	if (wait->waker.kind != WAKER_THREAD || wait->waker.thread == NO_THREAD)
-		return NULL;
-	return &judge->recording->threads.items[wait->waker.thread];
-}
-
-/*
- * Without glibc's debug names, only the futex call shows that pthread_cond_wait is taking its mutex
- * back. Other C libraries make that same call to wait for the condition.
- */
-static bool takes_mutex(const struct idle_judge *judge, const struct sample *wait,
-			enum reason reason)
-{
-	const struct recording *recording = judge->recording;
-	uint32_t stack = wait->stack, traits = judge->traits[stack].bits;
-
-	if (traits & TRAIT_MUTEX)
-		return true;
-	if (reason != REASON_FUTEX || !(traits & TRAIT_CONDITION) ||
-	    !(wait->flags & WAITED_LIKE_MUTEX))
-		return false;
-	while (stack && recording_leaf(recording, stack)->kind == FRAME_KERNEL)
-		stack = recording_caller(recording, stack);
-	return stack && text_starts(frame_file_name(recording, recording_leaf(recording, stack)),
-				    "libc.so.6");
-}
-
-bool idle_was_interrupted(const struct idle_judge *judge, const struct sample *wait)
-{
-	return waker_traits(judge, wait) & TRAIT_INTERRUPTING;
-}
-
-static bool idle_is_lock(const struct idle_judge *judge, const struct sample *wait,
-			 enum reason reason)
-{
-	uint32_t traits = judge->traits[wait->stack].bits;
-
-	if (reason == REASON_FILE_LOCK || reason == REASON_KERNEL_LOCK || wait->holder.tid)
-		return true;
-	if (reason != REASON_FUTEX && reason != REASON_POLL)
-		return false;
-	return takes_mutex(judge, wait, reason) ||
-	       (reason == REASON_FUTEX && traits & TRAIT_LOCK &&
-		!(traits & (TRAIT_WORK_LOOP | TRAIT_CONDITION)));
-}
-
-static bool awaits_profiled_child(const struct idle_judge *judge, const struct sample *wait,
-				  enum reason reason)
-{
-	const struct thread *waker = profiled_waker(judge, wait);
-
-	if (wait->waker.kind == WAKER_NONE)
-		return judge->children_until_ns[wait->thread] >= wait->woken_ns;
-	return waker && (reason == REASON_CHILD ||
-			 waker->parent_pid == judge->recording->threads.items[wait->thread].pid);
-}
-
-static bool idle_futex(const struct idle_judge *judge, const struct sample *wait, uint32_t traits)
-{
-	bool joined = profiled_waker(judge, wait) && waker_traits(judge, wait) & TRAIT_EXITING;
-
-	return traits & (TRAIT_CONDITION | TRAIT_JOIN) || joined ||
-	       (traits & TRAIT_SEMAPHORE && wait->waker.kind == WAKER_NONE);
+	if (!clues->for_work)
+		return REAL(clues->waker_traits & (TRAIT_DISK_DONE | TRAIT_IO_WORKER)
+				    ? EVIDENCE_WAKER
+				    : EVIDENCE_OBJECT);
+	/* Workers may take turns at one queue or listener, under a lock that its taker keeps. */
+	if (clues->mutex)
+		return hearing->visit->behind_taker && !haunt_is_scarce(hearing->haunt)
+			       ? IDLE(EVIDENCE_PLACE)
+			       : REAL(EVIDENCE_OBJECT);
+	if (clues->object == OBJECT_PEER)
+		return REAL(EVIDENCE_OBJECT);
+	if (clues_say_client(clues) || clues->traits & TRAIT_LISTENING)
+		return IDLE(EVIDENCE_OBJECT);
+	return UNDECIDED;
 }
 
 /* Some programs wait for locks and for clients in one epoll_wait, so the waker has a say. */
-static bool idle_poll(const struct idle_judge *judge, const struct sample *wait, uint32_t traits)
+static struct opinion by_waker(const struct hearing *hearing)
 {
-	uint32_t waker = waker_traits(judge, wait);
+	const struct clues *clues = &hearing->clues;
+	const struct waker *waker = &hearing->wait->waker;
 
-	if (profiled_waker(judge, wait) && waker & (TRAIT_RELEASING | TRAIT_SIGNALLING))
-		return false;
-	/* A poll on a socket is as often a client's wait for its answer. */
-	return traits & TRAIT_EVENT_LOOP || !(waker & TRAIT_SOCKET_DATA) ||
-	       waker & TRAIT_CONNECTING;
+	if (clues->reason != REASON_POLL || clues->traits & TRAIT_WORK_LOOP)
+		return UNDECIDED;
+	if (waker->kind == WAKER_THREAD && waker->thread != NO_THREAD && !clues->for_child &&
+	    clues->waker_traits & (TRAIT_RELEASING | TRAIT_SIGNALLING))
+		return REAL(EVIDENCE_WAKER);
+	return clues->waker_traits & TRAIT_CONNECTING ? IDLE(EVIDENCE_WAKER) : UNDECIDED;
 }
 
-static bool idle_wait(const struct idle_judge *judge, const struct sample *wait, enum reason reason)
+/* A scheduler has several homes, at any depth, and its threads hand work to one another. */
+static bool is_scheduler(const struct clues *clues)
 {
-	uint32_t traits = judge->traits[wait->stack].bits;
+	return clues->traits & (TRAIT_WORK_LOOP | TRAIT_KERNEL_THREAD);
+}
 
-	if (reason == REASON_CHILD)
-		return awaits_profiled_child(judge, wait, reason);
-	if (wait->state != STATE_SLEEPING || takes_mutex(judge, wait, reason) ||
-	    reason == REASON_DISK || reason == REASON_PAGE_FAULT || reason == REASON_KERNEL_LOCK ||
-	    reason == REASON_FILE_LOCK)
-		return false;
-	if (traits & (TRAIT_WORK_LOOP | TRAIT_KERNEL_THREAD))
+static struct opinion by_place(const struct hearing *hearing)
+{
+	const struct clues *clues = &hearing->clues;
+
+	if (is_scheduler(clues))
+		return UNDECIDED;
+	if (hearing->visit->inside_work || clues->traits & TRAIT_CALLBACK)
+		return REAL(EVIDENCE_PLACE);
+	/* The time of a profiled child or thread is in the profile already. */
+	if ((clues->for_child && !(clues->traits & (TRAIT_LOCK | TRAIT_REQUEST))) ||
+	    (clues->for_child && clues->reason == REASON_CHILD) ||
+	    (clues->reason == REASON_FUTEX && clues->waker != NO_THREAD &&
+	     clues->waker_traits & TRAIT_EXITING))
+		return IDLE(EVIDENCE_WAKER);
+	return UNDECIDED;
+}
+
+/* Spare workers and a lock's waiters can share a stack, so how this wait went counts as well. */
+static bool waits_for_fellows(const struct hearing *hearing)
+{
+	const struct haunt *haunt = hearing->haunt;
+	const struct sample *wait = hearing->wait;
+	bool mostly_held = haunt->held_ns > haunt->woken_ns / 2;
+
+	if (hearing->clues.waker != NO_THREAD)
+		return mostly_held || haunt_is_scarce(haunt);
+	if (hearing->clues.traits & TRAIT_PARKED)
+		return mostly_held &&
+		       wait->woken_ns - wait->start_ns <= USUAL_STRETCH * haunt->longest_woken_ns;
+	return haunt_is_scarce(haunt);
+}
+
+static struct opinion by_refill(const struct hearing *hearing)
+{
+	const struct clues *clues = &hearing->clues;
+	const struct haunt *haunt = hearing->haunt;
+	bool futex = clues->reason == REASON_FUTEX;
+	bool dwells = haunt->ns > SPARE_SHARE * haunt->life_ns;
+	bool fed = haunt->revisited && haunt->fed_ns > haunt->woken_ns / 2;
+
+	if (is_scheduler(clues) || (!futex && clues->reason != REASON_PIPE))
+		return UNDECIDED;
+	if (futex && waits_for_fellows(hearing))
+		return REAL(EVIDENCE_REFILL);
+	if (clues->traits & (TRAIT_LOCK | TRAIT_REQUEST))
+		return UNDECIDED;
+	/* Python gives each thread that waits on a queue a lock of its own. */
+	if (clues->traits & TRAIT_PARKED)
+		return dwells && haunt->threads >= SPARE_THREADS && !haunt->shared
+			       ? IDLE(EVIDENCE_REFILL)
+			       : UNDECIDED;
+	if (clues->traits & (TRAIT_CONDITION | TRAIT_SEMAPHORE | TRAIT_QUEUE))
+		return fed ? IDLE(EVIDENCE_REFILL) : UNDECIDED;
+	return fed && dwells && !(hearing->wait->flags & WAITED_LIKE_MUTEX) ? IDLE(EVIDENCE_REFILL)
+									    : UNDECIDED;
+}
+
+static bool poll_looks_idle(const struct hearing *hearing)
+{
+	const struct clues *clues = &hearing->clues;
+
+	/* What another thread completes for a ring may have come from the disk. */
+	if (clues->traits & TRAIT_COMPLETIONS)
+		return hearing->wait->waker.kind != WAKER_THREAD || clues->unended ||
+		       clues->waker_traits & TRAIT_SOCKET_DATA;
+	/* A poll on a socket is as often a client's wait for its answer. */
+	return clues->object != OBJECT_CHILD &&
+	       (clues->traits & TRAIT_EVENT_LOOP || !(clues->waker_traits & TRAIT_SOCKET_DATA));
+}
+
+static struct opinion by_name(const struct hearing *hearing)
+{
+	const struct clues *clues = &hearing->clues;
+
+	if (clues->traits & (TRAIT_LOCK | TRAIT_REQUEST) && !(clues->traits & TRAIT_KERNEL_THREAD))
+		return REAL(EVIDENCE_NAME);
+	if (clues->reason == REASON_CHILD)
+		return UNDECIDED;
+	if (is_scheduler(clues) || clues->reason == REASON_SIGNAL || clues->traits & TRAIT_QUEUE)
+		return IDLE(EVIDENCE_NAME);
+	if (clues->reason == REASON_POLL && poll_looks_idle(hearing))
+		return IDLE(haunt_can_be_home(hearing->haunt) ? EVIDENCE_PLACE : EVIDENCE_NAME);
+	if (clues->reason == REASON_FUTEX &&
+	    (clues->traits & (TRAIT_CONDITION | TRAIT_JOIN) ||
+	     (clues->traits & TRAIT_SEMAPHORE &&
+	      (clues->unended || hearing->wait->waker.kind != WAKER_THREAD))))
+		return IDLE(EVIDENCE_NAME);
+	return UNDECIDED;
+}
+
+static bool is_lock(const struct hearing *hearing)
+{
+	const struct clues *clues = &hearing->clues;
+
+	if (clues->reason == REASON_FILE_LOCK || clues->reason == REASON_KERNEL_LOCK)
 		return true;
-	if (traits & (TRAIT_LOCK | TRAIT_REQUEST))
-		return false;
-	if (reason == REASON_FUTEX)
-		return idle_futex(judge, wait, traits);
-	if (reason == REASON_POLL)
-		return awaits_profiled_child(judge, wait, reason) || idle_poll(judge, wait, traits);
-	if (reason == REASON_PIPE)
-		return awaits_profiled_child(judge, wait, reason);
-	return reason == REASON_SIGNAL || traits & TRAIT_LISTENING;
+	if (clues->reason != REASON_FUTEX)
+		return clues->reason == REASON_POLL && clues->mutex;
+	if (clues->traits & TRAIT_PARKED)
+		return hearing->haunt->shared || waits_for_fellows(hearing);
+	return clues->mutex || (clues->traits & TRAIT_LOCK && !(clues->traits & TRAIT_CONDITION));
 }
 
 static struct wait_verdict judge_wait(const void *context, const struct sample *wait)
 {
+	static struct opinion (*const in_order[])(const struct hearing *) = {
+		by_object, by_waker, by_place, by_refill, by_name,
+	};
+	static const struct visit no_visit;
+	static const struct haunt no_haunt;
 	const struct idle_judge *judge = context;
-	enum reason reason = traits_reason(judge->traits[wait->stack], wait);
+	struct hearing hearing = { wait, clues_of(&judge->source, wait), &no_visit, &no_haunt };
+	const struct visit *visit =
+		hearing.clues.for_work ? habits_visit(&judge->habits, wait) : NULL;
+	enum ruling ruling = rulings_on(&judge->rulings, wait);
+	struct opinion opinion = { ruling ? EVIDENCE_USER : EVIDENCE_NONE, ruling == RULING_IDLE };
 
-	return (struct wait_verdict){ reason, idle_wait(judge, wait, reason),
-				      .lock = idle_is_lock(judge, wait, reason) };
+	if (visit) {
+		hearing.visit = visit;
+		hearing.haunt = &judge->habits.haunts.items[visit->haunt];
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(in_order) && !opinion.why; i++)
+		opinion = in_order[i](&hearing);
+	return (struct wait_verdict){ hearing.clues.reason, opinion.idle,
+				      .lock = !opinion.idle && is_lock(&hearing), .why = opinion.why };
 }
 
-static int64_t *find_children(const struct recording *recording)
+bool idle_was_interrupted(const struct idle_judge *judge, const struct sample *wait)
 {
-	int64_t *of_threads = xcalloc(recording->threads.count, sizeof(*of_threads));
-	cleanup(intern_free) struct intern parents = { 0 };
-	autovec VEC(int64_t) until_ns = { 0 };
-
-	vec_each(child, &recording->threads) {
-		uint32_t key[] = { child->part, child->parent_pid };
-		int64_t *latest_ns = vec_at(&until_ns, intern_add(&parents, key, sizeof(key)));
-
-		*latest_ns = MAX(*latest_ns, child->last.at_ns);
-	}
-	for (size_t i = 0; i < recording->threads.count; i++) {
-		uint32_t key[] = { recording->threads.items[i].part,
-				   recording->threads.items[i].pid };
-		uint32_t found = intern_find(&parents, key, sizeof(key));
-
-		of_threads[i] = found == INTERN_NONE ? -1 : *vec_at(&until_ns, found);
-	}
-	return of_threads;
+	return judge->source.traits[wait->waker.stack].bits & TRAIT_INTERRUPTING;
 }
 
-void idle_judge_init(struct idle_judge *judge, struct profile *profile)
+struct error *idle_judge_init(struct idle_judge *judge, struct profile *profile,
+			      const struct view *view)
 {
-	const struct recording *recording = profile->recording;
-
-	*judge = (struct idle_judge){ recording, traits_of_stacks(recording),
-				      find_children(recording) };
+	clue_source_init(&judge->source, profile->recording);
+	rulings_init(&judge->rulings, profile->recording, view);
+	TRY(habits_learn(&judge->habits, &judge->source));
+	homes_find(&judge->habits, judge->source.traits);
 	profile->judge = (struct wait_judge){ judge_wait, judge };
+	return NULL;
 }
 
 void idle_judge_free(struct idle_judge *judge)
 {
-	free(take(judge->traits));
-	free(take(judge->children_until_ns));
+	clue_source_free(&judge->source);
+	rulings_free(&judge->rulings);
+	habits_free(&judge->habits);
 }
