@@ -59,7 +59,8 @@ struct clues clues_of(const struct clue_source *source, const struct sample *wai
 		own.bits,
 		waker.bits,
 		recording_object(source->recording, wait->object)->kind,
-		.waker = wait->waker.kind == WAKER_THREAD && !unended ? wait->waker.thread : NO_THREAD,
+		.waker = wait->waker.kind == WAKER_THREAD && !unended ? wait->waker.thread
+								      : NO_THREAD,
 		.unended = unended,
 		.mutex = takes_mutex(source, wait, reason),
 		.for_child = awaits_profiled_child(source, wait, reason),

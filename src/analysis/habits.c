@@ -16,12 +16,12 @@ struct learner {
 	struct habits *habits;
 	const struct clue_source *source;
 	struct intern haunt_keys;
-	struct intern queuer_keys;	/* each thread with each futex that it has waited on */
+	struct intern queuer_keys;	 /* each thread with each futex that it has waited on */
 	VEC(int64_t) queuer_supplied_ns; /* for each of those, as in a visit */
 	struct arrivals {
 		int64_t client_ns;
-		int64_t work_ns; /* from a client or from a queue */
-	} *arrivals;		 /* by lineage: when it last stopped waiting for these */
+		int64_t work_ns;      /* from a client or from a queue */
+	} * arrivals;		      /* by lineage: when it last stopped waiting for these */
 	int64_t *futex_busy_until_ns; /* by object */
 };
 
@@ -72,9 +72,9 @@ static uint32_t add_within_limit(struct intern *table, struct pair key)
 static struct visit *visit_of(struct learner *learner, uint32_t thread, uint32_t stack)
 {
 	struct habits *habits = learner->habits;
-	uint32_t id = add_within_limit(&habits->visit_keys,
-				       (struct pair){ habits->cast.lineage_of[thread],
-						      habits->paths[stack] });
+	uint32_t id = add_within_limit(
+		&habits->visit_keys,
+		(struct pair){ habits->cast.lineage_of[thread], habits->paths[stack] });
 
 	if (id == INTERN_NONE)
 		return NULL;
@@ -126,7 +126,8 @@ static int64_t *queuer_of(struct learner *learner, uint32_t thread, uint32_t obj
  * Returns when the chain began.
  */
 static int64_t trace_refill(struct learner *learner, const struct sample *wait,
-			    const struct clues *clues, struct haunt *haunt, struct wait_part blocked)
+			    const struct clues *clues, struct haunt *haunt,
+			    struct wait_part blocked)
 {
 	const struct arrivals *arrivals =
 		&learner->arrivals[learner->habits->cast.lineage_of[clues->waker]];
@@ -245,7 +246,7 @@ struct error *habits_learn(struct habits *habits, const struct clue_source *sour
 	struct learner learner = { habits, source, .arrivals = arrivals,
 				   .futex_busy_until_ns = busy_until_ns };
 
-	*habits = (struct habits){ recording };
+	*habits = (struct habits){ .recording = recording };
 	cast_init(&habits->cast, recording);
 	hash_paths(habits);
 

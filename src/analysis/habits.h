@@ -9,10 +9,10 @@ struct haunt {
 	uint32_t stack; /* of one of them */
 	uint32_t threads;
 	double ns;
-	double life_ns;	   /* of those threads */
-	double woken_ns;   /* ended by a profiled thread */
-	double held_ns;	   /* of that, while a thread that also queues here kept them waiting */
-	double fed_ns;	   /* of woken_ns, ended from within their own process or from its parent */
+	double life_ns;	 /* of those threads */
+	double woken_ns; /* ended by a profiled thread */
+	double held_ns;	 /* of that, while a thread that also queues here kept them waiting */
+	double fed_ns;	 /* of woken_ns, ended from within their own process or from its parent */
 	double for_work_ns; /* of a kind that a thread's home can be */
 	int64_t longest_woken_ns;
 	bool mutex;
@@ -30,7 +30,7 @@ struct visit {
 	bool inside_work;    /* this and the next are for homes_find to set */
 	bool behind_taker;   /* its lock is taken in the function in which a fellow takes work */
 	int64_t supplied_ns; /* when an outsider began the chain of wake-ups that last reached it */
-	double held_ns;	     /* others' waiting that counts as held if this thread ever waits here */
+	double held_ns; /* others' waiting that counts as held if this thread ever waits here */
 };
 
 struct habits {

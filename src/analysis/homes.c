@@ -113,7 +113,8 @@ static void add_home(struct finder *finder, const struct visit *visit, const str
 	}
 }
 
-static void compare_with_homes(struct finder *finder, struct visit *visit, const struct haunt *haunt)
+static void compare_with_homes(struct finder *finder, struct visit *visit,
+			       const struct haunt *haunt)
 {
 	struct level levels[MAX_LEVELS];
 	size_t count = list_levels(finder, haunt->stack, levels);
@@ -124,15 +125,15 @@ static void compare_with_homes(struct finder *finder, struct visit *visit, const
 		if (!fork || fork->home.call_path == levels[i].call_path)
 			continue;
 		visit->inside_work |= levels[i].depth > fork->home.depth;
-		visit->behind_taker |=
-			!i && haunt->mutex && fork->takes_work && levels[i].depth <= fork->home.depth;
+		visit->behind_taker |= !i && haunt->mutex && fork->takes_work &&
+				       levels[i].depth <= fork->home.depth;
 	}
 }
 
 void homes_find(struct habits *habits, const struct traits *traits)
 {
 	autofree uint8_t *own_counts = xcalloc(habits->recording->frames.count, 1);
-	struct finder finder = { habits, traits, own_counts };
+	struct finder finder = { habits, traits, .own_counts = own_counts };
 
 	vec_each(visit, &habits->visits)
 		if (visit->waited && haunt_can_be_home(vec_at(&habits->haunts, visit->haunt)))

@@ -2,7 +2,8 @@
 
 #include "analysis/homes.h"
 
-/* Where names tell nothing, spare workers are so many threads, which wait for so much of their life. */
+/* Where names tell nothing, spare workers are so many threads, which wait for so much of their
+ * life. */
 #define SPARE_THREADS 3
 #define SPARE_SHARE 0.8
 /* A wait that has not ended is like those that did, until it is this many times the longest. */
@@ -24,7 +25,7 @@ struct opinion {
 
 #define IDLE(evidence) ((struct opinion){ evidence, true })
 #define REAL(evidence) ((struct opinion){ evidence, false })
-#define UNDECIDED ((struct opinion){ EVIDENCE_NONE })
+#define UNDECIDED ((struct opinion){ EVIDENCE_NONE, false })
 
 static struct opinion by_object(const struct hearing *hearing)
 {
@@ -190,7 +191,8 @@ static struct wait_verdict judge_wait(const void *context, const struct sample *
 	for (size_t i = 0; i < ARRAY_SIZE(in_order) && !opinion.why; i++)
 		opinion = in_order[i](&hearing);
 	return (struct wait_verdict){ hearing.clues.reason, opinion.idle,
-				      .lock = !opinion.idle && is_lock(&hearing), .why = opinion.why };
+				      .lock = !opinion.idle && is_lock(&hearing),
+				      .why = opinion.why };
 }
 
 bool idle_was_interrupted(const struct idle_judge *judge, const struct sample *wait)

@@ -15,6 +15,7 @@ void known_names_plain(const char *name, char plain[PLAIN_NAME_BYTES]);
 uint32_t known_names_traits(enum frame_kind kind, const char *function);
 uint32_t known_names_file_traits(const char *file_name);
 
-/* Of a stack's kernel functions, the most urgent gives the reason. 0 is for those that give none. */
+/* Of a stack's kernel functions, the most urgent gives the reason. 0 is for those that give none.
+ */
 uint32_t known_names_urgency(const char *function);
 unsigned int known_names_reason(uint32_t urgency);

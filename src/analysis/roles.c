@@ -1,5 +1,6 @@
 #include "analysis/roles.h"
 
+#include "analysis/known_names.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "profile/labels.h"
@@ -8,7 +9,7 @@
 
 static const char plumbing[] =
 	/* The start of a thread, and the insides of a C library. */
-	"__* _start start_thread clone clone3 futex_wait lll_* "
+	"__* _start start_thread clone clone3 futex_wait lll_* libc_start_main_stage2 "
 	/* C++, Rust and Go. */
 	"std::mutex::* std::lock_guard* std::unique_lock* std::sys::* runtime.futex* runtime.note* "
 	/* PostgreSQL. */
@@ -27,10 +28,14 @@ static const char c_library_functions[] =
 
 /* Libraries that are usually compiled into the program. */
 static const char library_functions[] =
-	"std::* <std::* core::* <core::* alloc::* <alloc::* tokio::* <tokio::* mio::* <mio::* "
-	"parking_lot* <parking_lot* absl::* boost::* folly::* "
+	"std::* core::* alloc::* tokio::* mio::* parking_lot* crossbeam* rayon* "
+	"absl::* boost::* folly::* io_uring_* _io_uring_* "
 	"runtime.* runtime/* internal/* syscall.* sync.* os.* io.* net.* net/* bufio.* time.* "
 	"uv_* v8::* node::* Builtins_* Py* _Py*";
+
+/* What comes with a managed language. */
+static const char managed_library_functions[] =
+	"java.* javax.* jdk.* sun.* *(threading.py) *(queue.py) *(selectors.py)";
 
 /* clang-format on */
 
@@ -41,26 +46,39 @@ static bool is_system_path(const char *path)
 		(text_starts(path, "/usr/lib") || text_starts(path, "/lib")));
 }
 
+static enum role role_of_native(const char *function, bool in_c_library, bool inlined)
+{
+	if (patterns_match(plumbing, function) || (in_c_library && inlined))
+		return ROLE_PLUMBING;
+	if (in_c_library || patterns_match(c_library_functions, function))
+		return ROLE_CALL;
+	return patterns_match(library_functions, function) ? ROLE_LIBRARY : ROLE_OWN;
+}
+
 enum role role_of(const struct recording *recording, const struct frame *frame, uint32_t nth)
 {
 	bool in_c_library = patterns_match(c_library_files, frame_file_name(recording, frame));
 
+	if (frame->kind == FRAME_KERNEL && !frame->name_count)
+		return ROLE_KERNEL;
 	if (frame->kind == FRAME_MARKER || !frame->name_count)
 		return in_c_library ? ROLE_PLUMBING : ROLE_UNNAMED;
 
 	const struct frame_name *name = &recording->names.items[frame->first_name + nth];
-	const char *function = recording_text(recording, name->function);
+	char function[PLAIN_NAME_BYTES];
 
+	known_names_plain(recording_text(recording, name->function), function);
 	if (frame->kind == FRAME_KERNEL)
 		return patterns_match(kernel_plumbing, function) ? ROLE_PLUMBING : ROLE_KERNEL;
-	if (patterns_match(plumbing, function) || (in_c_library && nth))
-		return ROLE_PLUMBING;
-	if (in_c_library ||
-	    (frame->kind == FRAME_USER && patterns_match(c_library_functions, function)))
-		return ROLE_CALL;
-	if (patterns_match(library_functions, function) ||
-	    is_system_path(recording_text(recording, name->source)) ||
-	    is_system_path(recording_text(recording, recording->files.items[frame->file].path)))
+	if (frame->kind == FRAME_JIT)
+		return patterns_match(managed_library_functions, function) ? ROLE_LIBRARY
+									   : ROLE_OWN;
+
+	enum role role = role_of_native(function, in_c_library, nth);
+
+	if (role == ROLE_OWN &&
+	    (is_system_path(recording_text(recording, name->source)) ||
+	     is_system_path(recording_text(recording, recording->files.items[frame->file].path))))
 		return ROLE_LIBRARY;
-	return ROLE_OWN;
+	return role;
 }

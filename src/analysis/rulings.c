@@ -18,7 +18,7 @@ typedef VEC(struct glob) glob_list;
 /* A name may have been copied from folded stacks, with the mark of its kind. */
 static void add_glob(glob_list *globs, const char *given, enum ruling ruling)
 {
-	char *text = vec_push(globs, (struct glob){ given, xstrdup(given), ruling })->text;
+	char *text = vec_push(globs, (struct glob){ given, xstrdup(given), ruling, false })->text;
 
 	if (text_ends(text, "_[k]") || text_ends(text, "_[j]") || text_ends(text, "_[i]"))
 		text[strlen(text) - strlen("_[k]")] = 0;

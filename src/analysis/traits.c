@@ -22,7 +22,7 @@ static struct traits of_frame(const struct recording *recording, const struct fr
 
 	if (!file->known)
 		*file = (struct memo){
-			true, { known_names_file_traits(frame_file_name(recording, frame)) }
+			true, { .bits = known_names_file_traits(frame_file_name(recording, frame)) }
 		};
 
 	struct traits traits = file->traits;
@@ -53,7 +53,8 @@ static uint32_t settle(uint32_t bits)
 		bits &= ~TRAIT_PARKED;
 	if (bits & TRAIT_PARKED)
 		bits &= ~(TRAIT_CONDITION | TRAIT_SEMAPHORE);
-	/* Abseil waits for a condition in the code that waits for a mutex. CPython's lock is real. */
+	/* Abseil waits for a condition in the code that waits for a mutex. CPython's lock is real.
+	 */
 	if (bits & TRAIT_GUARD && !(bits & (TRAIT_CONDITION | TRAIT_INTERPRETED)))
 		bits &= ~TRAIT_MUTEX;
 	return bits & TRAIT_GUARD ? bits | TRAIT_CONDITION : bits;
@@ -67,9 +68,9 @@ struct traits *traits_of_stacks(const struct recording *recording)
 		(size_t)intern_count(&recording->strings) * FRAME_KIND_COUNT, sizeof(*functions));
 
 	for (uint32_t stack = 1; stack < recording->stacks.count; stack++)
-		stacks[stack] =
-			join(stacks[recording_caller(recording, stack)],
-			     of_frame(recording, recording_leaf(recording, stack), functions, files));
+		stacks[stack] = join(
+			stacks[recording_caller(recording, stack)],
+			of_frame(recording, recording_leaf(recording, stack), functions, files));
 	for (uint32_t stack = 1; stack < recording->stacks.count; stack++)
 		stacks[stack].bits = settle(stacks[stack].bits);
 	return stacks;

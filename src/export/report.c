@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
 #include "export/notes.h"
@@ -82,7 +83,7 @@ struct error *report_init(struct report *report, const struct recording *recordi
 
 	*report = (struct report){ recording, view, .mark = tally_marks(recording) };
 	TRY(profile_init(&report->profile, recording));
-	idle_judge_init(&report->judge, &report->profile);
+	TRY(idle_judge_init(&report->judge, &report->profile, view));
 	if (view->critical_path)
 		TRY(analysis_trace_path(&report->profile, &report->judge, view, &report->findings));
 	start_analysis(report);
@@ -93,6 +94,13 @@ struct error *report_init(struct report *report, const struct recording *recordi
 	folder_finish(&folder, &report->flame);
 	TRY(error);
 	notes_make(recording, view, &report->tally, &report->mark, &report->notes);
+	vec_each(glob, &report->judge.rulings.unmatched) {
+		autofree char *clean = text_clean(*glob, strlen(*glob));
+
+		vec_push(&report->notes,
+			 xasprintf("No frame or object matches '%s' of --idle or --not-idle.",
+				   clean));
+	}
 	report->caption = (struct caption){
 		.title = make_title(report),
 		.subtitle = make_subtitle(report),

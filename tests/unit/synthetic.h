@@ -19,21 +19,26 @@ static inline struct recorder *synthetic_begin(void)
 	return recorder;
 }
 
-/* From "main;serve;read@/lib/libc.so.6;ksys_read_[k]". */
+/* From "main;serve;read@/lib/libc.so.6;ksys_read_[k]". "f+8" has an address, and "f_[j]" is
+ * managed. */
 static inline uint32_t synthetic_stack(struct recorder *recorder, const char *folded)
 {
 	autofree char *copy = xstrdup(folded);
 	uint32_t stack = EMPTY_STACK;
 
 	for (char *rest = copy; rest;) {
-		char *name = strsep(&rest, ";"), *suffix = strstr(name, "_[k]");
-		char *at = strchr(name, '@');
+		char *name = strsep(&rest, ";"), *suffix = strstr(name, "_[");
+		char *at = strchr(name, '@'), *plus = strchr(name, '+');
 		uint32_t file = at ? recorder_file(recorder, at + 1, "") : 0;
+		enum frame_kind kind = !suffix		  ? FRAME_USER
+				       : suffix[2] == 'k' ? FRAME_KERNEL
+							  : FRAME_JIT;
 		struct frame_names names = { .count = 1 };
 
-		if (suffix || at)
-			*(suffix ?: at) = 0;
-		names.frame = recorder_frame(recorder, suffix ? FRAME_KERNEL : FRAME_USER, file, 0);
+		names.frame =
+			recorder_frame(recorder, kind, file, plus ? strtoul(plus, NULL, 10) : 0);
+		if (plus || suffix || at)
+			*(plus ?: suffix ?: at) = 0;
 		names.names[0].function = recorder_string(recorder, name);
 		recorder_names(recorder, &names);
 		stack = recorder_stack(recorder, stack, names.frame);

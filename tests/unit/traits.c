@@ -11,6 +11,12 @@ TEST(the_kernel_frames_give_the_reason)
 		{ "main;handle_mm_fault_[k];filemap_fault_[k];io_schedule_[k]", "page-fault" },
 		{ "main;ext4_file_write_iter_[k];rwsem_down_write_slowpath_[k]", "kernel-lock" },
 		{ "main;futex_wait", "other" },
+		{ "main;handle_mm_fault_[k];try_to_free_mem_cgroup_pages_[k];io_schedule_[k]",
+		  "memory" },
+		{ "main;__mem_cgroup_handle_over_high_[k]", "memory" },
+		{ "main;fuse_file_read_iter_[k];request_wait_answer_[k]", "disk" },
+		{ "main;do_io_getevents_[k];read_events_[k]", "poll" },
+		{ "main;__do_semtimedop_[k]", "futex" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -36,6 +42,24 @@ TEST(waits_for_work_are_idle_and_locks_never_are)
 		{ "main" ON_DISK, .idle = false },
 		{ "main;PQgetResult;do_sys_poll_[k]", .idle = false },
 		{ "queue<std::mutex>::pop" ON_CONDITION, .idle = true },
+		{ "f;<std::sys::sync::Mutex<T>>::lock_contended;futex_wait_[k]", .lock = true },
+		{ "f;<std::sync::mpsc::Receiver<a::B>>::recv;futex_wait_[k]", .idle = true },
+		{ "f;std::sync::mpmc::array::Channel<T>::send;futex_wait_[k]", .idle = false },
+		{ "f" ON_CONDITION ";__syscall_cancel_arch", .idle = true },
+		{ "f;__pthread_cond_timedwait;__timedwait_cp;futex_wait_[k]", .idle = true },
+		{ "f;__pthread_mutex_timedlock;__timedwait;futex_wait_[k]", .lock = true },
+		{ "f;absl::v1::Mutex::LockSlow;futex_wait_[k]", .lock = true },
+		{ "f;absl::v1::Mutex::LockWhen;absl::v1::Mutex::LockSlow;futex_wait_[k]",
+		  .idle = true },
+		{ "f;do_io_getevents_[k]", .idle = true },
+		{ "io_sq_thread_[k]", .idle = true },
+		{ "f;fuse_dev_do_read_[k]", .idle = true },
+		{ "pthread_mutex_demo (a.py)_[j];take_lock_[j]" ON_CONDITION, .idle = true },
+		{ "java.util.concurrent.ThreadPoolExecutor.getTask_[j];Unsafe_Park" ON_CONDITION,
+		  .idle = true },
+		{ "f;Unsafe_Park" ON_CONDITION, .idle = false },
+		{ "f;g@/lib/_queue.cpython-311.so;PyThread_acquire_lock_timed;futex_wait_[k]",
+		  .idle = true },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -67,9 +91,29 @@ TEST(a_trail_has_the_call_that_waited_and_reaches_the_programs_own_code)
 	}
 }
 
+/* The kernel has functions with the same names as a program's. */
+TEST(a_route_never_has_kernel_frames_as_callers_of_user_frames)
+{
+	cleanup(story_free) struct story story;
+
+	story_begin(&story);
+
+	uint32_t thread = story_thread(&story, "one");
+
+	story_run(&story, thread, "main;memset", 0, 20);
+	story_run(&story, thread, "ksys_read_[k];vfs_read_[k];memset_[k]", 20, 60);
+
+	const struct findings *findings = story_end(&story, 60);
+
+	assert_int_equal(findings->running.count, 2);
+	assert_route(&story, &findings->running.items[0].stack, "memset < vfs_read < ksys_read");
+	assert_route(&story, &findings->running.items[1].stack, "memset < main");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_route_never_has_kernel_frames_as_callers_of_user_frames),
 		cmocka_unit_test(the_kernel_frames_give_the_reason),
 		cmocka_unit_test(waits_for_work_are_idle_and_locks_never_are),
 		cmocka_unit_test(
