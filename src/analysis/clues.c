@@ -62,7 +62,7 @@ struct clues clues_of(const struct clue_source *source, const struct sample *wai
 		.waker = wait->waker.kind == WAKER_THREAD && !unended ? wait->waker.thread
 								      : NO_THREAD,
 		.unended = unended,
-		.mutex = takes_mutex(source, wait, reason),
+		.mutex = wait->holder.tid || takes_mutex(source, wait, reason),
 		.for_child = awaits_profiled_child(source, wait, reason),
 		.for_work = can_be_for_work(wait, reason),
 	};
