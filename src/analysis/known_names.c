@@ -1,6 +1,7 @@
 #include "analysis/known_names.h"
 
-#include "analysis/traits.h"
+#include <string.h>
+
 #include "base/pattern.h"
 #include "base/text.h"
 
@@ -206,7 +207,7 @@ uint32_t known_names_urgency(const char *function)
 	return 0;
 }
 
-unsigned int known_names_reason(uint32_t urgency)
+enum reason known_names_reason(uint32_t urgency)
 {
 	return reasons[ARRAY_SIZE(reasons) - urgency].value;
 }

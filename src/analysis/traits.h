@@ -1,37 +1,9 @@
 /* What the names in a stack say about a wait. */
 #pragma once
 
+#include "analysis/known_names.h"
 #include "profile/reason.h"
 #include "recording/recording.h"
-
-enum trait {
-	/* In the waiter's stack. */
-	TRAIT_MUTEX = 1 << 0,	  /* surely taking a lock */
-	TRAIT_LOCK = 1 << 1,	  /* has a name that speaks of a lock */
-	TRAIT_WORK_LOOP = 1 << 2, /* known to wait for work, and for nothing else */
-	TRAIT_CONDITION = 1 << 3,
-	TRAIT_GUARD = 1 << 4,  /* waits for a condition, by means of what looks like a lock */
-	TRAIT_QUEUE = 1 << 5,  /* takes from a queue, and keeps meanwhile any lock that it has */
-	TRAIT_PARKED = 1 << 6, /* where a runtime waits for its locks and its queues alike */
-	TRAIT_SEMAPHORE = 1 << 7,
-	TRAIT_JOIN = 1 << 8,
-	TRAIT_EVENT_LOOP = 1 << 9,
-	TRAIT_COMPLETIONS = 1 << 10, /* collects the results of asynchronous I/O */
-	TRAIT_REQUEST = 1 << 11,     /* waits for an answer, or for its turn */
-	TRAIT_LISTENING = 1 << 12,
-	TRAIT_KERNEL_THREAD = 1 << 13,
-	TRAIT_CALLBACK = 1 << 14,    /* in code that an event loop called */
-	TRAIT_INTERPRETED = 1 << 15, /* its depth says nothing of the program's own calls */
-	/* In the waker's. */
-	TRAIT_RELEASING = 1 << 16,
-	TRAIT_SIGNALLING = 1 << 17,
-	TRAIT_EXITING = 1 << 18,
-	TRAIT_SOCKET_DATA = 1 << 19,
-	TRAIT_CONNECTING = 1 << 20,
-	TRAIT_INTERRUPTING = 1 << 21, /* delivers a signal, or ends the process */
-	TRAIT_DISK_DONE = 1 << 22,
-	TRAIT_IO_WORKER = 1 << 23, /* does for io_uring the file operations that block */
-};
 
 struct traits {
 	uint32_t bits : 24;
