@@ -1,10 +1,14 @@
-"""Servers as the distribution ships them, in the lab's folder and on unix sockets only."""
+"""Servers as the distribution ships them, on unix sockets in the lab's folder, and a backend."""
 
+import contextlib
 import os
 import pwd
 import shutil
 import signal
+import socketserver
 import subprocess
+import threading
+import time
 from pathlib import Path
 
 from .expect import PATIENCE_S, require, require_commands, wait_until
@@ -82,3 +86,51 @@ class Postgres(Server):
         """The command line of one of PostgreSQL's clients, such as pgbench or psql."""
         connection = (f"PGHOST={self.folder}", "PGPORT=5432", "PGUSER=postgres")
         return ["env", *connection, "PGDATABASE=postgres", self.programs / program, *options]
+
+
+class Nginx(Server):
+    """A proxy with one worker, which passes requests to each backend in turn."""
+
+    def __init__(self, lab, *backends):
+        require_commands("nginx", "curl")
+        self.socket = lab.folder / "nginx.sock"
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (lab.folder / "nginx.conf").write_text(f"""
+            daemon off; user root; pid nginx.pid; events {{}}
+            http {{
+                access_log off;
+                {" ".join(f"{kind}_temp_path temporary;" for kind in kinds)}
+                upstream all {{ {" ".join(f"server {each.address};" for each in backends)} }}
+                server {{ listen unix:{self.socket}; location / {{ proxy_pass http://all; }} }}
+            }}""")
+        self.process = lab.spawn("nginx", "-p", lab.folder, "-c", "nginx.conf", "-e", "stderr")
+        self.await_ready(*self.client(1))
+
+    def client(self, requests):
+        """The command line of a client that makes them one after another."""
+        connection = ("--noproxy", "*", "--unix-socket", self.socket)
+        return ["curl", "-sf", *connection, f"http://localhost/[1-{requests}]"]
+
+
+class Backend(socketserver.ThreadingTCPServer):
+    """Answers each HTTP request on a loopback port after a delay, from the tests' own process."""
+
+    daemon_threads = True
+
+    def __init__(self, delay_s):
+        super().__init__(("127.0.0.1", 0), None)
+        self.delay_s = delay_s
+        self.port = self.server_address[1]
+        self.address = f"127.0.0.1:{self.port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,)).start()
+
+    def finish_request(self, request, _):
+        # A test may end its client at any time.
+        with contextlib.suppress(ConnectionError):
+            request.recv(4096)
+            time.sleep(self.delay_s)
+            request.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n")
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
