@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import OUTPUTS, Profile, Terminal, about
-from support.real import under_load
-from support.servers import Postgres, Redis
+from support.answers import site_of
 
 KERNEL_FRAME = re.compile(r"_\[k\]$")
 TRACE = "out.trace.json"
@@ -20,17 +19,6 @@ def waker_stacks(profile, frame):
     """What follows "--" in each stack that waits under the frame."""
     halves = ((s[: s.index("--")], s[s.index("--") + 1 :]) for s, _ in profile.stacks if "--" in s)
     return [waker for waiter, waker in halves if frame in waiter]
-
-
-def site_of(profile, frame):
-    """The blocked site with most time among those whose stack has the frame."""
-    sites = [
-        site
-        for site in profile.summary["sites"]
-        if frame in site["stack"] and site["reason"] not in ("preempted", "woken")
-    ]
-    assert sites, profile.summary["sites"]
-    return sites[0]
 
 
 def reason_us(profile, reason):
@@ -291,30 +279,3 @@ def test_the_summary_fits_on_one_screen(lab, scenario):
     summary = lines[lines.index("") :]
     assert len(summary) <= 45
     assert max(map(len, lines)) <= Terminal.COLUMNS
-
-
-def test_postgres_waits_for_another_backends_commit(lab):
-    with Postgres(lab) as server:
-        load = server.client("pgbench", "--client=8", "--time=10")
-        profile = under_load(lab, 3, load, "--tree", "-p", server.pid)
-    sites = profile.summary["sites"]
-    top = next(site for site in sites if not site["idle"])
-    assert "XactLockTableWait" in top["stack"]
-    assert top["waker"] == "postgres"
-    assert "Commit" in top["waker_stack"]
-    assert "XactLockTableWait" in paragraph(profile, "1. ")
-    assert "Commit" in paragraph(profile, "1. ")
-    assert site_of(profile, "secure_read")["idle"]
-    assert paragraph(profile, "Idle:")
-
-
-def test_redis_waits_for_the_disk(lab):
-    with Redis(lab, "--appendonly", "yes", "--appendfsync", "always") as server:
-        load = server.benchmark("-l", "-c", 10, "-t", "set")
-        profile = under_load(lab, 2, load, "-p", server.pid)
-    blocked = (site for site in profile.summary["sites"] if not site["idle"])
-    top = next(site for site in blocked if site["reason"] not in ("preempted", "woken"))
-    assert top["reason"] == "disk"
-    assert "fdatasync" in top["stack"]
-    causes = [paragraph(profile, f"{number}. ") for number in (1, 2, 3)]
-    assert any("fdatasync" in cause and "disk" in cause for cause in causes)

@@ -11,7 +11,6 @@ from support.answers import (
     hold,
     object_names,
     real_waits,
-    site_of,
     to_its_end,
     top_wait,
     total_us,
@@ -94,10 +93,10 @@ def test_redis_waits_for_its_log_to_reach_the_disk(lab):
 
 def test_two_locks_are_taken_through_one_function(lab, program):
     profile = to_its_end(lab, hold(lab, *program("sharing.cc"), "two_locks"))
+    sites = [site for site in real_waits(profile) if site["lock"] and "elm" in site["stack"]]
     for caller, lock in ("alder", "danube"), ("birch", "tigris"):
-        (site,) = (s for s in real_waits(profile) if "elm" in s["stack"] and caller in s["stack"])
+        (site,) = (site for site in sites if caller in site["stack"])
         assert object_names(site) == [lock]
         assert total_us([site]) == about(lab.measured(lock))
         assert site["max_ns"] / 1000 == about(lab.measured(f"{lock}_longest"), slack=5000)
         assert_shown(profile, caller, lock)
-    assert site_of(profile, "elm")["lock"]

@@ -58,7 +58,7 @@ def test_postgres_waits_for_another_backends_commit(lab):
     assert "Commit" in site["waker_stack"]
     assert site["causes"][0]["thread"] == "postgres"
     assert site_of(profile, "secure_read")["idle"]
-    assert_shown(profile, "XactLockTableWait")
+    assert_shown(profile, "XactLockTableWait", "Commit")
 
 
 def test_postgres_waits_for_a_transaction_that_dawdles(lab):

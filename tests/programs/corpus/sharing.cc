@@ -24,14 +24,15 @@ FRAME uint64_t elm(std::mutex &mutex)
 
 __attribute__((always_inline)) static inline void visit(std::mutex &mutex, const char *total, const char *longest)
 {
-	uint64_t longest_us = 0;
+	uint64_t total_us = 0, longest_us = 0;
 
 	for (; !finished; doze_ms(2)) {
 		uint64_t waited_us = elm(mutex);
 
-		report(total, waited_us);
+		total_us += waited_us;
 		longest_us = std::max(longest_us, waited_us);
 	}
+	report(total, total_us);
 	report(longest, longest_us);
 }
 
