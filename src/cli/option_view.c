@@ -132,6 +132,12 @@ static struct error *set_critical_path(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_native(const struct option_use *use)
+{
+	use->options->view.native = true;
+	return NULL;
+}
+
 static struct error *set_lines(const struct option_use *use)
 {
 	use->options->view.lines = true;
@@ -216,6 +222,8 @@ static const struct option_info rows[] = {
 		.help = "Show only what the end of the command, or of one --thread, had to wait for" },
 	{ 0, "top", "N", FOR_VIEWS, set_top,
 		.help = "N findings of each kind in the summary, in as many lines as they take" },
+	{ 0, "native", NULL, FOR_VIEWS, set_native,
+		.help = "Keep an interpreter's own frames" },
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
 		.help = "Add file and line to each frame" },
 	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,

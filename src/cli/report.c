@@ -85,6 +85,8 @@ static struct error *load(struct recording *recording, const char *const *paths,
 		TRY(check_last_is_new(recording, &runs));
 	}
 	recording_lay_out(recording);
+	if (!view->native)
+		recording_hide_interpreters(recording);
 	warn_if_newer(recording);
 	TRY(window_place(view, recording));
 	return view_check(view, recording);

@@ -89,14 +89,15 @@ static uint32_t number_place(struct inspection *inspection, struct period_places
 		return PLACE_UNMAPPED;
 
 	const struct module_info *info = module_info(place->module);
-	uint64_t key[] = { info->id, place->address, place->version };
+	uint64_t key[] = { info->id, place->address, place->version, place->is_interpreter };
 	uint32_t before = intern_count(&known->places);
 	uint32_t number = intern_add(&known->places, key, sizeof(key));
 
 	if (number < before)
 		return number;
 
-	struct place_answer answer = { known->period, info->generated, place->address };
+	struct place_answer answer = { known->period, info->generated, place->is_interpreter,
+				       place->address };
 	struct namer_progress progress = namer_progress(inspection->namer);
 	struct buffer *text = &inspection->scratch;
 

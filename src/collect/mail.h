@@ -81,6 +81,7 @@ struct party_answer {
 struct place_answer {
 	uint32_t period;
 	bool generated;
+	bool is_interpreter;
 	uint64_t address;
 	char text[]; /* the path and the build ID, each with its NUL */
 };

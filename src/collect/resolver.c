@@ -216,9 +216,10 @@ void resolver_take_place(struct resolver *resolver, const struct place_answer *p
 	struct recorder *recorder = resolver->recorder;
 	uint32_t file = recorder_file(recorder, place->text, text_after(place->text));
 
-	vec_push(&resolver->place_frames,
-		 recorder_frame(recorder, place->generated ? FRAME_JIT : FRAME_USER, file,
-				place->address));
+	struct frame frame = { place->generated ? FRAME_JIT : FRAME_USER, file, place->address,
+			       .is_interpreter = place->is_interpreter };
+
+	vec_push(&resolver->place_frames, recorder_whole_frame(recorder, frame));
 }
 
 void resolver_take_names(struct resolver *resolver, const struct names_answer *answer)

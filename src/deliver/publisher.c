@@ -51,6 +51,8 @@ static struct error *publish(struct publisher *publisher)
 
 	recording_init(&recording);
 	TRY(recording_add(&recording, publisher->spool, "the recording"));
+	if (!view.native)
+		recording_hide_interpreters(&recording);
 
 	struct error *unfit = fit_view(&view, &recording, stamp);
 

@@ -110,7 +110,7 @@ void module_refresh_generated(struct module *module)
 	runtimes_refresh(&module->runtimes);
 }
 
-const char *module_name_generated(const struct code_place *place)
+void module_name_generated(const struct code_place *place, struct source_names *names)
 {
-	return runtimes_name(&place->module->runtimes, place->address, place->version);
+	runtimes_name(&place->module->runtimes, place->address, place->version, names);
 }

@@ -42,8 +42,9 @@ struct code_place {
 	 * address, so that it lies inside the call.
 	 */
 	uint64_t address;
-	uint64_t version; /* tells apart generated functions that used one address in turn */
-	bool is_data;	  /* the place of a lock, and not of code */
+	uint64_t version;    /* tells apart generated functions that used one address in turn */
+	bool is_interpreter; /* here it is a runtime's machinery, between two of its frames */
+	bool is_data;	     /* the place of a lock, and not of code */
 };
 
 void module_init(struct module *module, struct file_pool *pool, uint64_t id, const char *path);
@@ -70,5 +71,5 @@ uint64_t module_name(const struct code_place *place, struct source_names *found)
 
 /* Reads the names that have been published for generated code since the last call. */
 void module_refresh_generated(struct module *module);
-/* NULL if the generated code has no name yet. It holds until the next call. */
-const char *module_name_generated(const struct code_place *place);
+/* Adds none if the generated code has no name yet. The texts hold until the next call. */
+void module_name_generated(const struct code_place *place, struct source_names *names);

@@ -154,6 +154,7 @@ void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_han
 			 void *context)
 {
 	cleanup(intern_free) struct intern refreshed = { 0 };
+	autovec struct source_names names = { 0 };
 	size_t kept = 0, left = namer->generated.all.count;
 
 	vec_each(question, &namer->generated.all) {
@@ -166,12 +167,12 @@ void namer_try_generated(struct namer *namer, uint64_t expired_below, naming_han
 		if (intern_add(&refreshed, &id, sizeof(id)) == before)
 			module_refresh_generated(place->module);
 
-		struct source_name name = { .function = module_name_generated(place) };
-
-		if (name.function)
-			accept(context,
-			       &(struct naming){ question->tag, &name, 1, place->address });
-		if (name.function || is_last_try)
+		names.all.count = 0;
+		module_name_generated(place, &names);
+		if (names.all.count)
+			accept(context, &(struct naming){ question->tag, names.all.items,
+							  names.all.count, place->address });
+		if (names.all.count || is_last_try)
 			module_release(place->module);
 		else
 			namer->generated.all.items[kept++] = *question;

@@ -43,6 +43,7 @@ struct spaces {
 	struct process *processes;
 	struct module_set modules;
 	struct walked_stack walked;
+	struct merged_stack merged;
 	uint64_t trimmed_ns;
 	uint64_t next_reload_ns;
 };
@@ -127,6 +128,7 @@ void spaces_free(struct spaces *spaces)
 	spaces_forget(spaces);
 	module_set_free(&spaces->modules);
 	vec_free(&spaces->walked.frames);
+	vec_free(&spaces->merged.frames);
 	free(spaces);
 }
 
@@ -319,18 +321,52 @@ static struct found_rule find_rule(void *context, uint64_t pc, bool is_caller)
 	return found;
 }
 
-static struct code_place place_of(struct lookup *lookup, const struct walked_frame *frame)
+/* A runtime's function has no address, so all the frames at one place in it are equal. */
+static struct code_place place_of(struct lookup *lookup, const struct merged_frame *merged)
 {
-	const struct mapping *mapping = find_mapping(lookup, frame->pc - frame->is_caller);
-	struct code_place place = { .address = frame->pc - frame->follows_call };
+	const struct walked_frame *frame = &merged->native;
+	struct module *generated = lookup->process->host.generated;
 
-	if (!mapping)
-		return place;
-	place.module = mapping->module ?: lookup->process->host.generated;
-	place.address -= mapping->bias;
-	if (!mapping->module)
-		place.version = runtimes_identify(&place.module->runtimes, frame, lookup->time_ns);
+	if (merged->function)
+		return (struct code_place){ generated,
+					    .version =
+						    runtimes_version(&generated->runtimes, merged),
+					    .is_interpreter = merged->is_interpreter };
+
+	const struct mapping *mapping = find_mapping(lookup, frame->pc - frame->is_caller);
+	struct code_place place = { .address = frame->pc - frame->follows_call,
+				    .is_interpreter = merged->is_interpreter };
+
+	if (mapping) {
+		place.module = mapping->module ?: generated;
+		place.address -= mapping->bias;
+	}
 	return place;
+}
+
+/* Merges the runtimes' frames with those that were walked. */
+static void make_chain(struct lookup *lookup, const struct user_snapshot *snapshot,
+		       struct call_chain *chain)
+{
+	struct spaces *spaces = lookup->spaces;
+	struct merged_stack *merged = &spaces->merged;
+
+	lookup->last = NULL;
+	merged->frames.count = 0;
+	merged->reached_root = spaces->walked.reached_root;
+	vec_each(frame, &spaces->walked.frames) {
+		const struct mapping *mapping = find_mapping(lookup, frame->pc - frame->is_caller);
+
+		vec_push(&merged->frames,
+			 (struct merged_frame){ *frame,
+						.is_generated = mapping && !mapping->module });
+	}
+	if (lookup->process->host.generated)
+		runtimes_expand(runtimes_of(spaces, lookup->process, snapshot->time_ns), snapshot,
+				merged);
+	vec_each(frame, &merged->frames)
+		vec_push(&chain->frames, place_of(lookup, frame));
+	chain->reached_root = merged->reached_root;
 }
 
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
@@ -358,10 +394,7 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 		missing = walk_stack(snapshot, find_rule, &lookup, &spaces->walked);
 	} while (missing && searches++ < MAX_SEARCHES_PER_STACK &&
 		 search_for(spaces, process, missing, snapshot->time_ns));
-	lookup.last = NULL;
-	vec_each(frame, &spaces->walked.frames)
-		vec_push(&chain->frames, place_of(&lookup, frame));
-	chain->reached_root = spaces->walked.reached_root;
+	make_chain(&lookup, snapshot, chain);
 	/* No record will announce the exit of a process that was already gone. */
 	if (!followed && !process->mappings.all.count)
 		remove_process(spaces, pid);

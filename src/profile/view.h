@@ -36,6 +36,7 @@ struct view {
 	VEC(const char *) idle; /* patterns for frames and objects, as is the next */
 	VEC(const char *) not_idle;
 	bool critical_path;
+	bool native;
 	uint64_t top; /* findings of each kind in the summary; 0 for what fits one screen */
 	VEC(struct label) labels; /* clean text; they add to a recording's own, and override them */
 };

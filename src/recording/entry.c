@@ -119,6 +119,8 @@ void entry_frame(struct codec *codec, struct frame *frame)
 	frame->kind = kind(codec, frame->kind, FRAME_KIND_COUNT, FRAME_JIT);
 	id_or_zero(codec, &frame->file, codec->files);
 	FIELD(frame->address, UINT64_MAX);
+	if (has_more(codec))
+		FIELD(frame->is_interpreter, 1);
 }
 
 void entry_names(struct codec *codec, struct frame_names *names)

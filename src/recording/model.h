@@ -65,6 +65,7 @@ struct frame {
 	uint64_t function_start; /* stands in for a name where there is none */
 	uint32_t first_name;	 /* the function, then those inlined into it */
 	uint32_t name_count;
+	bool is_interpreter; /* a runtime's machinery between two of its functions; never a leaf */
 };
 
 static inline bool frame_is_user(const struct frame *frame)

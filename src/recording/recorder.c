@@ -159,13 +159,18 @@ uint32_t recorder_marker(struct recorder *recorder, const char *name)
 	return recorder->marker_frames.items[id];
 }
 
+uint32_t recorder_whole_frame(struct recorder *recorder, struct frame frame)
+{
+	entry_frame(&recorder->codec, &frame);
+	put(recorder, ENTRY_FRAME);
+	return recorder->frames++;
+}
+
 uint32_t recorder_frame(struct recorder *recorder, enum frame_kind kind, uint32_t file,
 			uint64_t address)
 {
-	entry_frame(&recorder->codec,
-		    &(struct frame){ .kind = kind, .file = file, .address = address });
-	put(recorder, ENTRY_FRAME);
-	return recorder->frames++;
+	return recorder_whole_frame(
+		recorder, (struct frame){ .kind = kind, .file = file, .address = address });
 }
 
 uint32_t recorder_thread(struct recorder *recorder, struct thread thread)

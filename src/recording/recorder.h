@@ -21,6 +21,7 @@ uint32_t recorder_marker(struct recorder *recorder, const char *name);
 /* These give a new id each time. */
 uint32_t recorder_frame(struct recorder *recorder, enum frame_kind kind, uint32_t file,
 			uint64_t address);
+uint32_t recorder_whole_frame(struct recorder *recorder, struct frame frame);
 uint32_t recorder_thread(struct recorder *recorder, struct thread thread);
 uint32_t recorder_object(struct recorder *recorder, struct object object);
 

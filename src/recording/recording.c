@@ -382,6 +382,14 @@ struct error *recording_add(struct recording *recording, struct spool spool, con
 	return NULL;
 }
 
+/* A caller comes before its callees, so it has already been dealt with. */
+void recording_hide_interpreters(struct recording *recording)
+{
+	vec_each(stack, &recording->stacks)
+		if (stack->caller && recording_leaf(recording, stack->caller)->is_interpreter)
+			stack->caller = recording_caller(recording, stack->caller);
+}
+
 static struct error *visit_part(const struct part *part,
 				void (*visit)(void *context, const struct sample *sample),
 				void *context)

@@ -51,6 +51,9 @@ must_check struct error *recording_load(struct recording *recording, struct spoo
 					const char *name, bool name_is_path);
 void recording_lay_out(struct recording *recording);
 
+/* Takes the interpreters' own frames out of all stacks. */
+void recording_hide_interpreters(struct recording *recording);
+
 /* Visits each part's samples as they were written, and then its waits that never ended. */
 must_check struct error *
 recording_each_sample(const struct recording *recording,

@@ -8,6 +8,7 @@
 
 #include "elf/file.h"
 #include "elf/image.h"
+#include "elf/source_name.h"
 #include "unwind/idioms.h"
 #include "unwind/walk.h"
 
@@ -17,6 +18,8 @@ struct loaded_file {
 	const struct image *image;
 	uint64_t bias; /* a run-time address less the file's own */
 };
+
+struct runtime;
 
 /* The process that a runtime runs in. It, and what it has handed out, last until `leave`. */
 struct runtime_host {
@@ -30,6 +33,22 @@ struct runtime_host {
 	int (*open_tmp)(struct runtime_host *host);
 	/* Counts memory that the runtime keeps. False if the budget refuses. */
 	bool (*charge)(struct runtime_host *host, uint64_t bytes);
+};
+
+/* A frame of the native stack, or one of a runtime's own that takes its place or comes between. */
+struct merged_frame {
+	struct walked_frame native; /* zeroed in a frame that was inserted */
+	bool is_generated;	    /* no file backs its code */
+	/* Set by the runtime. Which of its functions, and where in it: below 2^56, or 0 for none.
+	 */
+	uint64_t function;
+	bool is_interpreter;	       /* the runtime's own machinery, shown only with --native */
+	const struct runtime *runtime; /* that gave `function`; filled in for the runtime */
+};
+
+struct merged_stack {
+	VEC(struct merged_frame) frames; /* leaf first */
+	bool reached_root;
 };
 
 /* Any function but `free` may be NULL. `state` is what detection returned. */
@@ -51,10 +70,17 @@ struct runtime {
 	/* Gets the first such file. The host closes the descriptor. */
 	void (*use_file)(void *state, int fd);
 
-	/* Which function a frame of generated code was in: a number below 2^56, or 0 if unknown. */
-	uint64_t (*identify)(void *state, const struct walked_frame *frame, uint64_t time_ns);
+	/*
+	 * Puts the runtime's functions into a stack, by setting `function` in frames that have none
+	 * yet, or by inserting frames. The leaf must not be marked as the interpreter's.
+	 */
+	void (*expand)(void *state, const struct user_snapshot *snapshot,
+		       struct merged_stack *stack);
 	/* Catches up with what the runtime has published, before names are asked for. */
 	void (*refresh)(void *state);
-	/* NULL if there is none. Function 0 goes by the address. It holds until the next call. */
-	const char *(*name)(void *state, uint64_t address, uint64_t function);
+	/*
+	 * Adds the function's name, then those inlined into it, if it has any. Function 0 goes by
+	 * the address. The texts hold until the next call.
+	 */
+	void (*name)(void *state, uint64_t address, uint64_t function, struct source_names *names);
 };

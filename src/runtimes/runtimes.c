@@ -93,17 +93,27 @@ void runtimes_use_file(struct runtimes *set, const char *path, int fd)
 	}
 }
 
-uint64_t runtimes_identify(struct runtimes *set, const struct walked_frame *frame, uint64_t time_ns)
+/* In the order of `known`, so that a perf map names only what its runtime has not. */
+void runtimes_expand(struct runtimes *set, const struct user_snapshot *snapshot,
+		     struct merged_stack *stack)
 {
-	for (uint64_t i = 0; i < set->found.count; i++) {
-		const struct found_runtime *found = &set->found.items[i];
-		uint64_t function = found->runtime->identify
-					    ? found->runtime->identify(found->state, frame, time_ns)
-					    : 0;
-
-		if (function)
-			return i << FUNCTION_BITS | function;
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		vec_each(found, &set->found) {
+			if (found->runtime != known[i] || !known[i]->expand)
+				continue;
+			known[i]->expand(found->state, snapshot, stack);
+			vec_each(frame, &stack->frames)
+				if (frame->function && !frame->runtime)
+					frame->runtime = known[i];
+		}
 	}
+}
+
+uint64_t runtimes_version(const struct runtimes *set, const struct merged_frame *frame)
+{
+	for (uint64_t i = 0; frame->function && i < set->found.count; i++)
+		if (set->found.items[i].runtime == frame->runtime)
+			return i << FUNCTION_BITS | frame->function;
 	return 0;
 }
 
@@ -115,16 +125,15 @@ void runtimes_refresh(struct runtimes *set)
 	}
 }
 
-const char *runtimes_name(struct runtimes *set, uint64_t address, uint64_t version)
+void runtimes_name(struct runtimes *set, uint64_t address, uint64_t version,
+		   struct source_names *names)
 {
 	uint64_t function = version & ((1ULL << FUNCTION_BITS) - 1);
-	const char *name = NULL;
 
-	for (size_t i = 0; i < set->found.count && !name; i++) {
+	for (size_t i = 0; i < set->found.count && !names->all.count; i++) {
 		const struct found_runtime *found = &set->found.items[i];
 
 		if (found->runtime->name && (!version || version >> FUNCTION_BITS == i))
-			name = found->runtime->name(found->state, address, function);
+			found->runtime->name(found->state, address, function, names);
 	}
-	return name;
 }

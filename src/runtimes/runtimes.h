@@ -26,8 +26,10 @@ bool runtimes_omit_frame_pointers(const struct runtimes *set);
 bool runtimes_want_file(const char *path);
 void runtimes_use_file(struct runtimes *set, const char *path, int fd);
 
-/* A version, which tells both the runtime and its function, or 0 if none is known yet. */
-uint64_t runtimes_identify(struct runtimes *set, const struct walked_frame *frame,
-			   uint64_t time_ns);
+void runtimes_expand(struct runtimes *set, const struct user_snapshot *snapshot,
+		     struct merged_stack *stack);
+/* A version tells both the runtime and its function. It is 0 for a frame without a function. */
+uint64_t runtimes_version(const struct runtimes *set, const struct merged_frame *frame);
 void runtimes_refresh(struct runtimes *set);
-const char *runtimes_name(struct runtimes *set, uint64_t address, uint64_t version);
+void runtimes_name(struct runtimes *set, uint64_t address, uint64_t version,
+		   struct source_names *names);

@@ -233,10 +233,12 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 	while (stack->frames.count < WALK_MAX_FRAMES) {
 		struct walked_frame frame = { .pc = walk.frame.value[USER_REG_PC],
 					      .is_caller = walk.is_caller };
-		struct found_rule found = route->find_rule(route->context, frame.pc, frame.is_caller);
+		struct found_rule found =
+			route->find_rule(route->context, frame.pc, frame.is_caller);
 		const struct rule *rule = found.rule;
 
 		frame_get(&walk.frame, USER_REG_SP, &frame.sp);
+		frame_get(&walk.frame, USER_REG_FP, &frame.fp);
 		frame.follows_call = rule && frame.is_caller && !(rule->flags & RULE_NOT_CALLED);
 		if (rule || !stack->frames.count)
 			vec_push(&stack->frames, frame);

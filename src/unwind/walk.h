@@ -16,8 +16,9 @@ struct user_snapshot {
 
 struct walked_frame {
 	uint64_t pc;
-	uint64_t sp;	  /* 0 if it is not known */
-	bool is_caller;	  /* the pc is a return address */
+	uint64_t sp;	   /* 0 if it is not known */
+	uint64_t fp;	   /* likewise */
+	bool is_caller;	   /* the pc is a return address */
 	bool follows_call; /* and a call instruction ends just before it */
 };
 

@@ -183,24 +183,32 @@ static void leave(void *state)
 	jit->tmp = jit->dump = -1;
 }
 
-static uint64_t identify(void *state, const struct walked_frame *frame, uint64_t time_ns)
+static void expand(void *state, const struct user_snapshot *snapshot, struct merged_stack *stack)
 {
 	struct jit *jit = state;
+	uint64_t time_ns = snapshot->time_ns;
 
-	if (!jit->refreshed_ns || time_ns > jit->refreshed_ns + REFRESH_NS) {
-		jit->refreshed_ns = time_ns;
-		refresh(jit);
+	vec_each(frame, &stack->frames) {
+		if (!frame->is_generated || frame->function || frame->is_interpreter)
+			continue;
+		if (!jit->refreshed_ns || time_ns > jit->refreshed_ns + REFRESH_NS) {
+			jit->refreshed_ns = time_ns;
+			refresh(jit);
+		}
+		frame->function = jit_table_find(
+			&jit->table, frame->native.pc - frame->native.follows_call, time_ns);
 	}
-	return jit_table_find(&jit->table, frame->pc - frame->follows_call, time_ns);
 }
 
-static const char *name(void *state, uint64_t address, uint64_t function)
+static void name(void *state, uint64_t address, uint64_t function, struct source_names *names)
 {
 	const struct jit *jit = state;
 	uint32_t found =
 		function ? (uint32_t)function : jit_table_find(&jit->table, address, UINT64_MAX);
 
-	return found ? jit_table_name(&jit->table, found) : NULL;
+	if (found)
+		vec_push(&names->all,
+			 (struct source_name){ .function = jit_table_name(&jit->table, found) });
 }
 
 const struct runtime jit_runtime = {
@@ -209,7 +217,7 @@ const struct runtime jit_runtime = {
 	.free = free_jit,
 	.wants_file = is_dump_path,
 	.use_file = use_dump,
-	.identify = identify,
+	.expand = expand,
 	.refresh = refresh,
 	.name = name,
 };
