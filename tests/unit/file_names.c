@@ -76,7 +76,7 @@ static const char *name_at(struct subject *subject, uint64_t address)
 {
 	autovec struct source_names found = { 0 };
 
-	module_name(&(struct code_place){ &subject->module, address, 0, false }, &found);
+	module_name(&(struct code_place){ &subject->module, .address = address }, &found);
 	vec_each(name, &found.all)
 		assert_non_null(name->function);
 	return found.all.count ? found.all.items[0].function : "";

@@ -38,7 +38,8 @@ static struct mapping map_file(int number, size_t padding)
 /* Asks for the name of this very function. */
 static struct source_name name_in(struct module *module)
 {
-	struct code_place place = { module, (uintptr_t)name_in - _r_debug.r_map->l_addr, 0, false };
+	struct code_place place = { module,
+				    .address = (uintptr_t)name_in - _r_debug.r_map->l_addr };
 	autovec struct source_names found = { 0 };
 
 	module_name(&place, &found);
