@@ -7,10 +7,13 @@
 #define DYING_NS ((int64_t)NS_PER_S / 2)
 /* Past this many places, new ones have no object; past as many wakings, new ones have no trail. */
 #define MAX_DETAILS 500000
-/* So many of the program's own functions tell sites apart: more where objects can join them again.
+/*
+ * So many of the program's own functions tell sites apart. Objects can join sites again. A sleep
+ * has only its callers to be known by, and the first of them are often wrappers.
  */
 #define OWN_STEPS 2
 #define OWN_STEPS_WITH_OBJECT 3
+#define OWN_STEPS_OF_SLEEP 4
 
 struct span_kind {
 	uint32_t group;
@@ -24,13 +27,19 @@ struct site_key {
 	struct span_kind kind;
 	uint32_t symbol;
 	uint32_t call; /* steps, each plus 1 */
-	uint32_t own[OWN_STEPS_WITH_OBJECT];
+	uint32_t own[OWN_STEPS_OF_SLEEP];
 };
 
 struct place_key {
 	struct span_kind kind;
 	uint32_t trail;
 	uint32_t object;
+};
+
+/* A thread was at a site. Sites get joined, so one of its places stands for it. */
+struct presence {
+	uint32_t lineage;
+	uint32_t place;
 };
 
 struct clerk {
@@ -40,6 +49,7 @@ struct clerk {
 	struct intern site_keys;
 	struct intern place_keys;
 	struct intern waking_keys;
+	struct intern presences;
 };
 
 /* Where a thread waits for a CPU has no bearing on why. Running time goes by one function. */
@@ -50,9 +60,10 @@ static struct site_key site_key_for(const struct ledger *ledger, const struct pl
 	struct site_key key = {
 		place->kind, .symbol = recording_object(ledger->recording, place->object)->symbol
 	};
-	size_t wanted = state == STATE_RUNNING ? 1
-			: place->object	       ? OWN_STEPS_WITH_OBJECT
-					       : OWN_STEPS;
+	size_t wanted = state == STATE_RUNNING		     ? 1
+			: place->object			     ? OWN_STEPS_WITH_OBJECT
+			: place->kind.reason == REASON_TIMER ? OWN_STEPS_OF_SLEEP
+							     : OWN_STEPS;
 	size_t own = 0;
 
 	if (state == STATE_RUNNABLE || !trail->count)
@@ -197,7 +208,10 @@ static void add_whole_span(void *context, const struct span *span)
 	struct site_sums *site = &clerk->ledger->sites.items[place->site];
 	const struct waker *waker = span_waker(span);
 	double waits = waits_of(span);
+	struct presence presence = { clerk->ledger->cast.lineage_of[span->thread],
+				     site->places.items[0] };
 
+	intern_add(&clerk->presences, &presence, sizeof(presence));
 	place->ns += span->ns;
 	place->waits += waits;
 	site->ns += span->ns;
@@ -289,24 +303,22 @@ static void join_by_object(struct clerk *clerk)
 	}
 }
 
-static void count_threads(struct ledger *ledger)
+static void count_threads(struct ledger *ledger, const struct intern *presences)
 {
-	autofree uint32_t *last_seen = xcalloc(ledger->sites.count, sizeof(*last_seen));
+	cleanup(intern_free) struct intern counted = { 0 };
 
-	for (uint32_t i = 0; i < ledger->cast.lineages.count; i++) {
-		const struct lineage *lineage = &ledger->cast.lineages.items[i];
-		int64_t life_ns = MIN(lineage->end_ns, ledger->view->to_ns) -
-				  MAX(lineage->start_ns, ledger->view->from_ns);
+	for (uint32_t i = 0; i < presences->keys.count; i++) {
+		const struct presence *presence = intern_key(presences, i);
+		const struct lineage *lineage = &ledger->cast.lineages.items[presence->lineage];
+		uint32_t key[] = { presence->lineage, ledger_place(ledger, presence->place)->site };
+		struct site_sums *site = &ledger->sites.items[key[1]];
 
-		vec_each(event, &ledger->timeline.lineages.items[i]) {
-			uint32_t site = ledger_place(ledger, event->place)->site;
-
-			if (last_seen[site] == i + 1)
-				continue;
-			last_seen[site] = i + 1;
-			ledger->sites.items[site].threads++;
-			ledger->sites.items[site].threads_ns += (double)life_ns;
-		}
+		if (intern_find(&counted, key, sizeof(key)) != INTERN_NONE)
+			continue;
+		intern_add(&counted, key, sizeof(key));
+		site->threads++;
+		site->threads_ns += (double)(MIN(lineage->end_ns, ledger->view->to_ns) -
+					     MAX(lineage->start_ns, ledger->view->from_ns));
 	}
 }
 
@@ -329,7 +341,8 @@ struct error *ledger_make(struct ledger *ledger, const struct profile *profile,
 	join_by_object(&clerk);
 	intern_free(&clerk.site_keys);
 	timeline_finish(&ledger->timeline, ledger->cast.lineages.count);
-	count_threads(ledger);
+	count_threads(ledger, &clerk.presences);
+	intern_free(&clerk.presences);
 	return error;
 }
 
