@@ -84,6 +84,7 @@ struct cpu_state {
 	__u64 resuming_start_ns; /* of the kept wait whose stacks the resume hook should write */
 	__u64 resuming_state;
 	__u64 resuming_reserved_ns; /* its blocked time if a reserve pays for it, or else 0 */
+	struct wait_record kept;    /* too large for the stack, which the hooks' calls share */
 };
 
 /* Each CPU has a buffer for each hook, since a wake-up can interrupt the resume hook. */

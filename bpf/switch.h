@@ -56,7 +56,9 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 
 	bool drawn_blocked =
 		woken_ns > start_ns && draw_won(draw, woken_ns - start_ns, threshold_ns);
-	struct wait_record record = {
+	struct wait_record *record = &cpu->kept;
+
+	*record = (struct wait_record){
 		.start_ns = start_ns,
 		.woken_ns = woken_ns,
 		.end_ns = now_ns,
@@ -66,19 +68,19 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	};
 
 	BPF_CORE_READ_INTO(&thread->head.thread.comm, task, comm);
-	record.head = thread->head;
-	record.head.type = RECORD_WAIT;
-	record.head.flags = thread->account.flags | (drawn_blocked ? WAIT_DRAWN_BLOCKED : 0);
-	record.head.flags |= state != STATE_RUNNABLE ? WAIT_HAS_OBJECT : 0;
+	record->head = thread->head;
+	record->head.type = RECORD_WAIT;
+	record->head.flags = thread->account.flags | (drawn_blocked ? WAIT_DRAWN_BLOCKED : 0);
+	record->head.flags |= state != STATE_RUNNABLE ? WAIT_HAS_OBJECT : 0;
 	if (has_waker)
-		describe_waker(&record, thread);
+		describe_waker(record, thread);
 	if (woken_ns < now_ns)
-		describe_rival(&record, task);
+		describe_rival(record, task);
 	if (!reserved)
 		charge(&debt->waits_due_ns, thread, now_ns, COST_NS);
 	if (thread->first_waits)
 		thread->first_waits -= drawn_blocked;
-	if (emit(ctx, &record, sizeof(record))) {
+	if (emit(ctx, record, sizeof(*record))) {
 		cpu->resuming_start_ns = start_ns;
 		cpu->resuming_state = state;
 		cpu->resuming_reserved_ns = reserved ? woken_ns - start_ns : 0;
