@@ -61,9 +61,6 @@ struct error *analysis_run(const struct profile *profile, const struct idle_judg
 	sites_find(&inquiry, findings);
 	stalls_find(&walker, findings);
 	deadlocks_find(&ledger, findings);
-	/* All that is on the path holds up its end. */
-	vec_each(site, &findings->sites)
-		site->harmless &= !view->critical_path;
 	findings->groups = ledger.cast.groups;
 	ledger.cast.groups = (struct intern){ 0 };
 	return NULL;

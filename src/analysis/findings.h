@@ -55,6 +55,7 @@ struct site {
 	bool estimated; /* some of its waits were sampled, so its count and quantiles are estimates
 			 */
 	double ns;
+	double held_up_ns; /* the waiting of others, and the critical path, that it is blamed for */
 	double waits;
 	uint64_t median_ns;
 	uint64_t p99_ns;

@@ -112,8 +112,9 @@ static struct site describe(const struct ledger *ledger, const struct site_sums 
 		if (sums->why_ns[why] > sums->why_ns[site.why])
 			site.why = why;
 	vec_each(id, &sums->places)
-		vec_push(&trails, (struct weighted_trail){ ledger_place(ledger, *id)->trail,
-							   .weight = ledger_place(ledger, *id)->ns });
+		vec_push(&trails,
+			 (struct weighted_trail){ ledger_place(ledger, *id)->trail,
+						  .weight = ledger_place(ledger, *id)->ns });
 	site.stack = sums->reason == REASON_NONE ? trails_route_of_own(&ledger->trails, &trails)
 						 : trails_route(&ledger->trails, &trails);
 	sum_objects(ledger, sums, &objects);
@@ -190,7 +191,11 @@ void sites_find(struct inquiry *inquiry, struct findings *findings)
 	for (size_t i = 0; i < numbers.count; i++) {
 		struct site *site = &findings->sites.items[i];
 
+		/* All that is on the path holds up its end. */
+		site->held_up_ns = ledger->view->critical_path
+					   ? site->ns
+					   : inquiry->held_up_ns[numbers.items[i]];
 		site->harmless = site->reason == REASON_TIMER &&
-				 inquiry->held_up_ns[numbers.items[i]] < HARMLESS_SHARE * site->ns;
+				 site->held_up_ns < HARMLESS_SHARE * site->ns;
 	}
 }

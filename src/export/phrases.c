@@ -291,6 +291,23 @@ void tell_activity(const struct teller *teller, const struct causes *causes, str
 	}
 }
 
+/* The walk ends at the last thread of a chain, but the fix is often in the first. */
+bool tell_go_between(const struct teller *teller, const struct site *site, struct told *told)
+{
+	const struct chain_link *link = &site->chain[0];
+
+	if (!site->chain_length || !site->causes.largest.count || link->reason == REASON_NONE ||
+	    link->share < MAJOR_SHARE || link->group == site->causes.largest.items[0].group)
+		return false;
+
+	autofree char *action = phrase_doing(teller, link->reason, false, NO_OBJECT);
+	autofree char *words = xasprintf("by way of %s, which meanwhile %s",
+					 report_group(teller->report, link->group), action);
+
+	add_detail(told, phrase_in(teller, words, &link->stack, 0), false);
+	return true;
+}
+
 /* The reason already says as much as an interrupt's name. */
 void tell_waker(const struct teller *teller, const struct site *site, bool optional,
 		struct told *told)

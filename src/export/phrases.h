@@ -54,5 +54,7 @@ void tell_holder(const struct teller *teller, struct holder holder, uint32_t obj
 bool tell_causes(const struct teller *teller, const struct causes *causes, struct told *told);
 /* What a process mostly did on the critical path. */
 void tell_activity(const struct teller *teller, const struct causes *causes, struct told *told);
+/* What the waker waited for, where the largest cause lies with a third thread. */
+bool tell_go_between(const struct teller *teller, const struct site *site, struct told *told);
 void tell_waker(const struct teller *teller, const struct site *site, bool optional,
 		struct told *told);

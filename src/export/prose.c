@@ -244,6 +244,7 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 	tell_stack(teller, &site->stack, &told);
 
 	bool explained = tell_causes(teller, &site->causes, &told);
+	bool relayed = explained && tell_go_between(teller, site, &told);
 	size_t holder_at = told.details.count;
 
 	/* One of many holders must not read as the only one. */
@@ -254,7 +255,7 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 		told.details.items[holder_at] =
 			(struct detail){ xasprintf("%s in the longest wait", held), explained };
 	}
-	if (holder_at == told.details.count || site->waker_stack.count)
+	if (!relayed && (holder_at == told.details.count || site->waker_stack.count))
 		tell_waker(teller, site, explained, &told);
 	return told;
 }
@@ -278,15 +279,38 @@ static enum standing standing_of(const struct teller *teller, const struct site 
 	return site->harmless ? STANDING_HARMLESS : STANDING_MAJOR;
 }
 
+struct contender {
+	const struct site *site;
+	enum standing standing;
+};
+
+/* A plain sleep was asked for, so it matters only as far as it holds up others. */
+static double concern_ns(const struct site *site)
+{
+	return site->reason == REASON_TIMER && !site->harmless ? MIN(site->ns, site->held_up_ns)
+							       : site->ns;
+}
+
+static int compare_contenders(const void *left, const void *right)
+{
+	const struct contender *a = left, *b = right;
+
+	return COMPARE(a->standing, b->standing) ?:
+		       COMPARE(concern_ns(b->site), concern_ns(a->site)) ?:
+								       COMPARE(a->site, b->site);
+}
+
 static void tell_waits(const struct teller *teller, struct prose *prose)
 {
 	struct section section = { .topic = TOPIC_WAITS };
+	autovec VEC(struct contender) contenders = { 0 };
 
-	for (enum standing standing = 0; standing < STANDING_UNTOLD; standing++)
-		vec_each(site, &teller->report->findings.sites)
-			if (section.findings.count < top(teller) &&
-			    standing_of(teller, site) == standing)
-				vec_push(&section.findings, tell_wait(teller, site));
+	vec_each(site, &teller->report->findings.sites)
+		vec_push(&contenders, (struct contender){ site, standing_of(teller, site) });
+	vec_sort(&contenders, compare_contenders);
+	vec_each(each, &contenders)
+		if (section.findings.count < top(teller) && each->standing != STANDING_UNTOLD)
+			vec_push(&section.findings, tell_wait(teller, each->site));
 	add_section(prose, section, xstrdup("Top waits, as shares of their threads' time"));
 }
 

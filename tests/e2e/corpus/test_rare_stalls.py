@@ -34,6 +34,12 @@ def test_one_request_in_500_finds_a_lock_held(lab, program):
     assert_time_shown(profile, stall)
 
 
+def test_a_holder_that_waits_for_a_child_is_named(lab, program):
+    profile = to_its_end(lab, hold(lab, *program("locks.c"), "second_hand"), "--tree")
+    assert share_of(longest_stall(profile, "futex"), "nanosleep") >= 0.5
+    assert_shown(profile, "alder", "tigris", "by way of heron", "fern")
+
+
 def test_one_request_in_500_computes(lab, program):
     profile = to_its_end(lab, hold(lab, *program("io.c"), "one_in_500"))
     stall = longest_stall(profile, "running")

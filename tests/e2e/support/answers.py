@@ -21,8 +21,8 @@ def hold(lab, *command, prompt=True):
     return target
 
 
-def to_its_end(lab, target):
-    recorder = lab.record("-p", target.pid)
+def to_its_end(lab, target, *options):
+    recorder = lab.record("-p", target.pid, *options)
     target.finish()
     return recorder.wait()
 

@@ -134,7 +134,33 @@ static void one_in_500(long unused)
 	}
 }
 
+FRAME void fern(void)
+{
+	FILE *child = popen("sleep 0.25", "r");
+
+	MUST(child && fgetc(child) == EOF && pclose(child) == 0);
+}
+
+static void hold_for_a_child(void *unused)
+{
+	pthread_mutex_lock(&tigris);
+	pthread_barrier_wait(&held);
+	fern();
+	pthread_mutex_unlock(&tigris);
+}
+
+/* The holder does not sleep itself: it waits for a child that does. */
+static void second_hand(long unused)
+{
+	pthread_barrier_init(&held, NULL, 2);
+	await_start();
+	start_thread_named("heron", hold_for_a_child, NULL);
+	pthread_barrier_wait(&held);
+	alder(&tigris);
+}
+
 const struct scenario scenarios[] = {
+	{ "second_hand", second_hand },
 	{ "convoy", convoy },
 	{ "ring", ring },
 	{ "one_in_500", one_in_500 },
