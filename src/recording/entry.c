@@ -279,6 +279,22 @@ bool entry_sample(struct codec *codec, struct sample *sample)
 	return true;
 }
 
+void entry_tasks(struct codec *codec, struct task_sample *tasks)
+{
+	id(codec, &tasks->thread, codec->threads);
+	id_or_zero(codec, &tasks->stack, codec->stacks);
+	id_or_zero(codec, &tasks->creator, codec->stacks);
+	string(codec, &tasks->reason);
+	FIELD(tasks->state, STATE_COUNT - 1);
+	time_after(codec, &tasks->start_ns, 0);
+	time_after(codec, &tasks->end_ns, tasks->start_ns);
+	FIELD(tasks->count, UINT32_MAX);
+	FIELD(tasks->ns, TIME_MAX_NS);
+	FIELD(tasks->arrived, tasks->count);
+	FIELD(tasks->born, tasks->count);
+	id_or_zero(codec, &tasks->object, codec->objects);
+}
+
 void entry_mark(struct codec *codec, struct mark *mark)
 {
 	time_after(codec, &mark->at_ns, 0);

@@ -22,6 +22,7 @@ enum entry_tag {
 	ENTRY_MARK,
 	ENTRY_OBJECT,
 	ENTRY_COMMAND,
+	ENTRY_TASKS,
 };
 
 #define STRING_MAX_BYTES 8192
@@ -66,3 +67,4 @@ void entry_mark(struct codec *codec, struct mark *mark);
 /* `replaced` is an earlier object, or NO_OBJECT for a new one. */
 void entry_object(struct codec *codec, uint32_t *replaced, struct object *object);
 void entry_command(struct codec *codec, uint32_t *thread, uint32_t *command);
+void entry_tasks(struct codec *codec, struct task_sample *tasks);

@@ -171,6 +171,26 @@ struct sample {
 	uint64_t amount; /* an event's period */
 };
 
+/*
+ * The goroutines of one process that one poll found alike: in one state, for one reason, on one
+ * stack, from one creator. Their time is an estimate, and no part of any thread's.
+ */
+struct task_sample {
+	uint32_t thread; /* any of the process's, but the same one at each poll */
+	uint32_t stack;
+	uint32_t creator; /* a stack of one frame, the `go` statement; or EMPTY_STACK */
+	uint32_t reason;  /* a string, in the runtime's own words: "chan receive" */
+	uint32_t state;	  /* STATE_SLEEPING if parked */
+	int64_t start_ns; /* the time that the poll stands for, which it ends */
+	int64_t end_ns;
+	uint64_t count;
+	uint64_t ns; /* of them all; as a rule, count times the time from start to end */
+	/* Of the count, since the poll before. Both are 0 at the first poll, or if unknown. */
+	uint64_t arrived; /* those that have run, or are new */
+	uint64_t born;	  /* those that are new */
+	uint32_t object;  /* the connection or listener that they all wait on, if it is known */
+};
+
 /* A thread's exact totals at one time. Each replaces the one before. */
 struct thread_status {
 	uint32_t name;

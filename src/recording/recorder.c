@@ -222,6 +222,12 @@ void recorder_sample(struct recorder *recorder, struct sample sample)
 	put(recorder, ENTRY_SAMPLE);
 }
 
+void recorder_tasks(struct recorder *recorder, struct task_sample tasks)
+{
+	entry_tasks(&recorder->codec, &tasks);
+	put(recorder, ENTRY_TASKS);
+}
+
 void recorder_mark(struct recorder *recorder, struct mark mark)
 {
 	entry_mark(&recorder->codec, &mark);

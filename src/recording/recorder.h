@@ -33,6 +33,7 @@ void recorder_replace_object(struct recorder *recorder, uint32_t id, struct obje
 void recorder_command(struct recorder *recorder, uint32_t thread, uint32_t command);
 void recorder_status(struct recorder *recorder, uint32_t thread, struct thread_status status);
 void recorder_sample(struct recorder *recorder, struct sample sample);
+void recorder_tasks(struct recorder *recorder, struct task_sample tasks);
 /* Ends a chunk, and writes it. */
 void recorder_mark(struct recorder *recorder, struct mark mark);
 

@@ -266,6 +266,8 @@ static struct error *load_chunk(struct loader *loader, const struct buffer *entr
 		/* The rest of a sample is checked as it streams. */
 		if (tag == ENTRY_SAMPLE) {
 			entry_sample_kind(codec);
+		} else if (tag == ENTRY_TASKS) {
+			loader->part->has_tasks = true;
 		} else {
 			load_entry(loader, tag, codec);
 
@@ -390,9 +392,32 @@ void recording_hide_interpreters(struct recording *recording)
 			stack->caller = recording_caller(recording, stack->caller);
 }
 
-static struct error *visit_part(const struct part *part,
-				void (*visit)(void *context, const struct sample *sample),
-				void *context)
+/* The entries that stay on disk: those with `tag` go to the function for it. */
+struct stream {
+	enum entry_tag tag;
+	void (*visit_sample)(void *context, const struct sample *sample);
+	void (*visit_tasks)(void *context, const struct task_sample *tasks);
+	void *context;
+};
+
+static void stream_sample(const struct stream *stream, struct codec *codec)
+{
+	struct sample sample = { .waker.thread = NO_THREAD };
+
+	if (entry_sample(codec, &sample) && !codec->in.failed)
+		stream->visit_sample(stream->context, &sample);
+}
+
+static void stream_tasks(const struct stream *stream, struct codec *codec)
+{
+	struct task_sample tasks = { 0 };
+
+	entry_tasks(codec, &tasks);
+	if (!codec->in.failed)
+		stream->visit_tasks(stream->context, &tasks);
+}
+
+static struct error *visit_part(const struct part *part, const struct stream *stream)
 {
 	bool is_open = part->spool.file >= 0;
 	autoclose int again = is_open ? -1 : open(part->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -410,16 +435,14 @@ static struct error *visit_part(const struct part *part,
 			uint64_t tag = cursor_varint(&in);
 
 			codec.in = cursor_part(&in, cursor_varint(&in));
-			if (tag != ENTRY_SAMPLE)
+			if (tag != stream->tag)
 				continue;
-
-			struct sample sample = { .waker.thread = NO_THREAD };
-
-			if (!entry_sample(&codec, &sample))
-				continue;
+			if (tag == ENTRY_SAMPLE)
+				stream_sample(stream, &codec);
+			else
+				stream_tasks(stream, &codec);
 			if (codec.in.failed)
 				return impossible_entry(part, reader.number - 1);
-			visit(context, &sample);
 		}
 	}
 	if (reader.number < part->chunks || (!is_open && reader.offset != part->end_offset))
@@ -432,14 +455,35 @@ struct error *recording_each_sample(const struct recording *recording,
 				    void *context)
 {
 	const struct thread *threads = recording->threads.items;
+	const struct stream stream = { ENTRY_SAMPLE, .visit_sample = visit, .context = context };
 
 	for (size_t part = 0, i = 0; part < recording->parts.count; part++) {
-		TRY(visit_part(&recording->parts.items[part], visit, context));
+		TRY(visit_part(&recording->parts.items[part], &stream));
 		for (; i < recording->threads.count && threads[i].part == part; i++)
 			if (threads[i].last.has_open_wait)
 				visit(context, &threads[i].last.open_wait);
 	}
 	return NULL;
+}
+
+struct error *recording_each_task(const struct recording *recording,
+				  void (*visit)(void *context, const struct task_sample *tasks),
+				  void *context)
+{
+	const struct stream stream = { ENTRY_TASKS, .visit_tasks = visit, .context = context };
+
+	vec_each(part, &recording->parts)
+		if (part->has_tasks)
+			TRY(visit_part(part, &stream));
+	return NULL;
+}
+
+bool recording_has_tasks(const struct recording *recording)
+{
+	vec_each(part, &recording->parts)
+		if (part->has_tasks)
+			return true;
+	return false;
 }
 
 uint32_t recording_identify(const struct recording *recording, uint32_t thread,

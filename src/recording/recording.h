@@ -15,6 +15,7 @@ struct part {
 	int64_t duration_ns;
 	int64_t offset_ns; /* where it starts on the timeline that all parts share */
 	bool damaged;	   /* incomplete because a chunk was wrong, not missing */
+	bool has_tasks;
 	uint32_t chunks;
 	uint64_t end_offset; /* of those chunks, to notice that another file has taken the name */
 	struct codec ids;
@@ -58,6 +59,12 @@ void recording_hide_interpreters(struct recording *recording);
 must_check struct error *
 recording_each_sample(const struct recording *recording,
 		      void (*visit)(void *context, const struct sample *sample), void *context);
+
+/* Visits each part's goroutines as they were written. */
+must_check struct error *
+recording_each_task(const struct recording *recording,
+		    void (*visit)(void *context, const struct task_sample *tasks), void *context);
+bool recording_has_tasks(const struct recording *recording);
 
 /* Numbers threads in the table, so that one which is in several parts, or execs, has one number. */
 uint32_t recording_identify(const struct recording *recording, uint32_t thread,
