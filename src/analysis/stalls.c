@@ -130,6 +130,18 @@ static void consider_spells(const struct ledger *ledger, uint32_t lineage, short
 							   .lineage = lineage });
 }
 
+/* One slow peer may share a site with quick ones, which say nothing of what is usual for it. */
+static int64_t usual_wait_ns(const struct ledger *ledger, const struct place *place,
+			     int64_t length_ns)
+{
+	const struct site_sums *site = &ledger->sites.items[place->site];
+	double usual_ns = (double)lengths_quantile(&site->lengths, 0.5);
+
+	if (place->waits >= LEAST_SPELLS && place->waits < site->waits / 2)
+		usual_ns = MAX(usual_ns, (place->ns - (double)length_ns) / (place->waits - 1));
+	return (int64_t)usual_ns;
+}
+
 static struct stall explain(struct walker *walker, const struct candidate *candidate)
 {
 	const struct ledger *ledger = walker->ledger;
@@ -145,8 +157,7 @@ static struct stall explain(struct walker *walker, const struct candidate *candi
 			   (double)stall.length_ns);
 		stall.stack = trails_route_of_one(&ledger->trails, place->trail);
 		stall.object = place->object;
-		stall.usual_ns =
-			(int64_t)lengths_quantile(&ledger->sites.items[place->site].lengths, 0.5);
+		stall.usual_ns = usual_wait_ns(ledger, place, stall.length_ns);
 	} else {
 		blame.walked_ns = walk_stretch(walker, candidate->lineage, stall.start_ns,
 					       stall.start_ns + stall.length_ns);

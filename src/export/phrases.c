@@ -147,6 +147,20 @@ char *phrase_figures(const struct site *site)
 			 units_duration(max_ns).text);
 }
 
+/* The quantiles are of all the site's waits, and mislead if many were on other objects. */
+char *phrase_figures_of_main_object(const struct site *site)
+{
+	const struct object_total *total = &site->objects.largest.items[0];
+	uint64_t waits = round_weight(total->waits),
+		 others = round_weight(MAX(site->waits - total->waits, 0));
+
+	if (!waits || others <= waits / 4 || site->objects.count == 1)
+		return phrase_figures(site);
+	return xasprintf("%s%s of %s on average, and %s for others", site->estimated ? "~" : "",
+			 units_counted(waits, "wait").text,
+			 units_duration(total->ns / (double)waits).text, units_count(others).text);
+}
+
 char *phrase_time(const struct teller *teller, int64_t at_ns)
 {
 	uint64_t unix_ns = report_unix_ns(teller->report, at_ns);

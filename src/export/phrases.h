@@ -37,6 +37,7 @@ char *phrase_in(const struct teller *teller, const char *words, const struct rou
 /* "45%, 3.60 s". */
 char *phrase_amount(double ns, double whole_ns, bool estimated);
 char *phrase_figures(const struct site *site);
+char *phrase_figures_of_main_object(const struct site *site);
 /* "14:03:07.250" in the local zone, with the date if the recording began on another. */
 char *phrase_time(const struct teller *teller, int64_t at_ns);
 /* NULL if nothing was idle. */

@@ -235,7 +235,7 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 		.amount = phrase_amount(site->ns, site->threads_ns, false),
 		.headline =
 			headline(teller, who, site->reason, site->lock, sole ? object : NO_OBJECT),
-		.figures = phrase_figures(site),
+		.figures = sole ? phrase_figures_of_main_object(site) : phrase_figures(site),
 		.minor = site->harmless,
 	};
 

@@ -41,6 +41,9 @@ def test_asyncio_waits_for_the_slowest_of_three_backends(lab, program):
         ports = (fast.port, slow.port, middling.port)
         profile = under_way(lab, hold(lab, *program("scripts.py"), "gather", *ports))
     assert_waits_for(profile, slow.address, 0.5)
+    # What is usual for the slow one is not judged by the quick ones.
+    stall = next(each for each in profile.summary["stalls"] if each["object"] == slow.address)
+    assert stall["usual_ns"] > stall["length_ns"] / 3
 
 
 @pytest.mark.parametrize("call", ["read", "select", "epoll"])
