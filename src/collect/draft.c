@@ -276,6 +276,8 @@ void draft_take_answer(struct draft *draft, const struct letter *answer, uint64_
 		objects_take_symbol(&draft->objects, body);
 	else if (answer->kind == TELL_NAMES)
 		resolver_take_names(&draft->resolver, body);
+	else if (answer->kind == TELL_NOTE)
+		recorder_note(draft->resolver.recorder, (const char *)body + sizeof(uint32_t));
 	else if (answer->kind == TELL_NAMED)
 		draft->named = true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "collect/parties.h"
+#include "recording/model.h"
 #include "target/proc.h"
 
 /* The namer answers in order, so its answer for this place follows all others of the period. */
@@ -13,6 +14,7 @@
 struct period_places {
 	uint32_t period;
 	struct intern places;
+	struct intern notes;
 };
 
 struct inspection {
@@ -42,10 +44,12 @@ static void forget_periods_through(struct inspection *inspection, uint32_t last)
 	size_t kept = 0;
 
 	vec_each(each, &inspection->periods) {
-		if (each->period <= last)
-			intern_free(&each->places);
-		else
+		if (each->period > last) {
 			inspection->periods.items[kept++] = *each;
+			continue;
+		}
+		intern_free(&each->places);
+		intern_free(&each->notes);
 	}
 	inspection->periods.count = kept;
 }
@@ -111,6 +115,15 @@ static uint32_t number_place(struct inspection *inspection, struct period_places
 	return number;
 }
 
+static void tell_note(struct inspection *inspection, struct period_places *known, const char *note)
+{
+	uint32_t before = intern_count(&known->notes);
+
+	if (note && before < NOTES_MAX && intern_string(&known->notes, note) == before)
+		mail_add(inspection->answers, TELL_NOTE, &known->period, sizeof(known->period),
+			 note, strlen(note) + 1);
+}
+
 /* Returns how many bytes of the thread's stack are now at the start of `scratch`. */
 static size_t read_stack(struct inspection *inspection, pid_t tid, const struct user_regs *regs,
 			 size_t bytes)
@@ -134,6 +147,7 @@ static void unwind(struct inspection *inspection, const struct unwind_request *r
 		snapshot.stack = inspection->scratch.items;
 	}
 	spaces_unwind(inspection->spaces, request->pid, &snapshot, chain);
+	tell_note(inspection, known, chain->note);
 	inspection->chain_places.count = 0;
 	vec_each(place, &chain->frames)
 		vec_push(&inspection->chain_places, number_place(inspection, known, place));

@@ -29,6 +29,7 @@ enum letter_kind {
 	TELL_NAMES,	/* struct names_answer */
 	TELL_OTHER_END, /* struct party_answer */
 	TELL_HOLDER,	/* likewise */
+	TELL_NOTE,	/* the period, then a runtime's note and its NUL */
 	TELL_NAMED,	/* the period has had all its names */
 	TELL_FETCHED,	/* a stacks_record, with its user bytes */
 	TELL_COMMAND,	/* the command_request, then the arguments: one byte too many if cut */

@@ -115,6 +115,8 @@ void notes_make(const struct recording *recording, const struct view *view,
 		note(notes, "-p left out %s child process%s that already ran. Add --tree.",
 		     units_count(mark->skipped_children).text,
 		     mark->skipped_children == 1 ? "" : "es");
+	vec_each(text, &recording->notes)
+		note(notes, "%s", recording_text(recording, *text));
 	note_stacks(tally, notes);
 	note_view(view, tally, notes);
 

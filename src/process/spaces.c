@@ -367,6 +367,8 @@ static void make_chain(struct lookup *lookup, const struct user_snapshot *snapsh
 	vec_each(frame, &merged->frames)
 		vec_push(&chain->frames, place_of(lookup, frame));
 	chain->reached_root = merged->reached_root;
+	if (lookup->process->host.generated)
+		chain->note = runtimes_note(&lookup->process->host.generated->runtimes);
 }
 
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
@@ -381,6 +383,7 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 
 	chain->frames.count = 0;
 	chain->reached_root = false;
+	chain->note = NULL;
 	if (!regs || regs->abi == USER_ABI_NONE || !(regs->known & REG_BIT(USER_REG_PC)))
 		return;
 	if (!process || (process->distrusted && !process->mappings.all.count)) {

@@ -13,6 +13,7 @@
 struct call_chain {
 	VEC(struct code_place) frames; /* leaf first */
 	bool reached_root;
+	const char *note; /* from one of the process's runtimes, or NULL */
 };
 
 struct spaces;

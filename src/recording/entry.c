@@ -279,6 +279,11 @@ bool entry_sample(struct codec *codec, struct sample *sample)
 	return true;
 }
 
+void entry_note(struct codec *codec, uint32_t *text)
+{
+	string(codec, text);
+}
+
 void entry_tasks(struct codec *codec, struct task_sample *tasks)
 {
 	id(codec, &tasks->thread, codec->threads);

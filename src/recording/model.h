@@ -12,6 +12,7 @@
 #define NO_OBJECT 0
 #define EVENTS_MAX 8
 #define LABELS_MAX 32
+#define NOTES_MAX 8
 /* Deeper than any stack that can be captured. */
 #define STACK_MAX_DEPTH 8192
 

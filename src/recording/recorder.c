@@ -228,6 +228,14 @@ void recorder_tasks(struct recorder *recorder, struct task_sample tasks)
 	put(recorder, ENTRY_TASKS);
 }
 
+void recorder_note(struct recorder *recorder, const char *text)
+{
+	uint32_t string = recorder_string(recorder, text);
+
+	entry_note(&recorder->codec, &string);
+	put(recorder, ENTRY_NOTE);
+}
+
 void recorder_mark(struct recorder *recorder, struct mark mark)
 {
 	entry_mark(&recorder->codec, &mark);

@@ -34,6 +34,8 @@ void recorder_command(struct recorder *recorder, uint32_t thread, uint32_t comma
 void recorder_status(struct recorder *recorder, uint32_t thread, struct thread_status status);
 void recorder_sample(struct recorder *recorder, struct sample sample);
 void recorder_tasks(struct recorder *recorder, struct task_sample tasks);
+/* A sentence on what the recording lacks, which the outputs repeat. */
+void recorder_note(struct recorder *recorder, const char *text);
 /* Ends a chunk, and writes it. */
 void recorder_mark(struct recorder *recorder, struct mark mark);
 

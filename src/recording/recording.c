@@ -63,6 +63,7 @@ void recording_free(struct recording *recording)
 	vec_free(&recording->stacks);
 	vec_free(&recording->threads);
 	vec_free(&recording->objects);
+	vec_free(&recording->notes);
 	vec_free(&recording->parts);
 }
 
@@ -173,6 +174,18 @@ static void load_object(struct recording *recording, struct codec *codec)
 	codec->objects.count += !replaced;
 }
 
+static void load_note(struct recording *recording, struct codec *codec)
+{
+	uint32_t text = EMPTY_STRING;
+
+	entry_note(codec, &text);
+	vec_each(note, &recording->notes)
+		if (*note == text)
+			return;
+	if (text && !codec->in.failed && recording->notes.count < NOTES_MAX)
+		vec_push(&recording->notes, text);
+}
+
 static void load_command(struct recording *recording, struct codec *codec)
 {
 	uint32_t thread = 0, command = EMPTY_STRING;
@@ -228,6 +241,9 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 		break;
 	case ENTRY_COMMAND:
 		load_command(recording, codec);
+		break;
+	case ENTRY_NOTE:
+		load_note(recording, codec);
 		break;
 	default:
 		codec->met_unknown_kind = true;

@@ -30,6 +30,7 @@ struct recording {
 	VEC(struct stack) stacks;
 	VEC(struct thread) threads; /* each `last` is brought up to the thread's end */
 	VEC(struct object) objects;
+	VEC(uint32_t) notes; /* distinct strings, at most NOTES_MAX */
 	VEC(struct part) parts;
 	size_t part_strings; /* the sum of the parts' counts of strings */
 	int64_t duration_ns;

@@ -76,6 +76,11 @@ struct runtime {
 	 */
 	void (*expand)(void *state, const struct user_snapshot *snapshot,
 		       struct merged_stack *stack);
+	/*
+	 * A sentence for the notes of each period that has a stack of the process, such as that
+	 * this version is unknown; or NULL. Equal sentences are shown once.
+	 */
+	const char *(*note)(void *state);
 	/* Catches up with what the runtime has published, before names are asked for. */
 	void (*refresh)(void *state);
 	/*

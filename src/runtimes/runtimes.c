@@ -109,6 +109,17 @@ void runtimes_expand(struct runtimes *set, const struct user_snapshot *snapshot,
 	}
 }
 
+const char *runtimes_note(struct runtimes *set)
+{
+	vec_each(found, &set->found) {
+		const char *note = found->runtime->note ? found->runtime->note(found->state) : NULL;
+
+		if (note)
+			return note;
+	}
+	return NULL;
+}
+
 uint64_t runtimes_version(const struct runtimes *set, const struct merged_frame *frame)
 {
 	for (uint64_t i = 0; frame->function && i < set->found.count; i++)
