@@ -136,8 +136,14 @@ static size_t read_stack(struct inspection *inspection, pid_t tid, const struct 
 
 static void unwind(struct inspection *inspection, const struct unwind_request *request)
 {
-	struct user_snapshot snapshot = { request->time_ns, &request->regs,
-					  (const uint8_t *)(request + 1), request->stack_bytes };
+	struct user_snapshot snapshot = {
+		.time_ns = request->time_ns,
+		.regs = &request->regs,
+		.stack = (const uint8_t *)(request + 1),
+		.stack_bytes = request->stack_bytes,
+		.tid = request->read_tid,
+		.is_still_waiting = request->read_tid,
+	};
 	struct period_places *known = places_of(inspection, request->period);
 	struct call_chain *chain = &inspection->chain;
 

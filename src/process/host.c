@@ -11,6 +11,30 @@ static bool read_memory(const struct runtime_host *interface, uint64_t address, 
 	return process_vm_readv(interface->tid, &here, 1, &there, 1, 0) == (ssize_t)bytes;
 }
 
+static bool read_function(const struct runtime_host *interface, const struct managed_frame *frame,
+			  uint64_t address, void *to, size_t bytes)
+{
+	(void)frame;
+	return read_memory(interface, address, to, bytes);
+}
+
+static bool find_claimed(const struct runtime_host *interface, const struct runtime *runtime,
+			 struct loaded_file *found)
+{
+	const struct host *host = (const struct host *)interface;
+
+	vec_each(mapping, &host->mappings->all) {
+		struct module *module = mapping->module;
+
+		if (module && module->claimant == runtime) {
+			*found = (struct loaded_file){ &module->file, &module->image,
+						       mapping->bias };
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool find_file(const struct runtime_host *interface, const char *text,
 		      struct loaded_file *found)
 {
@@ -46,6 +70,8 @@ void host_init(struct host *host, struct file_pool *pool, const struct mappings 
 {
 	*host = (struct host){
 		.interface = { .read = read_memory,
+			       .read_function = read_function,
+			       .find_claimed = find_claimed,
 			       .find_file = find_file,
 			       .open_tmp = open_tmp,
 			       .charge = charge },

@@ -8,7 +8,7 @@ struct host {
 	struct runtime_host interface;
 	struct file_pool *pool;
 	const struct mappings *mappings;
-	struct module *generated; /* NULL until the process has such code */
+	struct module *generated; /* NULL until the process has such code, or a runtime */
 	struct root *tmp;
 	int published; /* the file in which a runtime describes its code, or -1 */
 };

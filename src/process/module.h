@@ -29,6 +29,8 @@ struct module {
 	struct image image;
 	struct file_names names; /* the naming thread's */
 	struct file_rules rules;
+	bool was_offered;		/* to the runtimes */
+	const struct runtime *claimant; /* the one that lives in it, or NULL */
 
 	struct runtimes runtimes; /* those that generated the code */
 	bool abandoned;		  /* their process has gone, so no more names will come */

@@ -132,7 +132,8 @@ void spaces_free(struct spaces *spaces)
 	free(spaces);
 }
 
-/* For a process that has generated code. The time is 0 if no sample gives one. */
+/* For a process that has generated code or a runtime's file. The time is 0 if no sample gives one.
+ */
 static struct runtimes *runtimes_of(struct spaces *spaces, struct process *process,
 				    uint64_t time_ns)
 {
@@ -166,6 +167,17 @@ static void add_published(struct spaces *spaces, struct process *process,
 		runtimes_use_file(runtimes, info->path, process->host.published);
 }
 
+static bool is_claimed(struct module *module)
+{
+	if (!module || !module->source)
+		return false;
+	if (!module->was_offered)
+		module->claimant =
+			runtimes_claim_file(module->info.path, &module->file, &module->image);
+	module->was_offered = true;
+	return module->claimant;
+}
+
 static void add_mapping(struct spaces *spaces, struct process *process,
 			const struct mapping_info *info)
 {
@@ -176,6 +188,10 @@ static void add_mapping(struct spaces *spaces, struct process *process,
 	else if (!mapping.module->source && runtimes_want_file(info->path))
 		add_published(spaces, process, info);
 	mappings_add(&process->mappings, &mapping);
+	if (is_claimed(mapping.module)) {
+		process->next_detect_ns = 0;
+		runtimes_of(spaces, process, 0);
+	}
 }
 
 /*

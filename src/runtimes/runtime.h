@@ -26,6 +26,12 @@ struct runtime_host {
 	pid_t tid; /* a thread that is thought to be alive */
 	/* Reads the process's memory without stopping it. The bytes are untrusted. */
 	bool (*read)(const struct runtime_host *host, uint64_t address, void *to, size_t bytes);
+	/* As `read`, but first in what BPF copied when it met the frame's function. */
+	bool (*read_function)(const struct runtime_host *host, const struct managed_frame *frame,
+			      uint64_t address, void *to, size_t bytes);
+	/* Finds the first mapped file that the runtime has claimed. */
+	bool (*find_claimed)(const struct runtime_host *host, const struct runtime *runtime,
+			     struct loaded_file *found);
 	/* Finds the first mapped file whose path contains the text. */
 	bool (*find_file)(const struct runtime_host *host, const char *text,
 			  struct loaded_file *found);
@@ -56,6 +62,14 @@ struct runtime {
 	/* Each gives NULL if the runtime is not there. A process is tried again later. */
 	void *(*detect_in_file)(struct file *file, const struct image *image, int fd);
 	void *(*detect_in_process)(struct runtime_host *host);
+	/*
+	 * Whether the runtime lives in this file; asked once for each. A process is searched as
+	 * soon as it maps such a file, and otherwise only if it has generated code. By then it may
+	 * have gone, or not have run yet, so detection should rest on the file.
+	 */
+	bool (*claims_file)(const char *path, struct file *file, const struct image *image);
+	/* Fills in a zeroed description, to have BPF read the frames. Asked after detection. */
+	bool (*describe)(void *state, struct managed_description *description);
 	/* The process has exited, or has become another program. Names are still asked for. */
 	void (*leave)(void *state);
 	void (*free)(void *state);

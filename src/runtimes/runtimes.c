@@ -41,6 +41,34 @@ void runtimes_detect_in_process(struct runtimes *set, struct runtime_host *host)
 	}
 }
 
+const struct runtime *runtimes_claim_file(const char *path, struct file *file,
+					  const struct image *image)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (known[i]->claims_file && known[i]->claims_file(path, file, image))
+			return known[i];
+	}
+	return NULL;
+}
+
+bool runtimes_describe(struct runtimes *set, struct managed_description *description)
+{
+	vec_each(found, &set->found) {
+		memset(description, 0, sizeof(*description));
+		if (!found->runtime->describe ||
+		    !found->runtime->describe(found->state, description))
+			continue;
+
+		uint64_t hash = description->kind;
+
+		for (size_t i = 0; i < ARRAY_SIZE(description->room); i++)
+			hash = managed_mix(hash, description->room[i]);
+		description->tag = (uint32_t)hash | 1;
+		return true;
+	}
+	return false;
+}
+
 void runtimes_leave(struct runtimes *set)
 {
 	vec_each(found, &set->found) {

@@ -15,6 +15,11 @@ struct runtimes {
 void runtimes_detect_in_file(struct runtimes *set, struct file *file, const struct image *image,
 			     int fd);
 void runtimes_detect_in_process(struct runtimes *set, struct runtime_host *host);
+/* The runtime, found yet or not, that lives in the file; or NULL. */
+const struct runtime *runtimes_claim_file(const char *path, struct file *file,
+					  const struct image *image);
+/* The first description that any of them gives, with its tag. */
+bool runtimes_describe(struct runtimes *set, struct managed_description *description);
 void runtimes_leave(struct runtimes *set);
 void runtimes_free(struct runtimes *set);
 

@@ -1,7 +1,10 @@
 /* Walks a copied stack by the rules that a callback gives. It reads no file and no process. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/intern.h"
+#include "bpf/managed.h"
 #include "unwind/rule.h"
 
 #define WALK_MAX_FRAMES 4096
@@ -12,6 +15,11 @@ struct user_snapshot {
 	const struct user_regs *regs;
 	const uint8_t *stack;
 	size_t stack_bytes;
+	pid_t tid;
+	uint64_t thread_pointer; /* 0 if it is not known */
+	/* What BPF read by the description that this process's runtime gave, or NULL. */
+	const struct managed_stack *managed;
+	bool is_still_waiting; /* so the thread's memory can be read in place of `managed` */
 };
 
 struct walked_frame {

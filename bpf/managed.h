@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Frames that move or vanish, which BPF reads when it takes a sample: what a runtime tells it about
+ * their layout, and what it gives back.
+ */
+#pragma once
+
+#include "bpf/regs.h"
+
+/* Of a deeper stack, the frames nearest to the leaf are kept. */
+#define MANAGED_MAX_FRAMES 256
+
+enum managed_kind {
+	MANAGED_NONE,
+	MANAGED_PYTHON,
+	MANAGED_V8,
+};
+
+/* In place of an offset: this version has no such field. */
+#define MANAGED_ABSENT 0xffff
+
+/* Offsets in bytes, unless a comment says otherwise. */
+struct python_description {
+	__u16 state_thread_id; /* in PyThreadState */
+	__u16 state_frame;     /* of `frame`, `cframe` or `current_frame` */
+	__u16 cframe_frame;    /* in _PyCFrame; absent except in 3.11 and 3.12 */
+	__u16 cframe_previous; /* 3.11 only, where a _PyCFrame is the anchor */
+
+	__u16 frame_previous;
+	__u16 frame_code;	 /* the pointer's two low bits are ignored */
+	__u16 frame_instruction; /* a pointer, or the int f_lasti if frame_entry is absent */
+	__u16 frame_entry;	 /* the byte `is_entry` or `owner`; absent if all are entries */
+	/*
+	 * A value: from 3.12, a frame with this owner or a higher one has no code, and marks the
+	 * frame before it as an entry. 0 in 3.11.
+	 */
+	__u16 entry_owner;
+
+	__u16 code_first_line;
+	__u16 code_name; /* co_qualname, or co_name before 3.11 */
+	__u16 code_file;
+	__u16 code_line_table;
+	__u16 object_length; /* of the length in a str, and of the size in a bytes */
+	__u16 string_hash;
+};
+
+/*
+ * Holds for every process that runs the same executable, so it has no addresses. Forks and later
+ * runs are therefore read from their first instruction on.
+ */
+struct managed_description {
+	__u32 kind;
+	__u32 tag; /* tells descriptions apart; filled in for the runtime */
+	union {
+		struct python_description python;
+		__u16 room[60];
+	};
+};
+
+/* The interpreter was called from native code to run this frame: its caller is not the next one. */
+#define MANAGED_ENTRY 0x1
+
+struct managed_frame {
+	__u64 function; /* CPython: the code object */
+	__u64 position; /* CPython: the instruction pointer, or f_lasti with its sign extended */
+	/*
+	 * An address within the native frame that runs this one, or 0. CPython gives it for entries
+	 * only: the _PyCFrame in 3.11, and the frame without code from 3.12.
+	 */
+	__u64 anchor;
+	__u32 check; /* differs for another function at the same address */
+	__u32 flags;
+};
+
+/* The walk did not reach the outermost frame: the stack is too deep, or a read failed. */
+#define MANAGED_TRUNCATED 0x1
+
+struct managed_stack {
+	__u32 kind;
+	__u32 tag; /* of the description that was used */
+	__u32 flags;
+	__u32 count;
+	struct managed_frame frames[]; /* leaf first */
+};
+
+static inline __u64 managed_mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+/* From a code object's two pointers and first line, and the hash that its name has stored. */
+static inline __u32 python_check(__u64 name, __u64 line_table, __u32 first_line, __u64 name_hash)
+{
+	return (__u32)managed_mix(
+		managed_mix(managed_mix(managed_mix(0, name), line_table), first_line), name_hash);
+}
+
+/*
+ * The first time that BPF meets a function in a process, it copies what will name it, since the
+ * process may be gone before user space can look. For CPython that is the code object's head, and
+ * the whole objects of its name, file and line table, each up to MANAGED_PIECE_MAX_BYTES.
+ */
+#define MANAGED_PIECE_MAX_BYTES 4096
+
+/* The bytes follow, padded to 8. */
+struct managed_piece {
+	__u64 function;
+	__u64 address;
+	__u32 check;
+	__u32 bytes;
+};
+
+_Static_assert(sizeof(struct managed_description) == 128, "no padding");
+_Static_assert(sizeof(struct managed_frame) == 32, "no padding");
