@@ -57,7 +57,7 @@ _offcpu_options() {
 		--frequency --event --threshold --sampler --per-thread --stack-size --buffer-size
 		--resume-hook --no-arguments'
 	local view='--output --format --state --thread --min-wait --max-wait --from --to --wakers
-		--objects --critical-path --hide-idle --idle --not-idle --top --lines --native --weight'
+		--objects --critical-path --hide-idle --idle --not-idle --top --lines --native --tasks --weight'
 	local options='--verbose --help --version'
 
 	case $1 in

@@ -38,6 +38,7 @@ view=(
 	'*--idle=[waits under this frame or on this object are idle]:glob:'
 	'*--not-idle=[waits under this frame or on this object are not idle]:glob:'
 	'--top=[this many findings of each kind in the summary]:count:'
+	'--tasks[show goroutines instead of threads]'
 	'--native[keep the frames of an interpreter]'
 	'--lines[add file and line to each frame]'
 	'--weight=[what the number of a stack means]:weight:(time waits)'

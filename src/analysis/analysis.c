@@ -44,6 +44,10 @@ struct error *analysis_trace_path(struct profile *profile, const struct idle_jud
 struct error *analysis_run(const struct profile *profile, const struct idle_judge *judge,
 			   const struct view *view, struct findings *findings)
 {
+	TRY(task_sites_find(profile, &judge->tasks, view, &findings->tasks));
+	if (view->tasks)
+		return NULL;
+
 	cleanup(ledger_free) struct ledger ledger;
 	uint32_t end = NO_LINEAGE;
 

@@ -21,6 +21,7 @@ void findings_free(struct findings *findings)
 	intern_free(&findings->groups);
 	vec_free(&findings->sites);
 	vec_free(&findings->running);
+	vec_free(&findings->tasks.sites);
 	vec_free(&findings->edges);
 	vec_free(&findings->stuck);
 	vec_free(&findings->stalls);

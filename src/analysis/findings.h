@@ -1,6 +1,7 @@
 /* Where threads waited, on what, and because of whom. They point into the recording. */
 #pragma once
 
+#include "analysis/task_sites.h"
 #include "analysis/trail.h"
 #include "profile/reason.h"
 
@@ -158,6 +159,7 @@ struct findings {
 	VEC(struct deadlock) deadlocks;
 	struct object_totals objects; /* of the waits that are not idle */
 	struct critical_path path;
+	struct task_findings tasks;
 	size_t site_count; /* with those that are not described */
 	struct reason_total reasons[REASON_COUNT];
 	double waiting_ns; /* not running, and not idle */

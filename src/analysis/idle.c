@@ -208,7 +208,7 @@ struct error *idle_judge_init(struct idle_judge *judge, struct profile *profile,
 	TRY(habits_learn(&judge->habits, &judge->source));
 	homes_find(&judge->habits, judge->source.traits);
 	profile->judge = (struct wait_judge){ judge_wait, judge };
-	return NULL;
+	return task_judge_init(&judge->tasks, profile, &judge->rulings);
 }
 
 void idle_judge_free(struct idle_judge *judge)
@@ -216,4 +216,5 @@ void idle_judge_free(struct idle_judge *judge)
 	clue_source_free(&judge->source);
 	rulings_free(&judge->rulings);
 	habits_free(&judge->habits);
+	task_judge_free(&judge->tasks);
 }

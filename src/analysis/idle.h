@@ -3,12 +3,14 @@
 
 #include "analysis/habits.h"
 #include "analysis/rulings.h"
+#include "analysis/task_idle.h"
 #include "profile/profile.h"
 
 struct idle_judge {
 	struct clue_source source;
 	struct rulings rulings;
 	struct habits habits;
+	struct task_judge tasks;
 };
 
 /*

@@ -12,6 +12,7 @@ static const char plumbing[] =
 	"__* _start start_thread clone clone3 futex_wait lll_* libc_start_main_stage2 "
 	/* C++, Rust and Go. */
 	"std::mutex::* std::lock_guard* std::unique_lock* std::sys::* runtime.futex* runtime.note* "
+	"runtime.gopark* runtime.goexit "
 	/* PostgreSQL. */
 	"WaitEventSetWait* WaitLatch* ProcSleep WaitOnLock LockAcquire* PGSemaphore* SetLatch "
 	"ProcWakeup ProcLockWakeup CleanUpLock LockRelease* ProcReleaseLocks ResourceOwnerRelease*";
@@ -31,6 +32,8 @@ static const char library_functions[] =
 	"std::* core::* alloc::* tokio::* mio::* parking_lot* crossbeam* rayon* "
 	"absl::* boost::* folly::* io_uring_* _io_uring_* "
 	"runtime.* runtime/* internal/* syscall.* sync.* os.* io.* net.* net/* bufio.* time.* "
+	"context.* crypto/* database/* encoding/* compress/* fmt.* io/* log.* log/* os/* reflect.* "
+	"vendor/* golang.org/x/* google.golang.org/grpc* "
 	"uv_* v8::* node::* Builtins_* Py* _Py*";
 
 /* What comes with a managed language. */

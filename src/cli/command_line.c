@@ -174,6 +174,23 @@ static struct error *check_critical_path(const struct options *options)
 	return NULL;
 }
 
+/* A poll sees where a goroutine is, but not when its wait began, nor who ends it. */
+static struct error *check_tasks(const struct view *view)
+{
+	const char *other = view->critical_path		  ? "--critical-path"
+			    : view->wakers		  ? "--wakers"
+			    : view->min_wait_ns		  ? "--min-wait"
+			    : view_filters_waits(view)	  ? "--max-wait"
+			    : view->weight != WEIGHT_TIME ? "--weight"
+							  : NULL;
+
+	if (!view->tasks || !other)
+		return NULL;
+	return error_hint(
+		error_new("--tasks conflicts with %s", other),
+		"Goroutines are polled, so only their time is known. Leave out one of them.");
+}
+
 static bool is_ids(const char *word)
 {
 	return *word && !word[strspn(word, "0123456789,")];
@@ -278,6 +295,8 @@ struct error *command_line_parse(int argc, char **argv, struct options *options)
 	if (options->command >= COMMAND_HELP)
 		return NULL;
 	TRY(check_conflicts(&parser));
+	TRY(check_tasks(&options->view));
+	options->outputs.of_tasks = options->view.tasks;
 
 	char **words = argv + skipped + optind;
 

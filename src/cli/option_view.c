@@ -138,6 +138,12 @@ static struct error *set_native(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_tasks(const struct option_use *use)
+{
+	use->options->view.tasks = true;
+	return NULL;
+}
+
 static struct error *set_lines(const struct option_use *use)
 {
 	use->options->view.lines = true;
@@ -224,6 +230,8 @@ static const struct option_info rows[] = {
 		.help = "N findings of each kind in the summary, in as many lines as they take" },
 	{ 0, "native", NULL, FOR_VIEWS, set_native,
 		.help = "Keep an interpreter's own frames" },
+	{ 0, "tasks", NULL, FOR_VIEWS, set_tasks,
+		.help = "Show goroutines instead of threads" },
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
 		.help = "Add file and line to each frame" },
 	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,

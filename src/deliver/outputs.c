@@ -97,6 +97,12 @@ struct error *outputs_open(struct outputs *outputs, const struct output_request 
 				warn_of_near_miss(*path);
 		}
 		TRY(check_format(format, request->source, *path));
+		if (request->of_tasks && !format_shows_tasks(format))
+			return error_hint(
+				error_new(
+					"-o %s: a %s needs each wait's times, which --tasks lacks",
+					*path, format->name),
+				"Use .html, which shows goroutines over time, or leave out --tasks.");
 		TRY(add_output(outputs, *path, format));
 	}
 	if (named && !name_used)

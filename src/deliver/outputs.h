@@ -18,6 +18,7 @@ struct output_request {
 	enum output_source source;
 	path_list paths;    /* none: the defaults */
 	const char *format; /* for paths whose ending names no format; or NULL */
+	bool of_tasks;
 };
 
 struct output {

@@ -31,6 +31,12 @@ static struct error *fit_view(struct view *view, const struct recording *recordi
 	if (error && !is_period)
 		log_warning("%s", error->message);
 	error_free(error);
+	error = is_period ? NULL : view_check_tasks(view, recording);
+	if (error) {
+		view->tasks = false;
+		log_warning("no goroutine was seen, so threads are shown instead");
+		return error;
+	}
 	error = critical_check(recording, view);
 	if (!error)
 		return NULL;

@@ -146,3 +146,8 @@ bool format_uses_flame(const struct format *format)
 	return format->write == write_svg || format->write == write_folded ||
 	       format->write == speedscope_write;
 }
+
+bool format_shows_tasks(const struct format *format)
+{
+	return format->write != trace_write;
+}

@@ -24,3 +24,4 @@ const char *format_ending_in(const char *path);
  */
 const struct format *format_nearly_named(const char *path);
 bool format_uses_flame(const struct format *format);
+bool format_shows_tasks(const struct format *format);

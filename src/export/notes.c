@@ -90,7 +90,7 @@ static void note_view(const struct view *view, const struct tally *tally, note_l
 		note(notes, "No thread matches --thread '%s'.", view->threads.items[0]);
 	else if (!tally->threads.count)
 		note(notes, "No thread of the target was alive in this time.");
-	else if (view->states != ALL_STATES || view_filters_waits(view))
+	else if (!view->tasks && (view->states != ALL_STATES || view_filters_waits(view)))
 		note(notes, "The filters leave %s of %s.",
 		     units_share(tally->total_ns,
 				 tally->path ? (double)tally->path->elapsed_ns : all_ns)
@@ -107,6 +107,11 @@ static void note_view(const struct view *view, const struct tally *tally, note_l
 void notes_make(const struct recording *recording, const struct view *view,
 		const struct tally *tally, const struct mark *mark, note_list *notes)
 {
+	if (view->tasks)
+		note(notes, "%s",
+		     recording_has_tasks(recording)
+			     ? "These are goroutines, not threads. Their time is estimated by polling."
+			     : "No goroutine was seen.");
 	if (tally->path)
 		note_path(recording, tally->path, notes);
 	note_incomplete(recording, notes);
@@ -117,7 +122,8 @@ void notes_make(const struct recording *recording, const struct view *view,
 		     mark->skipped_children == 1 ? "" : "es");
 	vec_each(text, &recording->notes)
 		note(notes, "%s", recording_text(recording, *text));
-	note_stacks(tally, notes);
+	if (!view->tasks)
+		note_stacks(tally, notes);
 	note_view(view, tally, notes);
 
 	char *advice = advice_on_names(recording, tally);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "export/brief.h"
 #include "export/phrases.h"
+#include "export/task_prose.h"
 
 /* So many findings of one topic are told, unless --top says otherwise. */
 #define USUAL_TOP 5
@@ -314,6 +315,20 @@ static void tell_waits(const struct teller *teller, struct prose *prose)
 	add_section(prose, section, xstrdup("Top waits, as shares of their threads' time"));
 }
 
+static void tell_tasks(const struct teller *teller, struct prose *prose)
+{
+	struct section section = { .topic = TOPIC_TASKS };
+	const struct task_site *picked[MAX_TASK_SITES];
+	size_t most = teller->report->view->top ?: 2 * USUAL_TOP;
+	size_t count = task_prose_pick(teller, wants_small(teller), most, picked);
+
+	for (size_t i = 0; i < count; i++)
+		vec_push(&section.findings, task_prose_tell(teller, picked[i]));
+	add_section(
+		prose, section,
+		xstrdup("Top goroutine waits, as shares of their time that is not idle (estimates)"));
+}
+
 static void tell_running(const struct teller *teller, struct prose *prose)
 {
 	struct section section = { .topic = TOPIC_RUNNING };
@@ -417,12 +432,13 @@ void prose_make(const struct report *report, size_t columns, struct prose *prose
 	const struct findings *findings = &report->findings;
 
 	report_await_findings(report);
-	*prose = (struct prose){ .idle = phrase_idle(&teller),
+	*prose = (struct prose){ .idle = task_prose_idle(&teller, phrase_idle(&teller)),
 				 .ending = endings[report_ending(report)] };
 	for (size_t i = 0; i < MIN(findings->deadlocks.count, top(&teller)); i++)
 		tell_deadlock(&teller, &findings->deadlocks.items[i], prose);
 	tell_stuck(&teller, prose);
 	tell_path(&teller, prose);
+	tell_tasks(&teller, prose);
 	tell_waits(&teller, prose);
 	tell_running(&teller, prose);
 	tell_stalls(&teller, prose);

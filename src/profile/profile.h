@@ -35,6 +35,7 @@ struct profile {
 	const struct recording *recording;
 	struct thread_weights *threads;
 	struct wait_judge judge;
+	const struct wait_verdict *task_verdicts; /* by kind, from the analysis; or NULL */
 	struct path path; /* which the analysis supplies, for a view of the critical path */
 };
 

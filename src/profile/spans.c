@@ -63,8 +63,19 @@ static bool has_event(const struct recording *recording, const char *name)
 	return false;
 }
 
+struct error *view_check_tasks(const struct view *view, const struct recording *recording)
+{
+	if (!view->tasks || recording_has_tasks(recording))
+		return NULL;
+	return error_hint(error_new("--tasks: %s no goroutines", recording->parts.count == 1
+									 ? "the recording has"
+									 : "the recordings have"),
+			  "Only Go programs have them. Leave out --tasks to see the threads.");
+}
+
 struct error *view_check(const struct view *view, const struct recording *recording)
 {
+	TRY(view_check_tasks(view, recording));
 	if (view->weight == WEIGHT_EVENT && !has_event(recording, view->event))
 		return error_hint(
 			error_new("--weight: the recording has no event '%s'", view->event),
@@ -330,6 +341,51 @@ static void stream_path_remainder(const struct streamer *streamer, uint32_t inde
 				    share * (double)(thread->last.at_ns - thread->start_ns) });
 }
 
+/* Goroutines outlive any one thread, and belong to none, so they go by their process. */
+static struct window window_of_tasks(const struct streamer *streamer, uint32_t index)
+{
+	const struct recording *recording = streamer->profile->recording;
+	const struct thread *thread = &recording->threads.items[index];
+	const struct part *part = recording_part_of(recording, index);
+	const struct view *view = streamer->view;
+
+	return (struct window){
+		.hidden = !view_matches_thread(view, recording_text(recording, thread->last.name),
+					       thread->pid),
+		.from_ns = view->from_ns - part->offset_ns,
+		.to_ns = MIN(part->duration_ns, view->to_ns - part->offset_ns),
+		.offset_ns = part->offset_ns,
+	};
+}
+
+static void stream_tasks(void *context, const struct task_sample *tasks)
+{
+	const struct streamer *streamer = context;
+	const struct profile *profile = streamer->profile;
+	const struct window *window = &streamer->windows[tasks->thread];
+	struct wait_part part = profile_clip(
+		(struct wait_part){ tasks->start_ns, tasks->end_ns, (double)tasks->ns },
+		window->from_ns, window->to_ns);
+	struct wait_verdict verdict = profile->task_verdicts
+					      ? profile->task_verdicts[tasks->kind]
+					      : (struct wait_verdict){ .reason = REASON_OTHER };
+	struct span span = {
+		.thread = tasks->thread,
+		.stack = profile->recording->task_stacks.items[tasks->kind],
+		.state = tasks->state,
+		.estimated = true,
+		.reason = verdict.reason,
+		.idle = verdict.idle,
+		.lock = verdict.lock,
+		.why = verdict.why,
+		.object = tasks->object,
+		.tasks = tasks,
+	};
+
+	if (part.ns > 0)
+		emit(streamer, &span, part);
+}
+
 static struct error *stream(struct streamer streamer)
 {
 	const struct recording *recording = streamer.profile->recording;
@@ -337,6 +393,11 @@ static struct error *stream(struct streamer streamer)
 	autofree struct window *windows = xcalloc(recording->threads.count, sizeof(*windows));
 
 	streamer.windows = windows;
+	if (view->tasks) {
+		for (uint32_t i = 0; i < recording->threads.count; i++)
+			windows[i] = window_of_tasks(&streamer, i);
+		return recording_each_task(recording, stream_tasks, &streamer);
+	}
 	for (uint32_t i = 0; i < recording->threads.count; i++) {
 		const struct thread *thread = &recording->threads.items[i];
 		struct window *window = &windows[i];

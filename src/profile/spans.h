@@ -24,7 +24,8 @@ struct span {
 	bool hidden;	 /* the view leaves it out */
 	uint32_t event;	 /* the name of the event that `occurrences` counts, or EMPTY_STRING */
 	uint64_t occurrences;
-	const struct sample *wait; /* the kept wait that it is part of, unclipped; or NULL */
+	const struct sample *wait;	 /* the kept wait that it is part of, unclipped; or NULL */
+	const struct task_sample *tasks; /* in a view of tasks, whose time it is */
 };
 
 /* Who ended the span, or NULL. Only blocked time has a waker. */
@@ -70,5 +71,7 @@ bool view_has_thread(const struct view *view, const struct recording *recording,
 		     const struct thread *thread);
 /* With --critical-path, --thread only picks the path's end, and all threads on the path show. */
 bool spans_show_thread(const struct profile *profile, const struct view *view, uint32_t thread);
-/* Fails if the view asks for an event or a time that the recording does not have. */
+must_check struct error *view_check_tasks(const struct view *view,
+					  const struct recording *recording);
+/* Fails if the view asks for goroutines, an event or a time that the recording does not have. */
 must_check struct error *view_check(const struct view *view, const struct recording *recording);

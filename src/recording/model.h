@@ -190,6 +190,17 @@ struct task_sample {
 	uint64_t arrived; /* those that have run, or are new */
 	uint64_t born;	  /* those that are new */
 	uint32_t object;  /* the connection or listener that they all wait on, if it is known */
+	uint32_t kind;	  /* set by the reader: the number of its task_kind */
+};
+
+/* What the samples of goroutines that are alike have in common, from poll to poll. */
+struct task_kind {
+	uint32_t thread;
+	uint32_t stack;
+	uint32_t creator;
+	uint32_t reason;
+	uint32_t state;
+	uint32_t object;
 };
 
 /* A thread's exact totals at one time. Each replaces the one before. */
@@ -215,6 +226,7 @@ struct thread {
 	uint32_t command;     /* a string: its process's program and arguments; or empty */
 	struct thread_status last;
 	uint32_t part;
+	bool has_tasks; /* its process's goroutines are filed under it */
 };
 
 enum ending {

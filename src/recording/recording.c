@@ -64,6 +64,8 @@ void recording_free(struct recording *recording)
 	vec_free(&recording->threads);
 	vec_free(&recording->objects);
 	vec_free(&recording->notes);
+	intern_free(&recording->task_kinds);
+	vec_free(&recording->task_stacks);
 	vec_free(&recording->parts);
 }
 
@@ -195,6 +197,48 @@ static void load_command(struct recording *recording, struct codec *codec)
 		recording->threads.items[thread].command = command;
 }
 
+static struct task_kind kind_of(const struct task_sample *tasks)
+{
+	return (struct task_kind){ tasks->thread, tasks->stack, tasks->creator,
+				   tasks->reason, tasks->state, tasks->object };
+}
+
+static void load_tasks(struct loader *loader, struct codec *codec)
+{
+	struct task_sample tasks = { 0 };
+
+	entry_tasks(codec, &tasks);
+	if (codec->in.failed)
+		return;
+
+	struct task_kind kind = kind_of(&tasks);
+
+	intern_add(&loader->recording->task_kinds, &kind, sizeof(kind));
+	loader->recording->threads.items[tasks.thread].has_tasks = true;
+	loader->part->has_tasks = true;
+}
+
+/* A part's own stacks are numbered without gaps, so these are added after them. */
+static void add_task_stacks(struct recording *recording)
+{
+	while (recording->task_stacks.count < intern_count(&recording->task_kinds)) {
+		const struct task_kind *kind =
+			recording_task_kind(recording, (uint32_t)recording->task_stacks.count);
+		uint32_t stack = kind->stack ?: add_marker_stack(recording, MARKER_UNKNOWN);
+
+		if (kind->state > STATE_RUNNABLE && kind->reason) {
+			autofree char *name =
+				xasprintf("[%.64s]", recording_text(recording, kind->reason));
+			autofree char *clean = text_clean(name, strlen(name));
+			uint32_t caller = stack;
+
+			stack = add_marker_stack(recording, clean);
+			recording->stacks.items[stack].caller = caller;
+		}
+		vec_push(&recording->task_stacks, stack);
+	}
+}
+
 static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 {
 	struct recording *recording = loader->recording;
@@ -245,6 +289,9 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 	case ENTRY_NOTE:
 		load_note(recording, codec);
 		break;
+	case ENTRY_TASKS:
+		load_tasks(loader, codec);
+		break;
 	default:
 		codec->met_unknown_kind = true;
 		break;
@@ -264,7 +311,7 @@ static struct table_sizes sizes_of(const struct recording *recording)
 		[TABLE_FILES] = recording->files.count,
 		[TABLE_FRAMES] = recording->frames.count,
 		[TABLE_NAMES] = recording->names.count,
-		[TABLE_STACKS] = recording->stacks.count,
+		[TABLE_STACKS] = recording->stacks.count + intern_count(&recording->task_kinds),
 		[TABLE_STRINGS] = recording->part_strings,
 		[TABLE_TEXT_BYTES] = recording->strings.bytes.count,
 	} };
@@ -282,8 +329,6 @@ static struct error *load_chunk(struct loader *loader, const struct buffer *entr
 		/* The rest of a sample is checked as it streams. */
 		if (tag == ENTRY_SAMPLE) {
 			entry_sample_kind(codec);
-		} else if (tag == ENTRY_TASKS) {
-			loader->part->has_tasks = true;
 		} else {
 			load_entry(loader, tag, codec);
 
@@ -388,6 +433,7 @@ struct error *recording_load(struct recording *recording, struct spool spool, co
 	TRY(chunk_check_header(spool.file, name));
 	TRY(load_chunks(recording, part));
 	finish_threads(recording, part);
+	add_task_stacks(recording);
 	if (name_is_path && recording->parts.count > MAX_OPEN_PARTS)
 		spool_close(&part->spool);
 	return NULL;
@@ -414,6 +460,7 @@ struct stream {
 	void (*visit_sample)(void *context, const struct sample *sample);
 	void (*visit_tasks)(void *context, const struct task_sample *tasks);
 	void *context;
+	const struct intern *task_kinds;
 };
 
 static void stream_sample(const struct stream *stream, struct codec *codec)
@@ -429,6 +476,12 @@ static void stream_tasks(const struct stream *stream, struct codec *codec)
 	struct task_sample tasks = { 0 };
 
 	entry_tasks(codec, &tasks);
+
+	struct task_kind kind = kind_of(&tasks);
+
+	tasks.kind = intern_find(stream->task_kinds, &kind, sizeof(kind));
+	if (tasks.kind == INTERN_NONE)
+		cursor_fail(&codec->in);
 	if (!codec->in.failed)
 		stream->visit_tasks(stream->context, &tasks);
 }
@@ -486,20 +539,13 @@ struct error *recording_each_task(const struct recording *recording,
 				  void (*visit)(void *context, const struct task_sample *tasks),
 				  void *context)
 {
-	const struct stream stream = { ENTRY_TASKS, .visit_tasks = visit, .context = context };
+	const struct stream stream = { ENTRY_TASKS, .visit_tasks = visit, .context = context,
+				       .task_kinds = &recording->task_kinds };
 
 	vec_each(part, &recording->parts)
 		if (part->has_tasks)
 			TRY(visit_part(part, &stream));
 	return NULL;
-}
-
-bool recording_has_tasks(const struct recording *recording)
-{
-	vec_each(part, &recording->parts)
-		if (part->has_tasks)
-			return true;
-	return false;
 }
 
 uint32_t recording_identify(const struct recording *recording, uint32_t thread,

@@ -31,6 +31,8 @@ struct recording {
 	VEC(struct thread) threads; /* each `last` is brought up to the thread's end */
 	VEC(struct object) objects;
 	VEC(uint32_t) notes; /* distinct strings, at most NOTES_MAX */
+	struct intern task_kinds;
+	VEC(uint32_t) task_stacks; /* by kind: its stack, and as the leaf its wait reason */
 	VEC(struct part) parts;
 	size_t part_strings; /* the sum of the parts' counts of strings */
 	int64_t duration_ns;
@@ -65,7 +67,17 @@ recording_each_sample(const struct recording *recording,
 must_check struct error *
 recording_each_task(const struct recording *recording,
 		    void (*visit)(void *context, const struct task_sample *tasks), void *context);
-bool recording_has_tasks(const struct recording *recording);
+
+static inline bool recording_has_tasks(const struct recording *recording)
+{
+	return intern_count(&recording->task_kinds);
+}
+
+static inline const struct task_kind *recording_task_kind(const struct recording *recording,
+							  uint32_t kind)
+{
+	return intern_key(&recording->task_kinds, kind);
+}
 
 /* Numbers threads in the table, so that one which is in several parts, or execs, has one number. */
 uint32_t recording_identify(const struct recording *recording, uint32_t thread,

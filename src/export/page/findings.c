@@ -26,6 +26,7 @@ static void write_section(struct json *json, const struct section *section)
 		[TOPIC_DEADLOCK] = "deadlock", [TOPIC_STUCK] = "stuck",
 		[TOPIC_PATH] = "path",	       [TOPIC_WAITS] = "waits",
 		[TOPIC_RUNNING] = "running",   [TOPIC_STALLS] = "stalls",
+		[TOPIC_TASKS] = "tasks",
 	};
 
 	json_object(json, NULL);

@@ -60,15 +60,19 @@ struct page_lanes *page_lanes_new(const struct report *report)
 	autovec VEC(struct thread_tally) chosen = { 0 };
 
 	vec_each(thread, &report->tally.threads)
-		vec_push(&chosen, *thread);
+		if (!report->view->tasks || thread->latest->has_tasks)
+			vec_push(&chosen, *thread);
 	vec_sort(&chosen, compare_busiest);
+
+	size_t candidates = chosen.count;
+
 	chosen.count = MIN(chosen.count, MAX_LANES);
 	vec_sort(&chosen, compare_ids);
 
 	*lanes = (struct page_lanes){
 		.report = report,
 		.items = xcalloc(chosen.count + 1, sizeof(*lanes->items)),
-		.sharing = report->tally.threads.count - chosen.count,
+		.sharing = candidates - chosen.count,
 		.of_thread = xcalloc(recording->threads.count, sizeof(*lanes->of_thread)),
 	};
 	lanes->count = chosen.count + (lanes->sharing > 0);
@@ -97,7 +101,8 @@ void page_lanes_add(struct page_lanes *lanes, const struct span *span, struct ex
 	int band = span->idle ? STATE_COUNT : (int)span->state;
 
 	/* A sample is drawn as long as the time that it stands for, or running would be dots. */
-	extent.from = MAX(0, MIN(extent.from, extent.to - span->ns / bucket_ns(lanes)));
+	if (!span->tasks)
+		extent.from = MAX(0, MIN(extent.from, extent.to - span->ns / bucket_ns(lanes)));
 
 	double density = span->ns / (extent.to - extent.from);
 

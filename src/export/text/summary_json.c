@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "export/text/summary.h"
 #include "export/text/summary_findings.h"
+#include "export/text/summary_tasks.h"
 #include "profile/rounding.h"
 
 static void write_run(struct json *json, const struct report *report)
@@ -95,5 +96,6 @@ void summary_write_json(FILE *out, const struct report *report)
 	write_threads(&json, report);
 	write_reasons(&json, &report->findings);
 	summary_write_findings(&json, report);
+	summary_write_tasks(&json, report);
 	json_end(&json);
 }

@@ -28,6 +28,7 @@ static const struct {
 } ranks[TOPIC_COUNT] = {
 	[TOPIC_DEADLOCK] = { 1, 1 }, [TOPIC_STUCK] = { 2, 6 },	 [TOPIC_PATH] = { 3, 3 },
 	[TOPIC_WAITS] = { 4, 5 },    [TOPIC_RUNNING] = { 6, 7 }, [TOPIC_STALLS] = { 5, 6 },
+	[TOPIC_TASKS] = { 3, 2 },
 };
 
 /* Lines that are shown together or not at all. */
@@ -116,8 +117,10 @@ static void add_section(struct layout *layout, const struct section *section)
 	unsigned int rank = ranks[section->topic].first;
 
 	vec_each(told, &section->findings) {
-		autofree char *prefix = section->topic == TOPIC_WAITS ? xasprintf("%zu. ", ++number)
-								      : xstrdup("   ");
+		autofree char *prefix =
+			section->topic == TOPIC_WAITS || section->topic == TOPIC_TASKS
+				? xasprintf("%zu. ", ++number)
+				: xstrdup("   ");
 
 		previous = told->minor ? add_finding(layout, told, prefix, rank + RANK_AFTER_MINOR,
 						     previous)
@@ -143,7 +146,8 @@ static void add_closing(struct layout *layout, const struct report *report, cons
 {
 	size_t gap = add_block(layout, xstrdup("\n"), RANK_HEADER, NO_BLOCK);
 
-	if (report->tally.threads.count && layout->columns >= SCREEN_COLUMNS)
+	if (report->tally.threads.count && !report->view->tasks &&
+	    layout->columns >= SCREEN_COLUMNS)
 		add_block(layout, PRINTED(out, summary_write_threads(out, report)), RANK_THREADS,
 			  gap);
 	if (idle)
