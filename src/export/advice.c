@@ -15,7 +15,6 @@ struct remedy {
 };
 
 static const struct remedy runtime_flags[] = {
-	{ "libjvm.so", "For Java, call `jcmd PID Compiler.perfmap` before recording ends." },
 	{ "node", "Run Node with --perf-basic-prof --interpreted-frames-native-stack." },
 	{ "libnode", "Run Node with --perf-basic-prof --interpreted-frames-native-stack." },
 	{ "libcoreclr", "Run .NET with DOTNET_PerfMapEnabled=1." },

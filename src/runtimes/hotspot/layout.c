@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/layout.h"
 
-#include <stdio.h>
-
 #define MAX_ENTRIES 4096
 #define NAME_BYTES 32
 
@@ -14,24 +12,70 @@ struct exports {
 	size_t names_bytes;
 };
 
-static const struct {
+/* A field that was renamed or moved has a row for each place. A declared type overrides `bytes`. */
+static const struct wanted_field {
+	enum hotspot_field_id id;
 	const char *type, *field;
 	uint8_t bytes;
-} wanted[HOTSPOT_FIELD_COUNT] = {
-	[HOTSPOT_HEAPS] = { "CodeCache", "_heaps", 8 },
-	[HOTSPOT_ARRAY_LENGTH] = { "GrowableArrayBase", "_len", 4 },
-	[HOTSPOT_ARRAY_DATA] = { "GrowableArray<int>", "_data", 8 },
-	[HOTSPOT_HEAP_MEMORY] = { "CodeHeap", "_memory", 0 },
-	[HOTSPOT_HEAP_MAP] = { "CodeHeap", "_segmap", 0 },
-	[HOTSPOT_HEAP_SHIFT] = { "CodeHeap", "_log2_segment_size", 4 },
-	[HOTSPOT_SPACE_LOW] = { "VirtualSpace", "_low", 8 },
-	[HOTSPOT_SPACE_HIGH] = { "VirtualSpace", "_high", 8 },
-	[HOTSPOT_BLOCK_USED] = { "HeapBlock::Header", "_used", 1 },
-	[HOTSPOT_BLOB_NAME] = { "CodeBlob", "_name", 8 },
-	[HOTSPOT_BLOB_FRAME_WORDS] = { "CodeBlob", "_frame_size", 4 },
-	[HOTSPOT_BLOB_FRAME_COMPLETE] = { "CodeBlob", "_frame_complete_offset", 4 },
-	[HOTSPOT_BLOB_CODE_ADDRESS] = { "CodeBlob", "_code_begin", 8 },
-	[HOTSPOT_BLOB_CODE_OFFSET] = { "CodeBlob", "_code_offset", 4 },
+} wanted[] = {
+	{ HOTSPOT_HEAPS, "CodeCache", "_heaps", 8 },
+	{ HOTSPOT_ARRAY_LENGTH, "GrowableArrayBase", "_len", 4 },
+	{ HOTSPOT_ARRAY_LENGTH, "GenericGrowableArray", "_len", 4 },
+	{ HOTSPOT_ARRAY_DATA, "GrowableArray<int>", "_data", 8 },
+	{ HOTSPOT_HEAP_MEMORY, "CodeHeap", "_memory", 0 },
+	{ HOTSPOT_HEAP_MAP, "CodeHeap", "_segmap", 0 },
+	{ HOTSPOT_HEAP_SHIFT, "CodeHeap", "_log2_segment_size", 4 },
+	{ HOTSPOT_SPACE_LOW, "VirtualSpace", "_low", 8 },
+	{ HOTSPOT_SPACE_HIGH, "VirtualSpace", "_high", 8 },
+	{ HOTSPOT_BLOCK_USED, "HeapBlock::Header", "_used", 1 },
+	{ HOTSPOT_BLOB_NAME, "CodeBlob", "_name", 8 },
+	{ HOTSPOT_BLOB_FRAME_WORDS, "CodeBlob", "_frame_size", 4 },
+	{ HOTSPOT_BLOB_FRAME_COMPLETE, "CodeBlob", "_frame_complete_offset", 4 },
+
+	{ HOTSPOT_VERSION, "Abstract_VM_Version", "_vm_major_version", 4 },
+	{ HOTSPOT_CODE_ID, "nmethod", "_compile_id", 4 },
+	{ HOTSPOT_CODE_METHOD, "nmethod", "_method", 8 },
+	{ HOTSPOT_CODE_METHOD, "CompiledMethod", "_method", 8 },
+	{ HOTSPOT_CODE_SAVED_PC, "nmethod", "_orig_pc_offset", 4 },
+	{ HOTSPOT_CODE_POINTS, "nmethod", "_scopes_pcs_offset", 4 },
+	{ HOTSPOT_POINT_PC, "PcDesc", "_pc_offset", 4 },
+	{ HOTSPOT_POINT_SCOPE, "PcDesc", "_scope_decode_offset", 4 },
+	{ HOTSPOT_METHOD_BODY, "Method", "_constMethod", 8 },
+	{ HOTSPOT_BODY_POOL, "ConstMethod", "_constants", 8 },
+	{ HOTSPOT_BODY_FLAGS, "ConstMethod", "_flags", 2 },
+	{ HOTSPOT_BODY_FLAGS, "ConstMethod", "_flags._flags", 4 },
+	{ HOTSPOT_BODY_CODE_BYTES, "ConstMethod", "_code_size", 2 },
+	{ HOTSPOT_BODY_NAME, "ConstMethod", "_name_index", 2 },
+	{ HOTSPOT_POOL_CLASS, "ConstantPool", "_pool_holder", 8 },
+	{ HOTSPOT_POOL_CACHE, "ConstantPool", "_cache", 8 },
+	{ HOTSPOT_POOL_LENGTH, "ConstantPool", "_length", 4 },
+	{ HOTSPOT_CLASS_NAME, "Klass", "_name", 8 },
+	{ HOTSPOT_SYMBOL_LENGTH, "Symbol", "_length", 2 },
+	{ HOTSPOT_SYMBOL_TEXT, "Symbol", "_body", 0 },
+
+	{ HOTSPOT_BLOB_CODE_ADDRESS, "CodeBlob", "_code_begin", 8 },
+	{ HOTSPOT_BLOB_CODE_OFFSET, "CodeBlob", "_code_offset", 4 },
+	{ HOTSPOT_BLOB_DATA_OFFSET, "CodeBlob", "_data_offset", 4 },
+	{ HOTSPOT_BLOB_MUTABLE, "CodeBlob", "_mutable_data", 8 },
+	{ HOTSPOT_BLOB_RELOCATION_BYTES, "CodeBlob", "_relocation_size", 4 },
+	{ HOTSPOT_CODE_IMMUTABLE, "nmethod", "_immutable_data", 8 },
+	{ HOTSPOT_CODE_METADATA, "nmethod", "_metadata_offset", 4 },
+	{ HOTSPOT_CODE_DEPENDENCIES, "nmethod", "_dependencies_offset", 4 },
+	{ HOTSPOT_CODE_SCOPES, "CompiledMethod", "_scopes_data_begin", 8 },
+	{ HOTSPOT_CODE_SCOPES, "nmethod", "_scopes_data_offset", 4 },
+	{ HOTSPOT_CODE_DEOPT, "CompiledMethod", "_deopt_handler_begin", 8 },
+	{ HOTSPOT_CODE_DEOPT, "nmethod", "_deopt_handler_offset", 4 },
+	{ HOTSPOT_CODE_HANDLE_DEOPT, "CompiledMethod", "_deopt_mh_handler_begin", 8 },
+	{ HOTSPOT_CODE_HANDLE_DEOPT, "nmethod", "_deopt_mh_handler_offset", 4 },
+	{ HOTSPOT_POOL_SOURCE, "ConstantPool", "_source_file_name_index", 2 },
+	{ HOTSPOT_CLASS_SOURCE, "InstanceKlass", "_source_file_name_index", 2 },
+};
+
+static const char *const wanted_types[HOTSPOT_TYPE_COUNT] = {
+	[HOTSPOT_TYPE_BLOCK] = "HeapBlock",
+	[HOTSPOT_TYPE_POINT] = "PcDesc",
+	[HOTSPOT_TYPE_BODY] = "ConstMethod",
+	[HOTSPOT_TYPE_POOL] = "ConstantPool",
 };
 
 static void exports_free(struct exports *exports)
@@ -102,39 +146,59 @@ static void find_fields(struct hotspot_layout *layout, const struct exports *exp
 	for (int n = 0; n < MAX_ENTRIES && text_at(host, entry + type_at, type) &&
 			text_at(host, entry + field_at, field);
 	     n++, entry += stride) {
-		/* GrowableArrayBase's name until Java 15. */
-		if (!strcmp(type, "GenericGrowableArray"))
-			snprintf(type, sizeof(type), "%s", wanted[HOTSPOT_ARRAY_LENGTH].type);
-		for (int id = 0; id < HOTSPOT_FIELD_COUNT; id++) {
-			struct hotspot_field *found = &layout->fields[id];
+		for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+			enum hotspot_field_id id = wanted[i].id;
+			bool is_static = id == HOTSPOT_HEAPS || id == HOTSPOT_VERSION;
 
-			if (strcmp(type, wanted[id].type) || strcmp(field, wanted[id].field))
+			if (strcmp(type, wanted[i].type) || strcmp(field, wanted[i].field))
 				continue;
-			found->found = true;
-			found->bytes = wanted[id].bytes;
-			found->offset = word_at(
-				host, entry + (id == HOTSPOT_HEAPS ? address_at : offset_at));
-			if (text_at(host, entry + declared_at, declared) &&
-			    (strstr(declared, "int16_t") || !strcmp(declared, "u2")))
-				found->bytes = 2;
+			if (!text_at(host, entry + declared_at, declared))
+				declared[0] = 0;
+			layout->fields[id] = (struct hotspot_field){
+				.found = true,
+				.bytes = strstr(declared, "int16_t") || !strcmp(declared, "u2")
+						 ? 2
+						 : wanted[i].bytes,
+				.is_signed =
+					!strcmp(declared, "int") || !strcmp(declared, "int16_t"),
+				.offset =
+					word_at(host, entry + (is_static ? address_at : offset_at)),
+			};
 		}
 	}
 }
 
-static uint64_t find_type_bytes(const struct exports *exports, const char *name)
+static void find_types(struct hotspot_layout *layout, const struct exports *exports)
 {
 	uint64_t entry = exported(exports, "Types");
 	uint64_t stride = exported(exports, "TypeEntryArrayStride");
 	uint64_t name_at = exported(exports, "TypeEntryTypeNameOffset");
+	uint64_t size_at = exported(exports, "TypeEntrySizeOffset");
 	char type[NAME_BYTES];
 
 	for (int n = 0; n < MAX_ENTRIES && text_at(exports->host, entry + name_at, type);
 	     n++, entry += stride) {
-		if (!strcmp(type, name))
-			return word_at(exports->host,
-				       entry + exported(exports, "TypeEntrySizeOffset"));
+		for (int id = 0; id < HOTSPOT_TYPE_COUNT; id++)
+			if (!strcmp(type, wanted_types[id]))
+				layout->type_bytes[id] = word_at(exports->host, entry + size_at);
 	}
-	return 0;
+}
+
+static bool has_fields(const struct hotspot_layout *layout, int first, int end)
+{
+	while (first < end && layout->fields[first].found)
+		first++;
+	return first == end;
+}
+
+static void find_extent(struct hotspot_layout *layout, const struct loaded_file *library)
+{
+	layout->library_start = layout->library_end = library->bias;
+	vec_each(segment, &library->image->segments)
+		if (segment->p_type == PT_LOAD)
+			layout->library_end =
+				MAX(layout->library_end,
+				    library->bias + segment->p_vaddr + segment->p_memsz);
 }
 
 bool hotspot_layout_load(struct hotspot_layout *layout, const struct runtime_host *host)
@@ -147,11 +211,13 @@ bool hotspot_layout_load(struct hotspot_layout *layout, const struct runtime_hos
 		return false;
 	exports.bias = library.bias;
 	find_fields(layout, &exports);
-	for (int id = 0; id < HOTSPOT_BLOB_CODE_ADDRESS; id++) {
-		if (!layout->fields[id].found)
-			return false;
-	}
-	layout->block_header_bytes = find_type_bytes(&exports, "HeapBlock");
-	return layout->block_header_bytes && (layout->fields[HOTSPOT_BLOB_CODE_ADDRESS].found ||
-					      layout->fields[HOTSPOT_BLOB_CODE_OFFSET].found);
+	find_types(layout, &exports);
+	find_extent(layout, &library);
+	layout->version = (uint32_t)word_at(host, layout->fields[HOTSPOT_VERSION].offset);
+	layout->has_names = layout->version >= HOTSPOT_OLDEST &&
+			    layout->version <= HOTSPOT_NEWEST &&
+			    has_fields(layout, HOTSPOT_VERSION, HOTSPOT_BLOB_CODE_ADDRESS);
+	return has_fields(layout, 0, HOTSPOT_VERSION) && layout->type_bytes[HOTSPOT_TYPE_BLOCK] &&
+	       (layout->fields[HOTSPOT_BLOB_CODE_ADDRESS].found ||
+		layout->fields[HOTSPOT_BLOB_CODE_OFFSET].found);
 }

@@ -1,0 +1,231 @@
+#include "runtimes/hotspot/places.h"
+
+#include <stdio.h>
+
+#include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/scopes.h"
+
+#define MAX_KNOWN 65536
+#define MAX_BYTES (128 * MIB)
+/* A place is trusted past its last reading for this part of the time that it has stayed the same.
+ */
+#define TRUST_DIVISOR 32
+#define MAX_TRUST_NS (100 * NS_PER_MS)
+
+#define MISSING_CALLERS "[virtual thread's callers]"
+
+struct name {
+	uint32_t function, file, line;
+};
+
+struct known_place {
+	struct place place;
+	uint64_t blob;
+	uint32_t compile_id;
+	uint64_t first_read_ns, last_read_ns;
+	bool was_reused; /* so nothing is known of the time before its first reading */
+};
+
+void places_free(struct places *places)
+{
+	intern_free(&places->keys);
+	vec_free(&places->known);
+	intern_free(&places->texts);
+	intern_free(&places->functions);
+}
+
+static uint64_t table_bytes(const struct intern *table)
+{
+	return table->bytes.capacity + table->keys.capacity * sizeof(*table->keys.items) +
+	       table->slot_count * sizeof(*table->slots);
+}
+
+void places_begin(struct places *places, uint64_t now_ns)
+{
+	uint64_t bytes = table_bytes(&places->keys) + table_bytes(&places->texts) +
+			 table_bytes(&places->functions) +
+			 places->known.capacity * sizeof(struct known_place);
+
+	if (!places->is_full && bytes > places->charged_bytes) {
+		places->is_full =
+			bytes > MAX_BYTES ||
+			!places->host->charge(places->host, bytes - places->charged_bytes);
+		places->charged_bytes = bytes;
+	}
+	places->now_ns = now_ns;
+	vm_forget(&places->vm);
+}
+
+static uint32_t number(const struct places *places, struct intern *table, const void *key,
+		       size_t bytes)
+{
+	return places->is_full ? intern_find(table, key, bytes) : intern_add(table, key, bytes);
+}
+
+static struct name make_name(struct places *places, const char *function, const char *file,
+			     uint32_t line)
+{
+	return (struct name){ number(places, &places->texts, function, strlen(function)),
+			      number(places, &places->texts, file, strlen(file)), line };
+}
+
+/* INTERN_NONE becomes 0. */
+static uint32_t make_function(struct places *places, const struct name *names, size_t count)
+{
+	return number(places, &places->functions, names, count * sizeof(*names)) + 1;
+}
+
+void places_name(const struct places *places, uint64_t function, struct source_names *found)
+{
+	if (!function || function > intern_count(&places->functions))
+		return;
+
+	const struct name *names = intern_key(&places->functions, (uint32_t)function - 1);
+	size_t bytes = intern_key_size(&places->functions, (uint32_t)function - 1);
+
+	for (size_t i = 0; i < bytes / sizeof(*names); i++) {
+		const char *file = intern_text(&places->texts, names[i].file);
+
+		vec_push(&found->all,
+			 (struct source_name){ intern_text(&places->texts, names[i].function),
+					       *file ? file : NULL, names[i].line });
+	}
+}
+
+static uint32_t name_compiled(struct places *places, const struct blob *blob, uint64_t pc,
+			      bool is_caller)
+{
+	struct vm *vm = &places->vm;
+	struct name names[SCOPES_MAX];
+	struct scopes scopes;
+	struct method method;
+	struct blob after;
+
+	if (!scopes_read(vm, blob, pc, is_caller, &scopes))
+		return 0;
+	for (size_t i = 0; i < scopes.count; i++) {
+		if (!method_read(vm, scopes.all[i].method, &method))
+			return 0;
+		names[i] = make_name(places, method.name, method.file,
+				     method_line(vm, &method, scopes.all[i].index));
+	}
+	/* The code may have been freed while it was being read. */
+	vm_forget(vm);
+	if (!blob_find(vm, pc - is_caller, &after) || after.compile_id != blob->compile_id)
+		return 0;
+	return make_function(places, names, scopes.count);
+}
+
+static uint32_t name_stub(struct places *places, const struct blob *blob)
+{
+	char text[sizeof(blob->name) + 8];
+	struct name name;
+
+	snprintf(text, sizeof(text), "[JVM %s]", blob->name);
+	name = make_name(places, blob->kind == BLOB_CONTINUATION ? MISSING_CALLERS : text, "", 0);
+	return make_function(places, &name, 1);
+}
+
+static struct known_place *look_up(struct places *places, const void *key, size_t bytes)
+{
+	if (places->known.count >= MAX_KNOWN) {
+		intern_free(&places->keys);
+		places->known.count = 0;
+	}
+	return vec_at(&places->known, intern_add(&places->keys, key, bytes));
+}
+
+static bool is_trusted(const struct known_place *known, uint64_t time_ns)
+{
+	uint64_t steady_ns = known->last_read_ns - known->first_read_ns;
+
+	return known->last_read_ns &&
+	       time_ns <= known->last_read_ns + MIN(steady_ns / TRUST_DIVISOR, MAX_TRUST_NS);
+}
+
+static void update(const struct places *places, struct known_place *known, struct place place)
+{
+	if (!known->last_read_ns || place.function != known->place.function) {
+		known->was_reused |= known->place.function != 0;
+		known->first_read_ns = places->now_ns;
+	}
+	known->place = place;
+	known->last_read_ns = places->now_ns;
+}
+
+static struct place place_at(const struct known_place *known, uint64_t time_ns)
+{
+	struct place place = known->place;
+
+	if (known->was_reused && time_ns < known->first_read_ns)
+		place.function = 0;
+	return place;
+}
+
+/* Once the process has gone, what was last read stands. */
+static bool is_readable(struct places *places)
+{
+	return vm_member(&places->vm, 0, HOTSPOT_HEAPS);
+}
+
+static void read_code(struct places *places, struct known_place *known, uint64_t pc, bool is_caller)
+{
+	struct place place = { .saved_pc_offset = -1 };
+	struct blob blob = { 0 };
+
+	if (blob_find(&places->vm, pc - is_caller, &blob)) {
+		place.is_in_code_cache = true;
+		place.kind = blob.kind;
+		place.frame_bytes = blob.frame_bytes;
+		place.saved_pc_offset = scopes_saved_pc_offset(&places->vm, &blob, pc);
+		if (known->place.function && known->blob == blob.address &&
+		    known->compile_id == blob.compile_id)
+			place.function = known->place.function;
+		else if (blob.kind == BLOB_COMPILED || blob.kind == BLOB_NATIVE_WRAPPER)
+			place.function = name_compiled(places, &blob, pc, is_caller);
+		else
+			place.function = name_stub(places, &blob);
+	}
+	if (!is_readable(places))
+		return;
+	known->blob = blob.address;
+	known->compile_id = blob.compile_id;
+	update(places, known, place);
+}
+
+struct place places_find_code(struct places *places, uint64_t pc, bool is_caller, uint64_t time_ns)
+{
+	uint64_t key[] = { pc, is_caller };
+	struct known_place *known = look_up(places, key, sizeof(key));
+
+	if (!is_trusted(known, time_ns))
+		read_code(places, known, pc, is_caller);
+	return place_at(known, time_ns);
+}
+
+/* The frame's other slots point into its method, which tells it from whatever took its address. */
+static uint32_t name_interpreted(struct places *places, const struct interpreted_frame *frame)
+{
+	struct method method;
+	struct name name;
+
+	if (!method_read(&places->vm, frame->method, &method) ||
+	    frame->pool_cache != method.pool_cache ||
+	    (method.bytecode_count &&
+	     frame->saved_bytecode - method.bytecodes >= method.bytecode_count))
+		return 0;
+	name = make_name(places, method.name, method.file,
+			 method_line(&places->vm, &method, frame->bytecode - method.bytecodes));
+	return make_function(places, &name, 1);
+}
+
+struct place places_find_bytecode(struct places *places, const struct interpreted_frame *frame,
+				  uint64_t time_ns)
+{
+	struct known_place *known = look_up(places, frame, sizeof(*frame));
+
+	if (!is_trusted(known, time_ns) && is_readable(places))
+		update(places, known,
+		       (struct place){ .function = name_interpreted(places, frame) });
+	return place_at(known, time_ns);
+}

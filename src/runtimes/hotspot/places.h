@@ -1,0 +1,38 @@
+/*
+ * Remembers what the places in a Java process are called. Names are copied when a place is first
+ * seen, so they outlast its class and the process, and the place is read again to notice reuse.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "runtimes/hotspot/frames.h"
+
+struct place {
+	uint32_t function; /* for places_name; 0 if it has no name */
+	uint8_t kind;	   /* enum blob_kind */
+	bool is_in_code_cache;
+	int32_t frame_bytes;	 /* 0 if it has no fixed frame */
+	int32_t saved_pc_offset; /* see scopes_saved_pc_offset */
+};
+
+/* Zeroed but for `vm` and `host`, it is empty. */
+struct places {
+	struct vm vm;
+	struct runtime_host *host;
+	struct intern keys;
+	VEC(struct known_place) known; /* for each key */
+	struct intern texts;
+	struct intern functions; /* each is an array of struct name */
+	uint64_t charged_bytes;
+	bool is_full; /* so new names are dropped */
+	uint64_t now_ns;
+};
+
+void places_free(struct places *places);
+/* Call before each stack, with the present time on the samples' clock. */
+void places_begin(struct places *places, uint64_t now_ns);
+/* What was at the pc, or in the interpreter's frame, at that time. In doubt it has no name. */
+struct place places_find_code(struct places *places, uint64_t pc, bool is_caller, uint64_t time_ns);
+struct place places_find_bytecode(struct places *places, const struct interpreted_frame *frame,
+				  uint64_t time_ns);
+void places_name(const struct places *places, uint64_t function, struct source_names *names);
