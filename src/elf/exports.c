@@ -24,14 +24,21 @@ void exports_free(struct exports *exports)
 	free(exports->names);
 }
 
-uint64_t exports_find(const struct exports *exports, const char *name)
+const Elf64_Sym *exports_symbol(const struct exports *exports, const char *name)
 {
 	for (size_t i = 0; i < exports->count; i++) {
 		const Elf64_Sym *symbol = &exports->symbols[i];
 
 		if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < exports->names_bytes &&
 		    !strcmp(exports->names + symbol->st_name, name))
-			return symbol->st_value;
+			return symbol;
 	}
-	return 0;
+	return NULL;
+}
+
+uint64_t exports_find(const struct exports *exports, const char *name)
+{
+	const Elf64_Sym *symbol = exports_symbol(exports, name);
+
+	return symbol ? symbol->st_value : 0;
 }

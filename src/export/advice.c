@@ -20,7 +20,7 @@ static const struct remedy runtime_flags[] = {
 	{ "libcoreclr", "Run .NET with DOTNET_PerfMapEnabled=1." },
 	{ "beam", "Run Erlang with +JPperf true." },
 	{ "libruby", "Run Ruby with --yjit-perf." },
-	{ "python", "Run Python with -X perf." },
+	{ "python", "Python's code was freed, or its process gone, before it could be read." },
 };
 
 static const struct remedy debug_packages[] = {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/pattern.h"
+#include "base/text.h"
 
 static const char *last_component(const char *path)
 {
@@ -33,8 +34,13 @@ char *frame_text(const struct recording *recording, const struct frame *frame, u
 
 	if (!lines || !name->source || !name->line)
 		return xstrdup(function);
-	return xasprintf("%s (%s:%u)", function,
-			 last_component(recording_text(recording, name->source)), name->line);
+
+	const char *source = last_component(recording_text(recording, name->source));
+	autofree char *suffix = xasprintf(" (%s)", source);
+	/* A script's function has its file in its name already. */
+	size_t length = strlen(function) - (text_ends(function, suffix) ? strlen(suffix) : 0);
+
+	return xasprintf("%.*s (%s:%u)", (int)length, function, source, name->line);
 }
 
 static struct id_range frame_labels(struct labeller *labeller, uint32_t index)

@@ -3,11 +3,13 @@
 #include "runtimes/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit.h"
+#include "runtimes/python/python.h"
 
 /* A version has the runtime's place in its set above these bits. */
 #define FUNCTION_BITS 56
 
-static const struct runtime *const known[] = { &go_runtime, &hotspot_runtime, &jit_runtime };
+static const struct runtime *const known[] = { &go_runtime, &hotspot_runtime, &python_runtime,
+					       &jit_runtime };
 
 static bool has(const struct runtimes *set, const struct runtime *runtime)
 {

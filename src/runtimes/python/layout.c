@@ -31,14 +31,11 @@ static const uint8_t members[PY_MEMBER_COUNT][PYTHON_NEWEST_MINOR - PYTHON_OLDES
 	[PY_FRAME_INSTRUCTION] =    { 104,  96,  56,  56,   31,  34,  42 },
 	[PY_FRAME_ENTRY] =          {   0,   0,  68,  70,   33,  36,  44 },
 	[PY_CODE_FILE] =            { 104, 104, 112, 112,   35,  40,  48 },
-	[PY_CODE_NAME] =            { 112, 112, 120, 120,   36,  41,  49 },
 	[PY_CODE_QUALIFIED_NAME] =  { 112, 112, 128, 128,   37,  42,  50 },
 	[PY_CODE_LINES] =           { 120, 120, 136, 136,   38,  43,  51 },
 	[PY_CODE_FIRST_LINE] =      {  40,  40,  72,  68,   39,  44,  52 },
-	[PY_CODE_ARGUMENTS] =       {  16,  16,  56,  52,   40,  45,  53 },
 	[PY_CODE_BYTECODE] =        {   0,   0, 184, 192,   43,  48,  56 },
 	[PY_CODE_BYTECODE_COPIES] = {   0,   0,   0,   0,    0,  49,  57 },
-	[PY_OBJECT_TYPE] =          {   8,   8,   8,   8,   45,  51,  59 },
 	[PY_BYTES_SIZE] =           {  16,  16,  16,  16,   65,  75,  87 },
 	[PY_BYTES_DATA] =           {  32,  32,  32,  32,   66,  76,  88 },
 	[PY_STRING_STATE] =         {  32,  32,  32,  32,   68,  78,  90 },
@@ -73,7 +70,7 @@ bool python_layout_describe(struct python_layout *layout, const uint64_t debug[P
 
 		if (has_table && at)
 			at = debug[at];
-		if (at > (member < PY_FRAME_PREVIOUS ? MAX_STATE_OFFSET : MAX_OBJECT_OFFSET))
+		if (at > (member < PY_THREAD_NEXT ? MAX_STATE_OFFSET : MAX_OBJECT_OFFSET))
 			return false;
 		layout->at[member] = (uint32_t)at;
 	}
@@ -103,6 +100,24 @@ static unsigned int find_minor(const struct exports *exports, const struct image
 	return exports_find(exports, "PyCMethod_New") ? 9 : 0;
 }
 
+static void find_code(struct python_layout *layout, const struct exports *exports,
+		      const struct loaded_file *loaded)
+{
+	const Elf64_Sym *evaluator = exports_symbol(exports, "_PyEval_EvalFrameDefault");
+	uint64_t low = UINT64_MAX, high = 0;
+
+	vec_each(segment, &loaded->image->segments) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+			continue;
+		low = MIN(low, segment->p_vaddr);
+		high = MAX(high, segment->p_vaddr + segment->p_memsz);
+	}
+	layout->code = (struct python_span){ loaded->bias + low, minus_or_zero(high, low) };
+	if (evaluator)
+		layout->evaluator = (struct python_span){ loaded->bias + evaluator->st_value,
+							  evaluator->st_size };
+}
+
 enum python_finding python_layout_load(struct python_layout *layout,
 				       const struct loaded_file *loaded)
 {
@@ -119,6 +134,7 @@ enum python_finding python_layout_load(struct python_layout *layout,
 		.minor = find_minor(&exports, loaded->image, fd),
 		.runtime = loaded->bias + runtime,
 	};
+	find_code(layout, &exports, loaded);
 	if (!runtime)
 		return PYTHON_UNKNOWN;
 	if (layout->minor >= FIRST_SELF_DESCRIBING_MINOR)

@@ -20,14 +20,11 @@ enum python_member {
 	PY_FRAME_INSTRUCTION, /* a 32-bit position until 3.10, then a pointer */
 	PY_FRAME_ENTRY,	      /* `is_entry` in 3.11, then `owner` */
 	PY_CODE_FILE,
-	PY_CODE_NAME,
 	PY_CODE_QUALIFIED_NAME, /* the plain one until 3.10 */
 	PY_CODE_LINES,
 	PY_CODE_FIRST_LINE,
-	PY_CODE_ARGUMENTS,
 	PY_CODE_BYTECODE,	 /* from 3.11 */
 	PY_CODE_BYTECODE_COPIES, /* only in free-threaded builds from 3.14 */
-	PY_OBJECT_TYPE,
 	PY_BYTES_SIZE,
 	PY_BYTES_DATA,
 	PY_STRING_STATE,
@@ -36,12 +33,29 @@ enum python_member {
 	PY_MEMBER_COUNT,
 };
 
+struct python_span {
+	uint64_t start;
+	uint64_t bytes;
+};
+
 struct python_layout {
 	unsigned int minor; /* 11 for Python 3.11 */
 	bool free_threaded;
-	uint64_t runtime; /* the run-time address of _PyRuntime */
+	uint64_t runtime;	      /* the run-time address of _PyRuntime */
+	struct python_span code;      /* all of the interpreter's */
+	struct python_span evaluator; /* _PyEval_EvalFrameDefault, without any cold part */
 	uint32_t at[PY_MEMBER_COUNT];
 };
+
+/* In 3.11's _PyCFrame. */
+#define PYTHON_CFRAME_PREVIOUS 16
+/* From 3.12, a frame with this owner or a higher one has no code, and marks an entry. */
+#define PYTHON_ENTRY_OWNER 3
+
+static inline uint32_t python_string_hash_at(const struct python_layout *layout)
+{
+	return layout->at[PY_STRING_LENGTH] + 8;
+}
 
 /* How much of _PyRuntime python_layout_describe wants. */
 #define PYTHON_DEBUG_WORDS 128

@@ -1,0 +1,128 @@
+#include "runtimes/python/merge.h"
+
+static bool lies_in(struct python_span span, const struct merged_frame *frame)
+{
+	return !frame->function &&
+	       frame->native.pc - frame->native.is_caller - span.start < span.bytes;
+}
+
+static bool is_whole(const struct managed_stack *python)
+{
+	return !(python->flags & MANAGED_TRUNCATED);
+}
+
+/*
+ * The native frame that holds an address, from the one at `first` on; or the count of frames if it
+ * lies past what was walked. This needs no symbol, so it holds for stripped and split functions.
+ */
+static size_t find_by_anchor(const struct merged_stack *stack, size_t first, uint64_t anchor)
+{
+	size_t holder = first;
+
+	for (size_t i = first; i < stack->frames.count; i++) {
+		uint64_t sp = stack->frames.items[i].native.sp;
+
+		if (sp > anchor)
+			return holder;
+		if (sp)
+			holder = i;
+	}
+	return stack->frames.count;
+}
+
+static size_t find_by_symbol(const struct python_layout *layout, const struct merged_stack *stack,
+			     size_t first)
+{
+	while (first < stack->frames.count &&
+	       !lies_in(layout->evaluator, &stack->frames.items[first]))
+		first++;
+	return first;
+}
+
+/* Without anchors, this passes a call of the evaluator that has no frame yet, or none any more. */
+static size_t skip_surplus(const struct python_layout *layout, const struct managed_stack *python,
+			   const struct merged_stack *stack)
+{
+	size_t calls = 0, entries = 0;
+
+	if (!stack->reached_root || !is_whole(python))
+		return 0;
+	for (uint32_t i = 0; i < python->count; i++) {
+		if (python->frames[i].anchor)
+			return 0;
+		entries += python->frames[i].flags & MANAGED_ENTRY;
+	}
+	vec_each(frame, &stack->frames)
+		calls += lies_in(layout->evaluator, frame);
+	return calls > entries ? find_by_symbol(layout, stack, 0) + 1 : 0;
+}
+
+/* Where a Python frame goes that has no call of the evaluator to go with. */
+static size_t last_resort(const struct python_layout *layout, const struct merged_stack *stack,
+			  size_t first)
+{
+	if (!stack->reached_root)
+		return stack->frames.count;
+	while (first < stack->frames.count && !lies_in(layout->code, &stack->frames.items[first]))
+		first++;
+	return first;
+}
+
+/*
+ * Marks the interpreter's frames from `first` to `last`. With -X perf, each call of the evaluator
+ * comes from a generated stub that has the name of its Python function, and that is marked too.
+ */
+static void mark_machinery(const struct python_layout *layout, struct merged_stack *stack,
+			   size_t first, size_t last)
+{
+	for (size_t i = first; i <= last + 1 && i < stack->frames.count; i++) {
+		struct merged_frame *frame = &stack->frames.items[i];
+
+		if (i <= last && lies_in(layout->code, frame))
+			frame->is_interpreter = true;
+		if (frame->is_generated && i && lies_in(layout->evaluator, frame - 1))
+			frame->is_interpreter = true;
+	}
+}
+
+void python_merge(const struct python_layout *layout, const struct managed_stack *python,
+		  const uint64_t *functions, struct merged_stack *stack)
+{
+	struct merged_stack merged = { .reached_root = stack->reached_root && is_whole(python) };
+	size_t next = skip_surplus(layout, python, stack), copied = 0, outermost = 0;
+	size_t innermost = SIZE_MAX, count = python->count;
+
+	for (size_t start = 0, end = 0; end < count; start = end) {
+		while (end < count && !(python->frames[end++].flags & MANAGED_ENTRY))
+			;
+
+		uint64_t anchor = python->frames[end - 1].anchor;
+		size_t call = anchor ? find_by_anchor(stack, next, anchor)
+				     : find_by_symbol(layout, stack, next);
+
+		if (call < stack->frames.count)
+			next = call + 1;
+		else
+			call = last_resort(layout, stack, copied);
+		while (copied < call)
+			vec_push(&merged.frames, stack->frames.items[copied++]);
+		next = MAX(next, copied);
+		for (size_t i = start; i < end; i++) {
+			if (!functions[i])
+				continue;
+			innermost = MIN(innermost, merged.frames.count);
+			vec_push(&merged.frames, (struct merged_frame){ .function = functions[i] });
+			outermost = merged.frames.count;
+		}
+	}
+	if (innermost == SIZE_MAX) {
+		vec_free(&merged.frames);
+		return;
+	}
+	/* The native frames beyond a cut would hide that Python's callers are missing. */
+	while (is_whole(python) && copied < stack->frames.count)
+		vec_push(&merged.frames, stack->frames.items[copied++]);
+	mark_machinery(layout, &merged, innermost, outermost);
+	vec_free(&stack->frames);
+	*stack = merged;
+}
