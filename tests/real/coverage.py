@@ -1,4 +1,4 @@
-"""Prints, for each real program, the share of its time whose stack reaches the root."""
+"""Prints how much of real programs' time has a stack that reaches the root, and has true names."""
 
 import argparse
 import contextlib
@@ -11,31 +11,36 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-from support import Lab  # noqa: E402
+from support import Lab, paths  # noqa: E402
 from support.real import PROGRAMS, rooted_share, rooted_share_of  # noqa: E402
+from support.toolchains import SUFFIXES  # noqa: E402
 
 TARGET = 0.98
 COLUMNS = ("Program", "Reaches root", "Of sleeping", "Of running", "Unsampled", "Lost")
+NAMES_TARGET = 0.99
+NAMES_COLUMNS = ("Program", "Whole path", "Part of it", "No names", "Wrong")
 
 
 def print_row(name, *cells):
-    print(f"| {name:<12} |", *(f"{cell:>12} |" for cell in cells), flush=True)
+    print(f"| {name:<14} |", *(f"{cell:>12} |" for cell in cells), flush=True)
 
 
-def measure(name, build, seconds):
-    """Returns the row's shares and the stacks. A failure shows what the commands printed."""
+def print_heading(columns):
+    print_row(*columns)
+    print_row("---", *["--:"] * (len(columns) - 1))
+
+
+@contextlib.contextmanager
+def quiet_lab(build):
+    """Only a failure shows what the commands printed."""
     log = io.StringIO()
     try:
         with (
             tempfile.TemporaryDirectory(prefix="offcpu-real.", dir="/var/tmp") as folder,
-            Lab(build, Path(folder)) as lab,
+            Lab(build.resolve(), Path(folder)) as lab,
             contextlib.redirect_stdout(log),
         ):
-            profile = PROGRAMS[name](lab, seconds)
-            summary = profile.summary
-            states = [rooted_share_of(profile, state) for state in ("[sleeping]", "[running]")]
-            apart = [summary[key] / summary["shown_ns"] for key in ("unsampled_ns", "lost_ns")]
-            return [rooted_share(profile), *states, *apart], profile.stacks
+            yield lab
     except Exception:
         print(log.getvalue(), file=sys.stderr)
         raise
@@ -47,32 +52,61 @@ def print_truncated(stacks):
         print(f"{weight:>10} us {';'.join(stack[:8])} {stack[-1]}", file=sys.stderr)
 
 
+def roots_row(name, options):
+    with quiet_lab(options.build) as lab:
+        profile = PROGRAMS[name](lab, options.seconds)
+        summary = profile.summary
+        states = [rooted_share_of(profile, state) for state in ("[sleeping]", "[running]")]
+    apart = [summary[key] / summary["shown_ns"] for key in ("unsampled_ns", "lost_ns")]
+    print_row(name, *(f"{share:.2%}" for share in (rooted_share(profile), *states, *apart)))
+    met = rooted_share(profile) >= TARGET
+    if options.explain or not met:
+        print_truncated(profile.stacks)
+    return met
+
+
+def names_row(name, options):
+    with quiet_lab(options.build) as lab:
+        judgement = paths.follow(lab, *name.split(), options.seconds)
+    print_row(name, *(f"{judgement.share(verdict):.2%}" for verdict in paths.VERDICTS))
+    met = judgement.share(paths.WHOLE) >= NAMES_TARGET and not judgement.share(paths.WRONG)
+    if options.explain or not met:
+        print(judgement.worst(), file=sys.stderr)
+    return met
+
+
+def print_table(columns, row, names, options):
+    """Returns the rows that were not shown to meet their target."""
+    print_heading(columns)
+    short = []
+    for name in names:
+        try:
+            if not row(name, options):
+                short.append(name)
+        except pytest.skip.Exception as missing:
+            print_row(name, str(missing))
+            short.append(name)
+    return short
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default="build")
     parser.add_argument("--seconds", type=int, default=5)
-    parser.add_argument("--explain", action="store_true", help="show the worst truncated stacks")
+    parser.add_argument("--explain", action="store_true", help="show the worst stacks")
     parser.add_argument("programs", nargs="*", metavar="PROGRAM", help=", ".join(PROGRAMS))
     options = parser.parse_args()
     if unknown := set(options.programs) - set(PROGRAMS):
         parser.error(f"no such program: {', '.join(sorted(unknown))}")
 
-    print_row(*COLUMNS)
-    print_row("---", *["--:"] * (len(COLUMNS) - 1))
-    short = []
-    for name in options.programs or PROGRAMS:
-        try:
-            shares, stacks = measure(name, options.build.resolve(), options.seconds)
-        except pytest.skip.Exception as missing:
-            print_row(name, str(missing))
-            short.append(name)
-            continue
-        print_row(name, *(f"{share:.2%}" for share in shares))
-        if shares[0] < TARGET:
-            short.append(name)
-        if shares[0] < TARGET or options.explain:
-            print_truncated(stacks)
-    return f"not shown to reach {TARGET:.0%}: {', '.join(short)}" if short else 0
+    programs = options.programs or PROGRAMS
+    short = print_table(COLUMNS, roots_row, programs, options)
+    runtimes = [name for name in programs if name in SUFFIXES]
+    if runtimes:
+        print()
+        walks = [f"{name} {mode}" for name in runtimes for mode in ("steady", "churn")]
+        short += print_table(NAMES_COLUMNS, names_row, walks, options)
+    return f"not shown to meet the target: {', '.join(short)}" if short else 0
 
 
 if __name__ == "__main__":
