@@ -28,8 +28,7 @@ class SanitizedLab(Lab):
         return super().spawn(*argv, **popen)
 
 
-@pytest.fixture
-def lab(build):
+def open_lab(build):
     require(os.geteuid() == 0, "root: run `sudo make test`")
     require(Path("/sys/kernel/btf/vmlinux").exists(), "a kernel with BTF")
     kind = SanitizedLab if os.environ.get("OFFCPU_SANITIZED") else Lab
@@ -39,3 +38,14 @@ def lab(build):
         kind(build, Path(folder)) as lab,
     ):
         yield lab
+
+
+@pytest.fixture
+def lab(build):
+    yield from open_lab(build)
+
+
+@pytest.fixture(scope="module")
+def shared_lab(build):
+    """For a recording that several tests of one file look at."""
+    yield from open_lab(build)

@@ -28,7 +28,7 @@ function inOneParagraph({ heading, findings }) {
 
 /** @param {Findings} findings */
 export function showFindings({ sections, idle }) {
-  const causes = sections.find(({ topic }) => topic === "waits")?.findings ?? [];
+  const causes = sections.filter(({ topic }) => topic === "tasks" || topic === "waits").flatMap(({ findings }) => findings);
   const stuck = sections.filter(({ topic }) => topic === "deadlock" || topic === "stuck");
   byId("causes").replaceChildren(...causes.map(makeCause));
   byId("idle").textContent = idle && `Idle: ${idle}`;
