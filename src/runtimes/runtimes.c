@@ -1,6 +1,6 @@
 #include "runtimes/runtimes.h"
 
-#include "runtimes/go.h"
+#include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit.h"
 #include "runtimes/python/python.h"

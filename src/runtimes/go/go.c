@@ -1,4 +1,4 @@
-#include "runtimes/go.h"
+#include "runtimes/go/go.h"
 
 #include "elf/go_table.h"
 
