@@ -75,7 +75,9 @@ static void unwind_at(struct spaces *spaces, pid_t pid, uint64_t address, struct
 	struct user_regs regs = { .abi = USER_ABI_64, .known = USER_REGS_ALL };
 
 	regs.value[USER_REG_PC] = BASE + address;
-	spaces_unwind(spaces, pid, &(struct user_snapshot){ 0, &regs, zeros, sizeof(zeros) },
+	spaces_unwind(spaces, pid,
+		      &(struct user_snapshot){
+			      .regs = &regs, .stack = zeros, .stack_bytes = sizeof(zeros) },
 		      chain);
 }
 
