@@ -5,6 +5,8 @@
 
 /* How long a closing cut waits for threads that are reaped but have yet to leave their CPU. */
 #define STRAGGLER_NS (500 * NS_PER_MS)
+/* The inspector is offered a poll of goroutines this often, and decides by its budget. */
+#define TASKS_OFFER_NS (30 * NS_PER_MS)
 
 struct collector {
 	struct capture *capture; /* NULL after collector_leave_capture */
@@ -21,7 +23,9 @@ struct collector {
 	VEC(struct draft *) drafts; /* oldest first; the open period's is the last */
 	uint64_t delivered_ns;	    /* all records up to this time have been taken */
 	uint64_t polled_ns;
-	bool keeping_all; /* a closing cut has made capture keep every wait that was open */
+	uint64_t tasks_offered_ns;
+	uint64_t tasks_request; /* the number of that request */
+	bool keeping_all;	/* a closing cut has made capture keep every wait that was open */
 	struct cut cut;
 	struct capture_losses losses_before;
 	struct tracked overflow; /* stands for all threads whose last account was lost */
@@ -357,6 +361,9 @@ static void take_answer(void *context, const struct letter *answer)
 {
 	struct collector *collector = context;
 
+	if (answer->kind == TELL_TASKS)
+		period_adopt_tasks(&collector->period,
+				   ((const struct tasks_answer *)(answer + 1))->pid);
 	if (answer->kind == TELL_COMMAND) {
 		tracked_take_command(&collector->period.threads, answer, collector->polled_ns);
 	} else if (answer->kind == TELL_HOLDER) {
@@ -412,9 +419,22 @@ void collector_poll(struct collector *collector, uint64_t now_ns)
 	}
 }
 
+static void offer_task_poll(struct collector *collector, uint64_t now_ns)
+{
+	struct period *period = &collector->period;
+
+	if (!period->draft || now_ns - collector->tasks_offered_ns < TASKS_OFFER_NS ||
+	    inspector_answered(collector->inspector) < collector->tasks_request)
+		return;
+	draft_ask_for_tasks(period->draft, period->start_ns, now_ns, false);
+	collector->tasks_offered_ns = now_ns;
+	collector->tasks_request = inspector_asked(collector->inspector);
+}
+
 void collector_read(struct collector *collector)
 {
 	collector->delivered_ns = capture_read(collector->capture, take_message, collector);
+	offer_task_poll(collector, capture_now_ns(collector->capture));
 	collector_poll(collector, capture_now_ns(collector->capture));
 }
 
@@ -508,6 +528,7 @@ struct error *collector_end(struct collector *collector, uint64_t when_ns, enum 
 				totals_write(period, thread, thread->written.at_ns, true);
 		}
 		write_statuses(collector, &losses);
+		period_end_tasks(period, collector->cut.time_ns);
 	}
 
 	struct mark mark = make_mark(collector, &losses, !error);

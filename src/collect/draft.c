@@ -54,6 +54,8 @@ struct draft {
 	struct intern open_waits;
 	VEC(uint64_t) open_tickets; /* for each of those, the last that reads its stack */
 	uint64_t last_open_ticket;
+	struct intern task_pids;
+	VEC(uint32_t) task_threads; /* for each of those */
 
 	bool ended;
 	struct mark last_mark;
@@ -247,6 +249,49 @@ void draft_end(struct draft *draft, struct mark mark)
 	draft->last_mark = mark;
 }
 
+void draft_ask_for_tasks(struct draft *draft, uint64_t period_start_ns, uint64_t now_ns,
+			 bool is_last)
+{
+	struct tasks_request request = { draft->period, is_last, period_start_ns, now_ns };
+
+	inspector_ask(draft->inspector, ASK_TASKS, &request, sizeof(request), NULL, 0);
+}
+
+uint32_t *draft_task_thread(struct draft *draft, pid_t pid)
+{
+	uint32_t index = intern_add(&draft->task_pids, &pid, sizeof(pid));
+
+	if (index == draft->task_threads.count)
+		vec_push(&draft->task_threads, NO_THREAD);
+	return &draft->task_threads.items[index];
+}
+
+static void take_tasks(struct draft *draft, const struct tasks_answer *answer)
+{
+	static const uint32_t states[] = { [POLLED_RUNNING] = STATE_RUNNING,
+					   [POLLED_RUNNABLE] = STATE_RUNNABLE,
+					   [POLLED_PARKED] = STATE_SLEEPING };
+	struct resolver *resolver = &draft->resolver;
+	struct task_sample tasks = {
+		.thread = *draft_task_thread(draft, answer->pid),
+		.stack = resolver_user_stack(resolver, (const void *)(answer + 1)),
+		.reason = recorder_string(resolver->recorder, answer->reason),
+		.state = states[answer->state],
+		.start_ns = answer->start_ns,
+		.end_ns = answer->end_ns,
+		.count = answer->counts.all,
+		.ns = answer->counts.all * (uint64_t)(answer->end_ns - answer->start_ns),
+		.arrived = answer->counts.arrived,
+		.born = answer->counts.born,
+	};
+
+	if (answer->creator != PLACE_UNMAPPED)
+		tasks.creator = recorder_stack(resolver->recorder, EMPTY_STACK,
+					       resolver->place_frames.items[answer->creator]);
+	if (tasks.thread != NO_THREAD)
+		recorder_tasks(resolver->recorder, tasks);
+}
+
 static void take_chain(struct draft *draft, const struct chain_answer *chain, uint64_t now_ns)
 {
 	struct pending_stack *stack = stack_of(draft, chain->ticket);
@@ -276,6 +321,8 @@ void draft_take_answer(struct draft *draft, const struct letter *answer, uint64_
 		objects_take_symbol(&draft->objects, body);
 	else if (answer->kind == TELL_NAMES)
 		resolver_take_names(&draft->resolver, body);
+	else if (answer->kind == TELL_TASKS)
+		take_tasks(draft, body);
 	else if (answer->kind == TELL_NOTE)
 		recorder_note(draft->resolver.recorder, (const char *)body + sizeof(uint32_t));
 	else if (answer->kind == TELL_NAMED)
@@ -375,6 +422,8 @@ struct recorder *draft_finish(struct draft *draft)
 	objects_free(&draft->objects);
 	vec_free(&draft->entries);
 	vec_free(&draft->slots);
+	intern_free(&draft->task_pids);
+	vec_free(&draft->task_threads);
 	intern_free(&draft->open_waits);
 	vec_free(&draft->open_tickets);
 	free(draft);

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "collect/parties.h"
+#include "collect/task_polls.h"
 #include "recording/model.h"
 #include "target/proc.h"
 
@@ -23,6 +24,7 @@ struct inspection {
 	VEC(struct period_places) periods; /* those that have not ended */
 	struct buffer *answers;		   /* during a request */
 	struct file_locks file_locks;
+	struct task_polls task_polls;
 
 	/* Room that each request reuses. */
 	struct call_chain chain;
@@ -168,6 +170,65 @@ static void unwind(struct inspection *inspection, const struct unwind_request *r
 		 inspection->chain_places.items, answer.count * sizeof(uint32_t));
 }
 
+struct tasks_teller {
+	struct inspection *inspection;
+	struct tasks_answer answer;
+	bool is_repeat; /* the polls have been told before, for an earlier time */
+};
+
+static uint32_t number_address(struct tasks_teller *teller, uint64_t address)
+{
+	struct inspection *inspection = teller->inspection;
+	struct code_place place = spaces_find_code(inspection->spaces, teller->answer.pid, address);
+
+	return number_place(inspection, places_of(inspection, teller->answer.period), &place);
+}
+
+static void tell_poll(void *context, pid_t pid, const struct task_poll *poll)
+{
+	struct tasks_teller *teller = context;
+	struct tasks_answer *answer = &teller->answer;
+	autovec struct buffer stack = { 0 };
+
+	answer->pid = pid;
+	for (uint32_t i = 0; i < poll->counts.count; i++) {
+		const struct polled_kind *kind = intern_key(&poll->kinds, i);
+		const uint64_t *addresses = intern_key(&poll->stacks, kind->stack);
+		struct chain_answer chain = {
+			.reached_root = kind->reached_root,
+			.count = intern_key_size(&poll->stacks, kind->stack) / sizeof(*addresses),
+		};
+
+		stack.count = 0;
+		buffer_add(&stack, &chain, offsetof(struct chain_answer, places));
+		for (uint32_t at = 0; at < chain.count; at++)
+			buffer_add(&stack, &(uint32_t){ number_address(teller, addresses[at]) },
+				   sizeof(uint32_t));
+		answer->counts = poll->counts.items[i];
+		if (teller->is_repeat)
+			answer->counts.arrived = answer->counts.born = 0;
+		answer->state = kind->state;
+		answer->creator = number_address(teller, kind->creator);
+		memcpy(answer->reason, kind->reason, sizeof(answer->reason));
+		mail_add(teller->inspection->answers, TELL_TASKS, answer, sizeof(*answer),
+			 stack.items, stack.count);
+	}
+}
+
+static void tell_tasks(struct inspection *inspection, const struct tasks_request *request)
+{
+	struct tasks_teller teller = { inspection,
+				       { .period = request->period },
+				       request->is_last };
+	uint64_t start_ns;
+
+	if (!task_polls_advance(&inspection->task_polls, inspection->spaces, request, &start_ns))
+		return;
+	teller.answer.start_ns = (int64_t)(start_ns - request->period_start_ns);
+	teller.answer.end_ns = (int64_t)(request->now_ns - request->period_start_ns);
+	spaces_each_poll(inspection->spaces, tell_poll, &teller);
+}
+
 static void fetch(struct inspection *inspection, const struct fetch_request *request)
 {
 	const struct stacks_record *stacks = (const void *)(request + 1);
@@ -283,6 +344,8 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 	case ASK_HOLDER:
 		return tell_party(answers, TELL_HOLDER,
 				  parties_find_holder(body, &inspection->file_locks));
+	case ASK_TASKS:
+		return tell_tasks(inspection, body);
 	case ASK_NAMES:
 		return namer_collect(inspection->namer, tell_names, inspection);
 	case ASK_FLUSH:

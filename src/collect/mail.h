@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "capture/message.h"
+#include "runtimes/tasks.h"
 
 enum letter_kind {
 	/* Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces. */
@@ -19,6 +20,7 @@ enum letter_kind {
 	ASK_SYMBOL,    /* struct object_request, answered with TELL_NAMES */
 	ASK_OTHER_END, /* struct object_request */
 	ASK_HOLDER,    /* likewise */
+	ASK_TASKS,     /* struct tasks_request */
 	ASK_NAMES,     /* pass on the names that the namer has found */
 	ASK_FLUSH,     /* also look for the names of generated code, and free unused modules */
 	ASK_END,       /* a uint32_t period, which will ask for no more stacks */
@@ -29,6 +31,7 @@ enum letter_kind {
 	TELL_NAMES,	/* struct names_answer */
 	TELL_OTHER_END, /* struct party_answer */
 	TELL_HOLDER,	/* likewise */
+	TELL_TASKS,	/* struct tasks_answer */
 	TELL_NOTE,	/* the period, then a runtime's note and its NUL */
 	TELL_NAMED,	/* the period has had all its names */
 	TELL_FETCHED,	/* a stacks_record, with its user bytes */
@@ -98,6 +101,25 @@ struct chain_answer {
 	uint64_t ticket;
 	uint32_t count;
 	uint32_t places[]; /* leaf first */
+};
+
+struct tasks_request {
+	uint32_t period;
+	bool is_last; /* of the period */
+	uint64_t period_start_ns;
+	uint64_t now_ns;
+};
+
+/* The goroutines of one kind. Their stack follows, as a chain_answer. */
+struct tasks_answer {
+	uint32_t period;
+	pid_t pid;
+	int64_t start_ns; /* from the period's start */
+	int64_t end_ns;
+	struct polled_counts counts;
+	uint32_t state;	  /* enum polled_state */
+	uint32_t creator; /* a place */
+	char reason[TASK_REASON_BYTES];
 };
 
 /* For each name there follow a uint32_t line, then the function and the source with their NULs. */

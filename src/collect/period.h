@@ -47,6 +47,13 @@ void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns,
 /* Makes the next period count from the thread's totals at that time. */
 void totals_restart(struct tracked *thread, uint64_t at_ns);
 
+/* task_threads.c: the thread that each process's goroutines are recorded under. */
+
+/* Call it before the open period's draft takes an answer about the process's goroutines. */
+void period_adopt_tasks(struct period *period, pid_t pid);
+/* Accounts for goroutines up to the period's end. The answers come after it has closed. */
+void period_end_tasks(struct period *period, uint64_t end_ns);
+
 /* samples.c: kept waits and on-CPU samples. */
 
 void samples_take_wait(struct period *period, const struct wait_record *wait);

@@ -147,6 +147,14 @@ static const Elf64_Shdr *find_section(const struct sections *sections)
 	return own;
 }
 
+bool go_table_is_present(const struct image *image, int fd)
+{
+	cleanup(sections_free) struct sections sections;
+
+	sections_read(&sections, image, fd);
+	return find_section(&sections);
+}
+
 struct go_table *go_table_load(const struct image *image, int fd)
 {
 	cleanup(sections_free) struct sections sections;
@@ -204,6 +212,24 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
 	cursor_bytes(&record, table->magic == MAGIC_1_20 ? 5 : 1); /* startLine, funcID */
 	function->flags = cursor_u8(&record);
 	return !record.failed && *function->name;
+}
+
+bool go_table_find(const struct go_table *table, const char *name, uint64_t *start, uint64_t *bytes)
+{
+	size_t size = strlen(name) + 1;
+
+	for (uint64_t i = 0; i < table->count; i++) {
+		struct cursor record =
+			from(table->functions, index_word(table, 2 * i + 1) + word_bytes(table));
+		struct cursor text = from(table->names, cursor_u32(&record));
+
+		if (record.failed || text.left < size || memcmp(text.at, name, size) != 0)
+			continue;
+		*start = table->text + index_word(table, 2 * i);
+		*bytes = minus_or_zero(index_word(table, 2 * i + 2), index_word(table, 2 * i));
+		return true;
+	}
+	return false;
 }
 
 /* A list holds pairs: a zigzag change of the value, and how many instructions it lasts. */

@@ -8,11 +8,16 @@ struct go_table;
 
 /* NULL unless the file holds Go code. One thread uses a table. */
 struct go_table *go_table_load(const struct image *image, int fd);
+/* Whether the file has the section for one, which is much quicker to tell. */
+bool go_table_is_present(const struct image *image, int fd);
 void go_table_free(struct go_table *table);
 /* The memory that it takes; 0 for NULL. */
 uint64_t go_table_bytes(const struct go_table *table);
 /* The name's strings live as long as the table. */
 bool go_table_name(struct go_table *table, uint64_t address, struct source_name *name);
+/* Finds a function's code by its name, in a pass over them all. */
+bool go_table_find(const struct go_table *table, const char *name, uint64_t *start,
+		   uint64_t *bytes);
 
 /* The state of a function's frame at one of its instructions. */
 struct go_frame {

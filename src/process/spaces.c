@@ -31,6 +31,7 @@ struct process {
 	struct mappings mappings;
 	struct generated_rules generated_rules;
 	struct host host;
+	struct task_poll tasks; /* the latest */
 	uint64_t next_detect_ns;
 	bool distrusted;
 	uint64_t next_reload_ns;
@@ -91,6 +92,7 @@ static void leave_generated(struct process *process)
 	}
 	process->host.generated = NULL;
 	generated_rules_free(&process->generated_rules);
+	task_poll_free(&process->tasks);
 	host_close(&process->host);
 	process->next_detect_ns = 0;
 }
@@ -417,6 +419,36 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	/* No record will announce the exit of a process that was already gone. */
 	if (!followed && !process->mappings.all.count)
 		remove_process(spaces, pid);
+}
+
+void spaces_poll_tasks(struct spaces *spaces)
+{
+	hash_each(process, spaces->processes) {
+		struct lookup lookup = { .spaces = spaces, .process = process };
+
+		if (!process->host.generated)
+			continue;
+		task_poll_free(&process->tasks);
+		runtimes_poll_tasks(&process->host.generated->runtimes,
+				    &(struct task_walker){ find_rule, &lookup }, &process->tasks);
+	}
+}
+
+void spaces_each_poll(struct spaces *spaces, poll_visitor *visit, void *context)
+{
+	hash_each(process, spaces->processes)
+		if (process->tasks.counts.count)
+			visit(context, process->pid, &process->tasks);
+}
+
+struct code_place spaces_find_code(struct spaces *spaces, pid_t pid, uint64_t address)
+{
+	struct process *process = find_process(spaces, pid);
+	const struct mapping *mapping = process ? mappings_find(&process->mappings, address) : NULL;
+
+	if (!mapping)
+		return (struct code_place){ 0 };
+	return (struct code_place){ mapping->module, .address = address - mapping->bias };
 }
 
 static bool holds_data(const struct module *module, uint64_t address)

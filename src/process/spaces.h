@@ -39,6 +39,16 @@ void spaces_forget(struct spaces *spaces);
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
 		   struct call_chain *chain);
 
+/* Polls every process whose runtime has tasks. */
+void spaces_poll_tasks(struct spaces *spaces);
+
+typedef void poll_visitor(void *context, pid_t pid, const struct task_poll *poll);
+
+/* Visits each process's latest poll, if that found any tasks. */
+void spaces_each_poll(struct spaces *spaces, poll_visitor *visit, void *context);
+/* Has no module unless the address is in the code of a file. */
+struct code_place spaces_find_code(struct spaces *spaces, pid_t pid, uint64_t address);
+
 /* Has no module unless the address is among the variables of a file that the process runs. */
 struct code_place spaces_find_data(struct spaces *spaces, pid_t pid, uint64_t address);
 

@@ -9,6 +9,7 @@
 #include "elf/file.h"
 #include "elf/image.h"
 #include "elf/source_name.h"
+#include "runtimes/tasks.h"
 #include "unwind/idioms.h"
 #include "unwind/walk.h"
 
@@ -95,6 +96,8 @@ struct runtime {
 	 * this version is unknown; or NULL. Equal sentences are shown once.
 	 */
 	const char *(*note)(void *state);
+	/* Fills in an empty poll with the tasks as they are now. False if they cannot be read. */
+	bool (*poll_tasks)(void *state, const struct task_walker *walker, struct task_poll *poll);
 	/* Catches up with what the runtime has published, before names are asked for. */
 	void (*refresh)(void *state);
 	/*

@@ -1,6 +1,7 @@
 #include "runtimes/runtimes.h"
 
 #include "runtimes/go/go.h"
+#include "runtimes/go/goroutines.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit.h"
 #include "runtimes/python/python.h"
@@ -9,7 +10,7 @@
 #define FUNCTION_BITS 56
 
 static const struct runtime *const known[] = { &go_runtime, &hotspot_runtime, &python_runtime,
-					       &jit_runtime };
+					       &goroutine_runtime, &jit_runtime };
 
 static bool has(const struct runtimes *set, const struct runtime *runtime)
 {
@@ -137,6 +138,17 @@ void runtimes_expand(struct runtimes *set, const struct user_snapshot *snapshot,
 					frame->runtime = known[i];
 		}
 	}
+}
+
+bool runtimes_poll_tasks(struct runtimes *set, const struct task_walker *walker,
+			 struct task_poll *poll)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->poll_tasks &&
+		    found->runtime->poll_tasks(found->state, walker, poll))
+			return true;
+	}
+	return false;
 }
 
 const char *runtimes_note(struct runtimes *set)

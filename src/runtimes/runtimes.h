@@ -33,6 +33,8 @@ void runtimes_use_file(struct runtimes *set, const char *path, int fd);
 
 void runtimes_expand(struct runtimes *set, const struct user_snapshot *snapshot,
 		     struct merged_stack *stack);
+bool runtimes_poll_tasks(struct runtimes *set, const struct task_walker *walker,
+			 struct task_poll *poll);
 /* The first note that any of them has, or NULL. */
 const char *runtimes_note(struct runtimes *set);
 /* A version tells both the runtime and its function. It is 0 for a frame without a function. */

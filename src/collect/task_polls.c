@@ -1,0 +1,40 @@
+#include "collect/task_polls.h"
+
+#include <time.h>
+
+/* Polling takes 0.8% of a CPU, which leaves some of the 1% for recording what it finds. */
+#define PAUSE_FACTOR 125
+/* The budget of this much time can be saved up, for the first poll of a program. */
+#define SAVINGS_NS NS_PER_S
+/* Pauses vary, so that polls do not fall into step with a program's timers. */
+#define MAX_JITTER_NS (80 * NS_PER_MS)
+
+static uint64_t cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+bool task_polls_advance(struct task_polls *polls, struct spaces *spaces,
+			const struct tasks_request *request, uint64_t *start_ns)
+{
+	uint64_t now_ns = request->now_ns;
+
+	*start_ns = MAX(polls->told_ns, request->period_start_ns);
+	/* After a period's end the program has moved on, so its last poll stands for the rest. */
+	if (!request->is_last) {
+		if (now_ns < polls->next_ns)
+			return false;
+
+		uint64_t before_ns = cpu_ns();
+
+		spaces_poll_tasks(spaces);
+		polls->paid_ns = MAX(polls->paid_ns, minus_or_zero(now_ns, SAVINGS_NS)) +
+				 PAUSE_FACTOR * (cpu_ns() - before_ns);
+		polls->next_ns = MAX(polls->paid_ns, now_ns) + rand_r(&polls->seed) % MAX_JITTER_NS;
+	}
+	polls->told_ns = now_ns;
+	return *start_ns < now_ns;
+}
