@@ -2,6 +2,7 @@
 
 #include "analysis/critical.h"
 #include "analysis/deadlocks.h"
+#include "analysis/gil.h"
 #include "analysis/sites.h"
 #include "analysis/stalls.h"
 
@@ -28,6 +29,7 @@ struct error *analysis_trace_path(struct profile *profile, const struct idle_jud
 
 	whole.critical_path = false;
 	TRY(ledger_make(&ledger, profile, judge, &whole));
+	gil_find_holders(&ledger);
 	TRY(critical_end(&ledger.cast, view, &end));
 	walker_init(&walker, &ledger);
 	critical_find(&walker, end, NULL, &findings->path, &profile->path);
@@ -52,6 +54,7 @@ struct error *analysis_run(const struct profile *profile, const struct idle_judg
 	uint32_t end = NO_LINEAGE;
 
 	TRY(ledger_make(&ledger, profile, judge, view));
+	gil_find_holders(&ledger);
 	if (!view->critical_path)
 		TRY(critical_end(&ledger.cast, view, &end));
 

@@ -45,7 +45,8 @@ static bool can_be_for_work(const struct sample *wait, enum reason reason)
 		return true;
 	return wait->state == STATE_SLEEPING && !(wait->flags & WAITED_TO_WRITE) &&
 	       reason != REASON_DISK && reason != REASON_PAGE_FAULT && reason != REASON_MEMORY &&
-	       reason != REASON_KERNEL_LOCK && reason != REASON_FILE_LOCK;
+	       reason != REASON_KERNEL_LOCK && reason != REASON_FILE_LOCK && reason != REASON_GIL &&
+	       reason != REASON_JVM_PAUSE;
 }
 
 struct clues clues_of(const struct clue_source *source, const struct sample *wait)
@@ -53,12 +54,17 @@ struct clues clues_of(const struct clue_source *source, const struct sample *wai
 	struct traits own = source->traits[wait->stack], waker = source->traits[wait->waker.stack];
 	enum reason reason = traits_reason(own, waker, wait);
 	bool unended = wait->flags & WAITED_OPEN || waker.bits & TRAIT_INTERRUPTING;
+	const struct object *object = recording_object(source->recording, wait->object);
 
+	/* A stripped interpreter has no name for the function that takes the GIL. */
+	if ((reason == REASON_FUTEX || reason == REASON_TIMER) &&
+	    !strcmp(recording_text(source->recording, object->symbol), GIL_NAME))
+		reason = REASON_GIL;
 	return (struct clues){
 		reason,
 		own.bits,
 		waker.bits,
-		recording_object(source->recording, wait->object)->kind,
+		object->kind,
 		.waker = wait->waker.kind == WAKER_THREAD && !unended ? wait->waker.thread
 								      : NO_THREAD,
 		.unended = unended,

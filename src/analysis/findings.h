@@ -52,7 +52,8 @@ struct site {
 	bool idle;
 	enum evidence why;
 	bool lock;
-	bool harmless;	/* a plain sleep that holds up no thread, nor the launched command */
+	bool blocks_loop; /* an event loop serves nobody meanwhile */
+	bool harmless;	  /* a plain sleep that holds up no thread, nor the launched command */
 	bool estimated; /* some of its waits were sampled, so its count and quantiles are estimates
 			 */
 	double ns;
@@ -96,6 +97,7 @@ struct stall {
 	struct route stack;
 	uint32_t object;
 	struct causes causes;
+	bool blocks_loop;
 };
 
 /* A thread that was waiting for a lock when the recording ended. */

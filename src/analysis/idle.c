@@ -35,6 +35,8 @@ static struct opinion by_object(const struct hearing *hearing)
 		return REAL(clues->waker_traits & (TRAIT_DISK_DONE | TRAIT_IO_WORKER)
 				    ? EVIDENCE_WAKER
 				    : EVIDENCE_OBJECT);
+	if (clues->traits & TRAIT_SERVICE && clues->reason == REASON_FUTEX)
+		return IDLE(EVIDENCE_NAME);
 	/* Workers may take turns at one queue or listener, under a lock that its taker keeps. */
 	if (clues->mutex)
 		return hearing->visit->behind_taker && !haunt_is_scarce(hearing->haunt)
@@ -74,6 +76,10 @@ static struct opinion by_place(const struct hearing *hearing)
 	if (is_scheduler(clues))
 		return UNDECIDED;
 	if (hearing->visit->inside_work || clues->traits & TRAIT_CALLBACK)
+		return REAL(EVIDENCE_PLACE);
+	/* A task may itself be a loop that takes work from a queue, or waits for events. */
+	if (clues->traits & TRAIT_TASK && clues->reason == REASON_FUTEX &&
+	    !(clues->traits & TRAIT_QUEUE))
 		return REAL(EVIDENCE_PLACE);
 	/* The time of a profiled child or thread is in the profile already. */
 	if ((clues->for_child && !(clues->traits & (TRAIT_LOCK | TRAIT_REQUEST))) ||
@@ -161,13 +167,20 @@ static bool is_lock(const struct hearing *hearing)
 {
 	const struct clues *clues = &hearing->clues;
 
-	if (clues->reason == REASON_FILE_LOCK || clues->reason == REASON_KERNEL_LOCK)
+	if (clues->reason == REASON_FILE_LOCK || clues->reason == REASON_KERNEL_LOCK ||
+	    clues->reason == REASON_GIL)
 		return true;
 	if (clues->reason != REASON_FUTEX)
 		return clues->reason == REASON_POLL && clues->mutex;
 	if (clues->traits & TRAIT_PARKED)
 		return hearing->haunt->shared || waits_for_fellows(hearing);
 	return clues->mutex || (clues->traits & TRAIT_LOCK && !(clues->traits & TRAIT_CONDITION));
+}
+
+static bool futex_says_nothing(const struct clues *clues)
+{
+	return clues->object == OBJECT_LOCK && clues->reason != REASON_GIL &&
+	       clues->traits & (TRAIT_OWN_FUTEX | TRAIT_PAUSED);
 }
 
 static struct wait_verdict judge_wait(const void *context, const struct sample *wait)
@@ -192,7 +205,8 @@ static struct wait_verdict judge_wait(const void *context, const struct sample *
 		opinion = in_order[i](&hearing);
 	return (struct wait_verdict){ hearing.clues.reason, opinion.idle,
 				      .lock = !opinion.idle && is_lock(&hearing),
-				      .why = opinion.why };
+				      .why = opinion.why,
+				      .without_object = futex_says_nothing(&hearing.clues) };
 }
 
 bool idle_was_interrupted(const struct idle_judge *judge, const struct sample *wait)

@@ -102,22 +102,35 @@ static const struct name_rule native[] = {
 				"runtime.notetsleepg runtime.templateThread" },
 
 	/* HotSpot. */
-	{ TRAIT_MUTEX,		"ObjectMonitor::enter* ObjectMonitor::Enter* ObjectMonitor::Reenter*" },
-	{ TRAIT_PARKED,		"Unsafe_Park Parker::park" },
-	{ TRAIT_REQUEST,	"VMThread::execute SafepointSynchronize::block" },
-	{ TRAIT_WORK_LOOP,	"Monitor::wait* WorkerTaskDispatcher::worker_run_task "
-				"GangTaskDispatcher::worker_wait_for_task GangWorker::loop" },
+	{ TRAIT_MUTEX,		"ObjectMonitor::enter* ObjectMonitor::Enter* ObjectMonitor::Reenter* "
+				"ObjectMonitor::reenter* ObjectSynchronizer::enter*" },
+	{ TRAIT_PARKED,		"Unsafe_Park Parker::park JVM_MonitorWait ObjectMonitor::wait" },
+	{ TRAIT_OWN_FUTEX,	"Unsafe_Park Parker::park JVM_MonitorWait *PlatformEvent::park*" },
+	{ TRAIT_SLEEP,		"JVM_Sleep* JavaThread::sleep*" },
+	{ TRAIT_PAUSED,		"VMThread::execute SafepointSynchronize::block GCLocker::* "
+				"MemAllocator::* ZPageAllocator::alloc_page* JVM_GC" },
+	{ TRAIT_WORK_LOOP,	"Monitor::wait*" },
+	{ TRAIT_SERVICE,	"VMThread::run WatcherThread::run ConcurrentGCThread::run WorkerThread::run "
+				"*GangWorker::run GangWorker::loop GCTaskThread::run "
+				"CompileBroker::compiler_thread_loop NMethodSweeper::sweeper_loop "
+				"*::service_thread_entry *::notification_thread_entry "
+				"*::monitor_deflation_thread_entry signal_thread_entry "
+				"StringDedupThread::thread_entry JVM_WaitForReferencePendingList" },
 
 	/* CPython. */
-	{ TRAIT_MUTEX,		"take_gil PyEval_RestoreThread PyEval_AcquireThread" },
+	{ TRAIT_GIL,		"take_gil drop_gil PyEval_RestoreThread PyEval_AcquireThread "
+				"PyEval_SaveThread" },
 	{ TRAIT_PARKED,		"PyThread_acquire_lock* _PyParkingLot_Park _PyMutex_LockTimed" },
-	{ TRAIT_GUARD,		"_queue_SimpleQueue_get*" },
+	{ TRAIT_GUARD | TRAIT_QUEUE, "_queue_SimpleQueue_get*" },
 	{ TRAIT_JOIN,		"ThreadHandle_join" },
+	{ TRAIT_SLEEP,		"time_sleep pysleep" },
 	{ TRAIT_INTERPRETED,	"_PyEval_EvalFrame*" },
 
 	/* V8 and libuv. */
 	{ TRAIT_CALLBACK,	"Builtins_JSEntry* Builtins_JSRunMicrotasksEntry "
 				"v8::internal::FutexEmulation::Wait* node::SyncProcessRunner::*" },
+	{ TRAIT_OWN_FUTEX,	"v8::internal::FutexEmulation::Wait*" },
+	{ TRAIT_SERVICE,	"*::PlatformWorkerThread *::StartIoThreadMain" },
 	{ TRAIT_SEMAPHORE,	"uv_sem_wait" },
 	{ TRAIT_JOIN,		"uv_thread_join" },
 
@@ -134,24 +147,46 @@ static const struct name_rule native[] = {
 /* The program's own language, by plain names. */
 static const struct name_rule managed[] = {
 	/* Java. */
-	{ TRAIT_MUTEX,		"*.ReentrantLock.lock* *.ReentrantReadWriteLock$* *.StampedLock.*" },
-	{ TRAIT_GUARD,		"*$ConditionObject.await* *.SynchronousQueue.take *.SynchronousQueue.poll "
-				"*.LinkedTransferQueue.take" },
+	{ TRAIT_MUTEX,		"*.ReentrantLock.lock* *.ReentrantLock.tryLock *.ReentrantReadWriteLock$* "
+				"*.StampedLock.*" },
+	{ TRAIT_GUARD,		"*$ConditionObject.await*" },
+	{ TRAIT_GUARD | TRAIT_QUEUE, "*Queue.take *Queue.poll *Deque.takeFirst *Deque.pollFirst" },
 	{ TRAIT_WORK_LOOP,	"*.ThreadPoolExecutor.getTask *.ForkJoinPool.awaitWork "
-				"java.lang.ref.ReferenceQueue.remove*" },
-	{ TRAIT_JOIN,		"java.lang.Thread.join" },
+				"java.lang.ref.ReferenceQueue.remove* java.lang.ref.NativeReferenceQueue.* "
+				"java.lang.VirtualThread.takeVirtualThreadListToUnblock" },
+	{ TRAIT_TASK,		"*.ThreadPoolExecutor.runWorker java.util.concurrent.FutureTask.run* "
+				"java.util.concurrent.ForkJoinTask.doExec" },
+	{ TRAIT_JOIN,		"java.lang.Thread.join *.awaitTermination" },
 	{ TRAIT_REQUEST,	"*.FutureTask.get *.CompletableFuture.get *.CompletableFuture.join "
-				"java.util.concurrent.Semaphore.* *BlockingQueue.put *.ConcurrentBag.borrow" },
+				"java.util.concurrent.Semaphore.* *BlockingQueue.put *.ConcurrentBag.borrow "
+				"*.GenericObjectPool.borrowObject *.ForkJoinTask.get *.ForkJoinTask.join" },
 
-	/* Python. */
-	{ TRAIT_GUARD,		"Condition.wait(threading.py) wait(threading.py)" },
+	/* Python. Before 3.11 a method's name lacks its class. */
+	{ TRAIT_PYTHON | TRAIT_INTERPRETED, "*.py)" },
+	{ TRAIT_GUARD | TRAIT_OWN_FUTEX, "Condition.wait(threading.py) wait(threading.py)" },
+	{ TRAIT_QUEUE,		"Queue.get(queue.py) get(queue.py)" },
+	{ TRAIT_WORK_LOOP,	"Queue.get(queues.py) SimpleQueue.get(queues.py) get(queues.py) "
+				"*_handle_results(pool.py) *_handle_workers(pool.py) "
+				"*wait_result_broken_or_wakeup(process.py)" },
+	{ TRAIT_TASK,		"_WorkItem.run(thread.py) run(thread.py) *finish_request(socketserver.py) "
+				"*handle_request(sync.py)" },
+	{ TRAIT_CALLBACK,	"Handle._run(events.py) _run(events.py)" },
 	{ TRAIT_JOIN,		"Thread.join(threading.py) join(threading.py) _shutdown(threading.py)" },
-	{ TRAIT_REQUEST,	"*acquire(threading.py) *result(_base.py) *put(queue.py)" },
+	{ TRAIT_REQUEST,	"*acquire(threading.py) *result(_base.py) *put(queue.py) "
+				"ApplyResult.get(pool.py) get(pool.py) *_do_get(impl.py)" },
+
+	/* JavaScript runs only on the thread of an event loop. */
+	{ TRAIT_CALLBACK,	"*.js) *.cjs) *.mjs) *.ts) *(node:*" },
+};
+
+/* Loops that wait for work themselves, and do the work in functions that they call. */
+static const struct name_rule innermost[] = {
+	{ TRAIT_WORK_LOOP,	"java.util.TimerThread.mainLoop _worker(thread.py) *_handle_tasks(pool.py)" },
 };
 
 /* For code that is usually stripped of its names. */
 static const struct name_rule files[] = {
-	{ TRAIT_GUARD,		"_queue.cpython-*" },
+	{ TRAIT_GUARD | TRAIT_QUEUE, "_queue.cpython-*" },
 };
 
 /* clang-format on */
@@ -192,6 +227,19 @@ uint32_t known_names_traits(enum frame_kind kind, const char *function)
 	known_names_plain(function, plain);
 	return kind == FRAME_JIT ? traits_by(managed, ARRAY_SIZE(managed), plain)
 				 : traits_by(native, ARRAY_SIZE(native), plain);
+}
+
+bool known_names_only_waits(const char *function)
+{
+	return text_starts(function, "java.lang.Object.wait");
+}
+
+uint32_t known_names_innermost_traits(const char *function)
+{
+	char plain[PLAIN_NAME_BYTES];
+
+	known_names_plain(function, plain);
+	return traits_by(innermost, ARRAY_SIZE(innermost), plain);
 }
 
 uint32_t known_names_file_traits(const char *file_name)

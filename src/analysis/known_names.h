@@ -22,15 +22,22 @@ enum trait {
 	TRAIT_KERNEL_THREAD = 1 << 13,
 	TRAIT_CALLBACK = 1 << 14,    /* in code that an event loop called */
 	TRAIT_INTERPRETED = 1 << 15, /* its depth says nothing of the program's own calls */
+	TRAIT_GIL = 1 << 16,
+	TRAIT_PAUSED = 1 << 17,	   /* by the JVM */
+	TRAIT_SLEEP = 1 << 18,	   /* a plain sleep, whatever system call it is made of */
+	TRAIT_TASK = 1 << 19,	   /* in a piece of work that a pool of threads was given */
+	TRAIT_SERVICE = 1 << 20,   /* a runtime's own thread, which runs none of the program */
+	TRAIT_OWN_FUTEX = 1 << 21, /* each thread has one futex for all such waits */
+	TRAIT_PYTHON = 1 << 22,	   /* its Python functions are known */
 	/* In the waker's. */
-	TRAIT_RELEASING = 1 << 16,
-	TRAIT_SIGNALLING = 1 << 17,
-	TRAIT_EXITING = 1 << 18,
-	TRAIT_SOCKET_DATA = 1 << 19,
-	TRAIT_CONNECTING = 1 << 20,
-	TRAIT_INTERRUPTING = 1 << 21, /* delivers a signal, or ends the process */
-	TRAIT_DISK_DONE = 1 << 22,
-	TRAIT_IO_WORKER = 1 << 23, /* does for io_uring the file operations that block */
+	TRAIT_RELEASING = 1 << 23,
+	TRAIT_SIGNALLING = 1 << 24,
+	TRAIT_EXITING = 1 << 25,
+	TRAIT_SOCKET_DATA = 1 << 26,
+	TRAIT_CONNECTING = 1 << 27,
+	TRAIT_INTERRUPTING = 1 << 28, /* delivers a signal, or ends the process */
+	TRAIT_DISK_DONE = 1 << 29,
+	TRAIT_IO_WORKER = 1 << 30, /* does for io_uring the file operations that block */
 };
 
 #define PLAIN_NAME_BYTES 256
@@ -43,6 +50,10 @@ void known_names_plain(const char *name, char plain[PLAIN_NAME_BYTES]);
 
 /* The bits of enum trait that a function, or any code in a file, gives to the stacks under it. */
 uint32_t known_names_traits(enum frame_kind kind, const char *function);
+/* Those that a managed function gives only where it has called no other. */
+uint32_t known_names_innermost_traits(const char *function);
+/* True of a managed function that does not count as another, for that purpose. */
+bool known_names_only_waits(const char *function);
 uint32_t known_names_file_traits(const char *file_name);
 
 /* Of a stack's kernel functions, the most urgent gives the reason. 0 is for those that give none.

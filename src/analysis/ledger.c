@@ -1,6 +1,7 @@
 #include "analysis/ledger.h"
 
 #include "analysis/pieces.h"
+#include "analysis/retries.h"
 #include "profile/labels.h"
 
 /* How long the processes of a recording may take to die. */
@@ -46,6 +47,7 @@ struct clerk {
 	struct ledger *ledger;
 	const struct idle_judge *judge;
 	struct pieces pieces;
+	struct retries retries;
 	struct intern site_keys;
 	struct intern place_keys;
 	struct intern waking_keys;
@@ -217,6 +219,8 @@ static void add_whole_span(void *context, const struct span *span)
 	site->ns += span->ns;
 	site->waits += waits;
 	site->why_ns[span->why] += span->ns;
+	if (clerk->judge->source.traits[span->stack].bits & TRAIT_CALLBACK)
+		site->in_loop_ns += span->ns;
 	site->estimated |= span->estimated;
 	if (span->wait)
 		lengths_add(&site->lengths, (uint64_t)(span->end_ns - span->start_ns), waits);
@@ -228,6 +232,13 @@ static void add_whole_span(void *context, const struct span *span)
 		add_waking(clerk, place->site, waker, span->ns);
 	if (span->wait || span->event)
 		add_to_timeline(clerk, span, id);
+}
+
+static void add_attempt(void *context, const struct span *span)
+{
+	struct clerk *clerk = context;
+
+	retries_add(&clerk->retries, clerk->ledger->cast.lineage_of[span->thread], span);
 }
 
 static void add_span(void *context, const struct span *span)
@@ -261,6 +272,7 @@ static void absorb(struct ledger *ledger, uint32_t into, struct site_sums *other
 
 	site->ns += other->ns;
 	site->waits += other->waits;
+	site->in_loop_ns += other->in_loop_ns;
 	site->estimated |= other->estimated;
 	for (int why = 0; why < EVIDENCE_COUNT; why++)
 		site->why_ns[why] += other->why_ns[why];
@@ -327,7 +339,8 @@ struct error *ledger_make(struct ledger *ledger, const struct profile *profile,
 {
 	const struct recording *recording = profile->recording;
 	struct clerk clerk = { ledger, judge,
-			       .pieces = { recording, add_whole_span, .context = &clerk } };
+			       .pieces = { recording, add_attempt, .context = &clerk },
+			       .retries = { &ledger->trails, add_whole_span, .context = &clerk } };
 
 	*ledger = (struct ledger){ recording, .view = view };
 	cast_init(&ledger->cast, recording);
@@ -336,6 +349,7 @@ struct error *ledger_make(struct ledger *ledger, const struct profile *profile,
 	struct error *error = spans_each_with_hidden(profile, view, add_span, &clerk);
 
 	pieces_finish(&clerk.pieces);
+	retries_finish(&clerk.retries);
 	intern_free(&clerk.place_keys);
 	intern_free(&clerk.waking_keys);
 	join_by_object(&clerk);

@@ -28,6 +28,7 @@ struct site_sums {
 	bool idle, hidden, lock, estimated;
 	double ns;
 	double waits;
+	double in_loop_ns; /* in code that an event loop called */
 	double why_ns[EVIDENCE_COUNT];
 	struct lengths lengths;
 	VEC(uint32_t) places;
@@ -69,6 +70,12 @@ void ledger_free(struct ledger *ledger);
 static inline const struct place *ledger_place(const struct ledger *ledger, uint32_t place)
 {
 	return &ledger->places.items[place];
+}
+
+static inline bool site_blocks_loop(const struct site_sums *site)
+{
+	return !site->idle && site->in_loop_ns > site->ns / 2 && site->reason != REASON_PREEMPTED &&
+	       site->reason != REASON_WOKEN && site->reason != REASON_THROTTLED;
 }
 
 static inline const struct site_sums *ledger_site_at(const struct ledger *ledger, uint32_t place)

@@ -36,9 +36,35 @@ static const char library_functions[] =
 	"vendor/* golang.org/x/* google.golang.org/grpc* "
 	"uv_* v8::* node::* Builtins_* Py* _Py*";
 
-/* What comes with a managed language. */
+static const char runtime_files[] =
+	"python python3* libpython3* _queue.cpython-* _asyncio.cpython-* select.cpython-* "
+	"_socket.cpython-* _multiprocessing.cpython-* node nodejs libnode.so* libuv.so* "
+	"java libjvm.so libjli.so libjava.so libnio.so libnet.so";
+
+/* Waits that have no frame in the program's language: `synchronized` and Atomics.wait. */
+static const char runtime_calls[] = "ObjectMonitor::enter v8::internal::Builtin_AtomicsWait";
+
+/* The steps from a call that a program makes to the parking of its thread. */
+static const char managed_plumbing[] =
+	"jdk.internal.misc.Unsafe.park jdk.internal.misc.Unsafe.unpark *.LockSupport.* "
+	"*.AbstractQueuedSynchronizer.* *.AbstractQueuedLongSynchronizer.* *$ConditionNode.block "
+	"*.ReentrantLock$* *.ReentrantReadWriteLock$Sync.* *.ForkJoinPool.managedBlock "
+	"*.ForkJoinPool.unmanagedBlock java.lang.Object.wait0 java.lang.Thread.sleep0 "
+	"java.lang.Thread.sleepNanos* *$$Lambda* java.lang.invoke.LambdaForm*";
+
+/* What comes with a managed language, and its best-known frameworks. */
 static const char managed_library_functions[] =
-	"java.* javax.* jdk.* sun.* *(threading.py) *(queue.py) *(selectors.py)";
+	"java.* javax.* jakarta.* jdk.* sun.* com.sun.* kotlin.* kotlinx.* scala.* clojure.* "
+	"org.apache.* org.springframework.* org.hibernate.* org.eclipse.jetty.* org.postgresql.* "
+	"org.slf4j.* ch.qos.logback.* io.netty.* io.grpc.* com.zaxxer.* com.mysql.* "
+	"com.google.common.* com.fasterxml.* okhttp3.* okio.* "
+	"*(threading.py) *(queue.py) *(selectors.py) *(node:*";
+
+/* The standard library, and installed packages. */
+static const char *const managed_library_paths[] = {
+	"/lib/python3", "/lib64/python3", "/site-packages/", "/dist-packages/", "<frozen ",
+	"/node_modules/", "node:",
+};
 
 /* clang-format on */
 
@@ -47,6 +73,16 @@ static bool is_system_path(const char *path)
 	return text_starts(path, "/usr/include/") || text_starts(path, "/rustc/") ||
 	       (strstr(path, ".so") &&
 		(text_starts(path, "/usr/lib") || text_starts(path, "/lib")));
+}
+
+static enum role role_of_managed(const char *function, const char *source)
+{
+	if (patterns_match(managed_plumbing, function))
+		return ROLE_PLUMBING;
+	for (size_t i = 0; i < ARRAY_SIZE(managed_library_paths); i++)
+		if (strstr(source, managed_library_paths[i]))
+			return ROLE_LIBRARY;
+	return patterns_match(managed_library_functions, function) ? ROLE_LIBRARY : ROLE_OWN;
 }
 
 static enum role role_of_native(const char *function, bool in_c_library, bool inlined)
@@ -74,11 +110,13 @@ enum role role_of(const struct recording *recording, const struct frame *frame, 
 	if (frame->kind == FRAME_KERNEL)
 		return patterns_match(kernel_plumbing, function) ? ROLE_PLUMBING : ROLE_KERNEL;
 	if (frame->kind == FRAME_JIT)
-		return patterns_match(managed_library_functions, function) ? ROLE_LIBRARY
-									   : ROLE_OWN;
+		return role_of_managed(function, recording_text(recording, name->source));
 
 	enum role role = role_of_native(function, in_c_library, nth);
 
+	if ((role == ROLE_OWN || role == ROLE_LIBRARY) &&
+	    patterns_match(runtime_files, frame_file_name(recording, frame)))
+		return patterns_match(runtime_calls, function) ? ROLE_LIBRARY : ROLE_RUNTIME;
 	if (role == ROLE_OWN &&
 	    (is_system_path(recording_text(recording, name->source)) ||
 	     is_system_path(recording_text(recording, recording->files.items[frame->file].path))))

@@ -6,6 +6,7 @@
 enum role {
 	ROLE_OWN,     /* the program's own code */
 	ROLE_LIBRARY, /* a language's library or runtime, or a shared library of the system */
+	ROLE_RUNTIME, /* an interpreter or VM: plumbing in a stack that has its language's names */
 	ROLE_CALL,    /* the C library, of which only the function that was called tells anything */
 	ROLE_UNNAMED,
 	ROLE_KERNEL,

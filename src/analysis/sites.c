@@ -102,6 +102,7 @@ static struct site describe(const struct ledger *ledger, const struct site_sums 
 		.reason = sums->reason,
 		.idle = sums->idle,
 		.lock = sums->lock,
+		.blocks_loop = site_blocks_loop(sums),
 		.estimated = sums->estimated,
 		.ns = sums->ns,
 		.waits = sums->waits,
@@ -195,7 +196,7 @@ void sites_find(struct inquiry *inquiry, struct findings *findings)
 		site->held_up_ns = ledger->view->critical_path
 					   ? site->ns
 					   : inquiry->held_up_ns[numbers.items[i]];
-		site->harmless = site->reason == REASON_TIMER &&
+		site->harmless = site->reason == REASON_TIMER && !site->blocks_loop &&
 				 site->held_up_ns < HARMLESS_SHARE * site->ns;
 	}
 }

@@ -52,9 +52,11 @@ static void consider_waits(const struct ledger *ledger, uint32_t lineage, shortl
 		const struct site_sums *site = ledger_site_at(ledger, event->place);
 		struct stall stall = { event->start_ns, event->end_ns - event->start_ns,
 				       .site = ledger_place(ledger, event->place)->site,
-				       .reason = site->reason };
+				       .reason = site->reason,
+				       .blocks_loop = site_blocks_loop(site) };
 
-		if (!site->idle && !site->hidden && site->reason != REASON_TIMER)
+		if (!site->idle && !site->hidden &&
+		    (site->reason != REASON_TIMER || stall.blocks_loop))
 			consider(list, (struct candidate){ stall, lineage, event });
 	}
 }
@@ -65,6 +67,7 @@ struct spell {
 	int64_t length_ns;
 	double running_ns;
 	double queued_ns;
+	double in_loop_ns; /* of its running time */
 };
 
 static int compare_spells(const void *left, const void *right)
@@ -90,6 +93,8 @@ static bool list_spells(const struct ledger *ledger, uint32_t lineage, spell_lis
 				*(site->reason == REASON_NONE ? &spell.running_ns
 							      : &spell.queued_ns) +=
 					event_ns(event);
+			if (site_blocks_loop(site))
+				spell.in_loop_ns += event_ns(event);
 			continue;
 		}
 		spell.length_ns = event->start_ns - spell.start_ns;
@@ -126,7 +131,9 @@ static void consider_spells(const struct ledger *ledger, uint32_t lineage, short
 			    (double)MAX(UNUSUAL_FACTOR * base_ns, LEAST_SPELL_NS) &&
 		    spell->running_ns + spell->queued_ns > (double)spell->length_ns / 2)
 			consider(list, (struct candidate){ { spell->start_ns, spell->length_ns,
-							     usual_ns, .site = UINT32_MAX - group },
+							     usual_ns, .site = UINT32_MAX - group,
+							     .blocks_loop = spell->in_loop_ns >
+									    spell->running_ns / 2 },
 							   .lineage = lineage });
 }
 

@@ -54,6 +54,22 @@ static int compare_events(const void *left, const void *right)
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
+/* A wait that was joined from several attempts stands for all that its thread did in between. */
+static void drop_nested(event_list *events)
+{
+	int64_t blocked_until_ns = INT64_MIN;
+	size_t kept = 0;
+
+	vec_each(event, events) {
+		if (!event->blocked && event->end_ns < blocked_until_ns)
+			continue;
+		if (event->lock)
+			blocked_until_ns = event->end_ns;
+		events->items[kept++] = *event;
+	}
+	events->count = kept;
+}
+
 void timeline_finish(struct timeline *timeline, size_t lineages)
 {
 	vec_at(&timeline->lineages, lineages);
@@ -66,6 +82,7 @@ void timeline_finish(struct timeline *timeline, size_t lineages)
 			sorted++;
 		if (sorted < events->count)
 			vec_sort(events, compare_events);
+		drop_nested(events);
 	}
 }
 

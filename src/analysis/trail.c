@@ -87,16 +87,35 @@ static struct id_range steps_of(struct trails *trails, uint32_t index)
 	return *range;
 }
 
+/* Thread.sleep or Queue.get says more than the call into the C library that it comes down to. */
+static void drop_call_under_managed_library(const struct trails *trails, struct trail *trail)
+{
+	if (trail->count < 2)
+		return;
+
+	const struct step *call = &trails->steps.items[trail->steps[0]];
+	const struct step *caller = &trails->steps.items[trail->steps[1]];
+
+	if (call->role != ROLE_CALL || caller->role != ROLE_LIBRARY ||
+	    trails->recording->frames.items[caller->frame].kind != FRAME_JIT)
+		return;
+	memmove(trail->steps, trail->steps + 1, --trail->count * sizeof(*trail->steps));
+	trail->steps[trail->count] = 0;
+}
+
 static struct trail cut_down(struct trails *trails, uint32_t stack)
 {
 	autovec VEC(uint32_t) steps = { 0 };
 	autovec VEC(uint8_t) roles = { 0 };
 	size_t picked[TRAIL_STEPS], own = 0;
+	bool managed = false;
 
 	for (; stack && own < TRAIL_STEPS; stack = recording_caller(trails->recording, stack)) {
 		struct id_range range =
 			steps_of(trails, trails->recording->stacks.items[stack].frame);
+		const struct frame *frame = recording_leaf(trails->recording, stack);
 
+		managed |= frame->kind == FRAME_JIT && frame->name_count;
 		for (uint32_t i = range.first; i < range.first + range.count; i++) {
 			uint32_t step = *vec_push(&steps, trails->frame_steps.items[i]);
 
@@ -105,10 +124,15 @@ static struct trail cut_down(struct trails *trails, uint32_t stack)
 		}
 	}
 
+	vec_each(role, &roles)
+		if (*role == ROLE_RUNTIME)
+			*role = managed ? ROLE_UNNAMED : ROLE_LIBRARY;
+
 	struct trail trail = { .count = (uint32_t)trail_pick(roles.items, roles.count, picked) };
 
 	for (uint32_t i = 0; i < trail.count; i++)
 		trail.steps[i] = *vec_at(&steps, picked[i]);
+	drop_call_under_managed_library(trails, &trail);
 	return trail;
 }
 
@@ -178,6 +202,8 @@ struct route trails_route(const struct trails *trails, trail_list *list)
 		if (weight <= 0)
 			break;
 		route.steps[route.count] = trails->steps.items[step];
+		if (route.steps[route.count].role == ROLE_RUNTIME)
+			route.steps[route.count].role = ROLE_LIBRARY;
 		if (weight < agreed * total) {
 			route.shares[route.count] = (float)(weight / total);
 			agreed = AGREED_SHARE / 2 * weight / total;

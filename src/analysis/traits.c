@@ -10,8 +10,7 @@ struct memo {
 
 static struct traits join(struct traits a, struct traits b)
 {
-	return (struct traits){ a.bits | b.bits,
-				MAX((unsigned int)a.urgency, (unsigned int)b.urgency) };
+	return (struct traits){ a.bits | b.bits, MAX(a.urgency, b.urgency) };
 }
 
 /* `functions` has a memo for each string and kind of frame. */
@@ -44,18 +43,37 @@ static struct traits of_frame(const struct recording *recording, const struct fr
 	return traits;
 }
 
+/* What the innermost managed function gives a stack, if that of its caller's stack gave `outer`. */
+static uint32_t of_innermost(const struct recording *recording, const struct frame *frame,
+			     uint32_t outer)
+{
+	for (uint32_t nth = frame->name_count; frame->kind == FRAME_JIT && nth--;) {
+		const char *name = recording_text(
+			recording, recording->names.items[frame->first_name + nth].function);
+
+		if (!known_names_only_waits(name))
+			return known_names_innermost_traits(name);
+	}
+	return outer;
+}
+
 /* A name that says what a wait is for outranks those that say what it is made of. */
 static uint32_t settle(uint32_t bits)
 {
+	/* Without a GIL, the same calls park a thread while the world is stopped. */
+	if (bits & TRAIT_PARKED)
+		bits &= ~TRAIT_GIL;
 	if (bits & (TRAIT_GUARD | TRAIT_QUEUE | TRAIT_JOIN | TRAIT_WORK_LOOP | TRAIT_PARKED))
 		bits &= ~TRAIT_LOCK;
 	if (bits & (TRAIT_GUARD | TRAIT_JOIN | TRAIT_WORK_LOOP | TRAIT_MUTEX))
 		bits &= ~TRAIT_PARKED;
+	/* Python's conditions, queues and joins all have names, so what is left is a lock. */
+	if (bits & TRAIT_PARKED && bits & TRAIT_PYTHON)
+		bits = (bits & ~(TRAIT_PARKED | TRAIT_SEMAPHORE)) | TRAIT_MUTEX;
 	if (bits & TRAIT_PARKED)
 		bits &= ~(TRAIT_CONDITION | TRAIT_SEMAPHORE);
-	/* Abseil waits for a condition in the code that waits for a mutex. CPython's lock is real.
-	 */
-	if (bits & TRAIT_GUARD && !(bits & (TRAIT_CONDITION | TRAIT_INTERPRETED)))
+	/* Abseil waits for a condition in the code that waits for a mutex. */
+	if (bits & TRAIT_GUARD && !(bits & TRAIT_CONDITION))
 		bits &= ~TRAIT_MUTEX;
 	return bits & TRAIT_GUARD ? bits | TRAIT_CONDITION : bits;
 }
@@ -63,6 +81,7 @@ static uint32_t settle(uint32_t bits)
 struct traits *traits_of_stacks(const struct recording *recording)
 {
 	struct traits *stacks = xcalloc(recording->stacks.count, sizeof(*stacks));
+	autofree uint32_t *innermost = xcalloc(recording->stacks.count, sizeof(*innermost));
 	autofree struct memo *files = xcalloc(recording->files.count, sizeof(*files));
 	autofree struct memo *functions = xcalloc(
 		(size_t)intern_count(&recording->strings) * FRAME_KIND_COUNT, sizeof(*functions));
@@ -71,8 +90,11 @@ struct traits *traits_of_stacks(const struct recording *recording)
 		stacks[stack] = join(
 			stacks[recording_caller(recording, stack)],
 			of_frame(recording, recording_leaf(recording, stack), functions, files));
-	for (uint32_t stack = 1; stack < recording->stacks.count; stack++)
-		stacks[stack].bits = settle(stacks[stack].bits);
+	for (uint32_t stack = 1; stack < recording->stacks.count; stack++) {
+		innermost[stack] = of_innermost(recording, recording_leaf(recording, stack),
+						innermost[recording_caller(recording, stack)]);
+		stacks[stack].bits = settle(stacks[stack].bits | innermost[stack]);
+	}
 	return stacks;
 }
 
@@ -87,6 +109,12 @@ enum reason traits_reason(struct traits waiter, struct traits waker, const struc
 	bool ended_by_disk = waker.bits & TRAIT_DISK_DONE ||
 			     (waiter.bits & TRAIT_COMPLETIONS && waker.bits & TRAIT_IO_WORKER);
 
+	if (reason == REASON_FUTEX && waiter.bits & TRAIT_GIL)
+		return REASON_GIL;
+	if (reason == REASON_FUTEX && waiter.bits & TRAIT_PAUSED && !(waiter.bits & TRAIT_SERVICE))
+		return REASON_JVM_PAUSE;
+	if ((reason == REASON_FUTEX || reason == REASON_POLL) && waiter.bits & TRAIT_SLEEP)
+		return REASON_TIMER;
 	/* A thread that only collects what others submitted was idle for most of such a wait. */
 	if (reason == REASON_POLL && ended_by_disk && !(waiter.bits & TRAIT_WORK_LOOP))
 		return REASON_DISK;

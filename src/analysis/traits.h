@@ -6,8 +6,8 @@
 #include "recording/recording.h"
 
 struct traits {
-	uint32_t bits : 24;
-	uint32_t urgency : 8; /* of the first reason that matched; 0 for none */
+	uint32_t bits;
+	uint32_t urgency; /* of the first reason that matched; 0 for none */
 };
 
 /* One for each of the recording's stacks. The caller frees them. */

@@ -195,6 +195,13 @@ void objects_take_symbol(struct objects *objects, const struct names_answer *ans
 	struct known_object *lock = &objects->known.items[index];
 	const char *symbol = (const char *)(answer + 1) + sizeof(uint32_t);
 	uint64_t offset = answer->function_start;
+
+	/* CPython's other locks wait on semaphores, which lie on the heap or on a stack. */
+	if (!strcmp(symbol, "_PyRuntime")) {
+		symbol = GIL_NAME;
+		offset = 0;
+	}
+
 	autofree char *name = offset ? xasprintf("%s+0x%" PRIx64, symbol, offset) : xstrdup(symbol);
 
 	lock->object.symbol = recorder_string(objects->recorder, symbol);

@@ -49,6 +49,8 @@ static const char *doing(enum reason reason)
 		[REASON_MEMORY] = "waits for memory to be freed",
 		[REASON_KERNEL_LOCK] = "waits for a kernel lock",
 		[REASON_FILE_LOCK] = "waits for a file lock",
+		[REASON_GIL] = "waits for the GIL",
+		[REASON_JVM_PAUSE] = "waits out a GC or other JVM pause",
 		[REASON_STOPPED] = "is stopped",
 		[REASON_PREEMPTED] = "waits for a CPU, preempted",
 		[REASON_WOKEN] = "waits for a CPU once woken",
@@ -80,7 +82,9 @@ char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, u
 	bool user_lock = lock && (reason == REASON_FUTEX || reason == REASON_POLL);
 	const char *words = user_lock ? "waits for a lock" : doing(reason);
 
-	if (!*name)
+	if (!strcmp(name, GIL_NAME) && object->kind == OBJECT_LOCK)
+		return xstrdup(doing(REASON_GIL));
+	if (!*name || reason == REASON_GIL)
 		return xstrdup(words);
 	if (object->kind == OBJECT_LOCK)
 		return xasprintf(lock ? "waits for the lock %s" : "waits on %s", name);
@@ -193,17 +197,32 @@ static char *idle_place(const struct teller *teller, const struct site *site)
 	return xasprintf("%s (%s)", text, units_duration(site->ns).text);
 }
 
+static bool is_managed(const struct teller *teller, const struct site *site)
+{
+	const struct frame *frames = teller->report->recording->frames.items;
+
+	for (uint32_t i = 0; i < site->stack.count; i++)
+		if (frames[site->stack.steps[i].frame].kind == FRAME_JIT)
+			return true;
+	return false;
+}
+
 /* The site with most waits, where work really arrives, comes first. Then comes the longest. */
 char *phrase_idle(const struct teller *teller)
 {
 	const struct tally *tally = &teller->report->tally;
 	double idle_ns = tally->idle_ns + tally->hidden_ns;
 	const struct site *busiest = NULL, *longest = NULL;
+	bool any_managed = false;
 
 	if (idle_ns <= 0)
 		return NULL;
+	/* A virtual machine's own threads tick more often than the program's. */
 	vec_each(site, &teller->report->findings.sites)
-		if (site->idle && (!busiest || site->waits > busiest->waits))
+		any_managed |= site->idle && is_managed(teller, site);
+	vec_each(site, &teller->report->findings.sites)
+		if (site->idle && (!any_managed || is_managed(teller, site)) &&
+		    (!busiest || site->waits > busiest->waits))
 			busiest = site;
 	vec_each(site, &teller->report->findings.sites)
 		if (site->idle && site != busiest && !longest)

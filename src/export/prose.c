@@ -51,6 +51,14 @@ static char *headline(const struct teller *teller, const char *who, enum reason 
 	return xasprintf("%s %s", who, action);
 }
 
+static void say_if_loop_is_blocked(struct told *told, bool blocks_loop)
+{
+	autofree char *plain = take(told->headline);
+
+	told->headline =
+		xasprintf("%s%s", plain, blocks_loop ? ", which blocks its event loop" : "");
+}
+
 static char *lock_headline(const struct teller *teller, const char *who, uint32_t object)
 {
 	bool of_file = recording_object(teller->report->recording, object)->kind == OBJECT_FILE;
@@ -240,6 +248,7 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 		.minor = site->harmless,
 	};
 
+	say_if_loop_is_blocked(&told, site->blocks_loop);
 	if (!sole)
 		tell_objects(teller, site, &told);
 	tell_stack(teller, &site->stack, &told);
@@ -288,8 +297,9 @@ struct contender {
 /* A plain sleep was asked for, so it matters only as far as it holds up others. */
 static double concern_ns(const struct site *site)
 {
-	return site->reason == REASON_TIMER && !site->harmless ? MIN(site->ns, site->held_up_ns)
-							       : site->ns;
+	return site->reason == REASON_TIMER && !site->harmless && !site->blocks_loop
+		       ? MIN(site->ns, site->held_up_ns)
+		       : site->ns;
 }
 
 static int compare_contenders(const void *left, const void *right)
@@ -393,6 +403,7 @@ static struct told tell_stall(const struct teller *teller, const struct stall *s
 		.minor = !unusual || is_queueing(stall->reason),
 	};
 
+	say_if_loop_is_blocked(&told, stall->blocks_loop);
 	tell_stack(teller, &stall->stack, &told);
 	if (stall->reason != REASON_NONE)
 		tell_causes(teller, &stall->causes, &told);

@@ -23,6 +23,7 @@ struct wait_verdict {
 	bool idle;
 	bool lock; /* it waits for a lock, whatever system call it is made of */
 	enum evidence why;
+	bool without_object; /* its futex belongs to the thread, whatever it waits for */
 };
 
 /* Says why a thread was blocked. The analysis supplies one; without it, the reason is "other". */

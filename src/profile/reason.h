@@ -15,6 +15,8 @@ enum reason {
 	REASON_MEMORY, /* reclaim, or a cgroup's memory limit */
 	REASON_KERNEL_LOCK,
 	REASON_FILE_LOCK,
+	REASON_GIL,
+	REASON_JVM_PAUSE, /* for garbage collection, or any other safepoint */
 	REASON_STOPPED,
 	REASON_PREEMPTED,
 	REASON_WOKEN,
@@ -26,9 +28,9 @@ enum reason {
 static inline const char *reason_name(enum reason reason)
 {
 	static const char *const names[REASON_COUNT] = {
-		"running",   "futex",	"timer",     "poll",	   "disk",	"network",
-		"pipe",	     "child",	"signal",    "page-fault", "memory",	"kernel-lock",
-		"file-lock", "stopped", "preempted", "woken",	   "throttled", "other",
+		"running",   "futex",	"timer",      "poll",	"disk",	       "network",   "pipe",
+		"child",     "signal",	"page-fault", "memory", "kernel-lock", "file-lock", "GIL",
+		"JVM-pause", "stopped", "preempted",  "woken",	"throttled",   "other",
 	};
 
 	return names[reason];

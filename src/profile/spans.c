@@ -222,7 +222,7 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 		span.idle = verdict.idle;
 		span.lock = verdict.lock;
 		span.why = verdict.why;
-		span.object = wait->object;
+		span.object = verdict.without_object ? NO_OBJECT : wait->object;
 		emit(streamer, &span, weighed.blocked);
 		if (shows_state(streamer, wait->state))
 			span.waits = 0;

@@ -102,6 +102,9 @@ static inline const char *object_kind_name(enum object_kind kind)
 	return names[kind];
 }
 
+/* The name and the symbol of each futex of which CPython's GIL is made. */
+#define GIL_NAME "GIL"
+
 /* What a thread waited on. */
 struct object {
 	uint32_t kind;

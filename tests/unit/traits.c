@@ -1,6 +1,8 @@
 /* What the names in a stack say: the reason for a wait, whether it is idle, and its trail. */
 #include "story.h"
 
+#define ON_PYTHON_LOCK ";PyThread_acquire_lock_timed" IN_LIBC("sem_wait") ";futex_wait_[k]"
+
 TEST(the_kernel_frames_give_the_reason)
 {
 	static const char *const cases[][2] = {
@@ -17,6 +19,13 @@ TEST(the_kernel_frames_give_the_reason)
 		{ "main;fuse_file_read_iter_[k];request_wait_answer_[k]", "disk" },
 		{ "main;do_io_getevents_[k];read_events_[k]", "poll" },
 		{ "main;__do_semtimedop_[k]", "futex" },
+		{ "f;take_gil" ON_CONDITION, "GIL" },
+		{ "take_gil (a.py)_[j]" ON_CONDITION, "futex" },
+		{ "f;PyEval_RestoreThread;_PyParkingLot_Park;futex_wait_[k]", "futex" },
+		{ "f;time_sleep;do_select_[k]", "timer" },
+		{ "f;JVM_Sleep" ON_CONDITION, "timer" },
+		{ "f;JVM_Sleep;SafepointSynchronize::block;futex_wait_[k]", "JVM-pause" },
+		{ "f;VMThread::execute;Monitor::wait" ON_CONDITION, "JVM-pause" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -58,6 +67,22 @@ TEST(waits_for_work_are_idle_and_locks_never_are)
 		{ "java.util.concurrent.ThreadPoolExecutor.getTask_[j];Unsafe_Park" ON_CONDITION,
 		  .idle = true },
 		{ "f;Unsafe_Park" ON_CONDITION, .idle = false },
+		{ "A.f_[j];java.lang.Object.wait_[j];JVM_MonitorWait" ON_CONDITION, .idle = false },
+		{ "java.util.TimerThread.mainLoop_[j];java.lang.Object.wait_[j];JVM_MonitorWait" ON_CONDITION,
+		  .idle = true },
+		{ "java.util.TimerThread.mainLoop_[j];A.run_[j];java.lang.Object.wait_[j];JVM_MonitorWait" ON_CONDITION,
+		  .idle = false },
+		{ "ServiceThread::service_thread_entry;SafepointSynchronize::block;futex_wait_[k]",
+		  .idle = true },
+		{ "_worker (thread.py)_[j]" ON_PYTHON_LOCK, .idle = true },
+		{ "_worker (thread.py)_[j];f (a.py)_[j]" ON_PYTHON_LOCK, .lock = true },
+		{ "f (a.py)_[j];Condition.wait (threading.py)_[j]" ON_PYTHON_LOCK, .idle = true },
+		{ "_WorkItem.run (thread.py)_[j];Condition.wait (threading.py)_[j]" ON_PYTHON_LOCK,
+		  .idle = false },
+		{ "_WorkItem.run (thread.py)_[j];Queue.get (queue.py)_[j];Condition.wait (threading.py)_[j]" ON_PYTHON_LOCK,
+		  .idle = true },
+		{ "Queue.get (queue.py)_[j];Condition.wait (threading.py)_[j];take_gil" ON_CONDITION,
+		  .lock = true },
 		{ "f;g@/lib/_queue.cpython-311.so;PyThread_acquire_lock_timed;futex_wait_[k]",
 		  .idle = true },
 	};
@@ -79,6 +104,12 @@ TEST(a_trail_has_the_call_that_waited_and_reaches_the_programs_own_code)
 		{ "main;boost::a;boost::b;boost::c;boost::d;boost::e" ON_TIMER,
 		  "nanosleep < boost::e < boost::b < boost::a < main" },
 		{ "main;std::invoke;work" ON_TIMER, "nanosleep < work < main" },
+		{ "JavaMain@/jdk/libjli.so;A.f_[j];java.lang.Thread.sleep_[j];JVM_Sleep@/jdk/libjvm.so" ON_TIMER,
+		  "java.lang.Thread.sleep < A.f" },
+		{ "A.f_[j];A$$Lambda.run_[j];java.util.concurrent.locks.ReentrantLock.lock_[j];"
+		  "java.util.concurrent.locks.LockSupport.park_[j];jdk.internal.misc.Unsafe.park_[j]" ON_CONDITION,
+		  "java.util.concurrent.locks.ReentrantLock.lock < A.f" },
+		{ "VMThread::run@/jdk/libjvm.so" ON_TIMER, "nanosleep < VMThread::run" },
 		{ "kthread_[k];kswapd_[k];schedule_[k]", "kswapd < kthread" },
 	};
 

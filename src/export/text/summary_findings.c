@@ -91,6 +91,7 @@ static void write_site(struct json *json, const struct report *report, const str
 	json_string(json, "why", evidence_name(site->why));
 	json_bool(json, "harmless", site->harmless);
 	json_bool(json, "lock", site->lock);
+	json_bool(json, "blocks_loop", site->blocks_loop);
 	json_bool(json, "estimated", site->estimated);
 	json_uint(json, "total_ns", round_weight(site->ns));
 	json_uint(json, "waits", round_weight(site->waits));
@@ -155,6 +156,7 @@ static void write_stall(struct json *json, const struct report *report, const st
 	json_int(json, "usual_ns", stall->usual_ns);
 	write_thread(json, report, stall->thread);
 	json_string(json, "reason", reason_name(stall->reason));
+	json_bool(json, "blocks_loop", stall->blocks_loop);
 	report_write_route(json, report, "stack", &stall->stack);
 	write_object(json, report, stall->object);
 	write_causes(json, report, &stall->causes);

@@ -1,0 +1,68 @@
+"""What waits mean in Python, Java and Node."""
+
+from pathlib import Path
+
+import pytest
+
+from support.answers import (
+    assert_shown,
+    blocked_sites,
+    for_a_while,
+    hold,
+    real_waits,
+    share_of,
+    site_of,
+    total_us,
+)
+from support.toolchains import prepare
+
+STEM = Path(__file__).resolve().parents[2] / "programs/corpus/parked"
+
+
+def watch(lab, command, scenario, seconds=0.7):
+    return for_a_while(lab, hold(lab, *command, scenario, prompt=False), seconds)
+
+
+def site_for(profile, frame, reason):
+    sites = [site for site in blocked_sites(profile) if site["reason"] == reason]
+    sites = [site for site in sites if frame in site["stack"]]
+    assert sites, profile.summary["sites"]
+    return sites[0]
+
+
+def assert_rest_is_idle(profile, *planted):
+    rest = [site for site in real_waits(profile) if not any(f in site["stack"] for f in planted)]
+    rest = [site for site in rest if site["reason"] not in ("GIL", "JVM-pause")]
+    assert total_us(rest) < 0.2 * profile.summary["duration_ns"] / 1000, rest
+    assert profile.summary["stuck"] == []
+
+
+class TestJava:
+    @pytest.fixture(scope="class")
+    def java(self, shared_lab):
+        return prepare(shared_lab, "java", STEM)
+
+    def test_locks_sleeps_and_waits_are_real_and_spare_threads_are_idle(self, lab, java):
+        profile = watch(lab, java, "waits")
+        for function in ("Parked.alder", "Parked.birch"):
+            site = site_for(profile, function, "futex")
+            assert site["lock"] and not site["idle"]
+            assert share_of(site, "Parked.larch") >= 0.7
+        assert not site_for(profile, "Parked.larch", "timer")["idle"]
+        assert not site_of(profile, "Parked.cedar")["idle"]
+        assert site_of(profile, "Parked.elm")["idle"]
+        assert_rest_is_idle(profile, "alder", "birch", "cedar")
+        assert_shown(profile, "ReentrantLock.lock", "Thread.sleep", "Object.wait")
+
+    def test_deadlocks_on_both_kinds_of_lock_are_stuck(self, lab, java):
+        # A monitor's waiter wakes at least once a second.
+        stuck = watch(lab, java, "deadlocks", 1.2).summary["stuck"]
+        for function in ("Parked.hazel", "Parked.maple"):
+            assert sum(each["threads"] for each in stuck if function in each["stack"]) == 2
+
+    def test_a_pause_is_blamed_on_the_collector(self, lab, java):
+        profile = watch(lab, java, "pauses")
+        site = site_for(profile, "Parked.rowan", "JVM-pause")
+        assert not site["idle"]
+        assert site["causes"][0]["thread"].startswith(("GC Thread", "VM Thread"))
+        assert_shown(profile, "GC or other JVM pause")
