@@ -1,5 +1,6 @@
 #include "export/advice.h"
 
+#include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/labels.h"
@@ -21,6 +22,7 @@ static const struct remedy runtime_flags[] = {
 	{ "beam", "Run Erlang with +JPperf true." },
 	{ "libruby", "Run Ruby with --yjit-perf." },
 	{ "python", "Python's code was freed, or its process gone, before it could be read." },
+	{ "libpython", "Python's code was freed, or its process gone, before it could be read." },
 };
 
 static const struct remedy debug_packages[] = {
@@ -28,6 +30,9 @@ static const struct remedy debug_packages[] = {
 	{ "libstdc++", "libstdc++6-dbgsym" }, { "postgres", "postgresql-VERSION-dbgsym" },
 	{ "redis-", "redis-tools-dbgsym" },   { "python3", "python3-dbg" },
 };
+
+/* Their own symbols add little to a stack that has the program's functions. */
+static const char interpreters[] = "python python3* libpython3* *.cpython-*";
 
 static const char *find_remedy(const struct remedy *remedies, size_t count, const char *file)
 {
@@ -47,16 +52,19 @@ struct unnamed {
 static void add_stack(const struct recording *recording, uint32_t leaf, double ns,
 		      struct unnamed *unnamed)
 {
-	bool generated = false;
+	bool generated = false, is_managed = false;
 	size_t frames = 0;
 
-	for (uint32_t at = leaf; at; at = recording_caller(recording, at))
+	for (uint32_t at = leaf; at; at = recording_caller(recording, at)) {
 		frames += frame_is_user(recording_leaf(recording, at));
+		is_managed |= recording_leaf(recording, at)->kind == FRAME_JIT;
+	}
 	for (uint32_t at = leaf; frames && at; at = recording_caller(recording, at)) {
 		const struct frame *frame = recording_leaf(recording, at);
 
 		generated |= !frame->name_count && frame->kind == FRAME_JIT;
-		if (frame->name_count || frame->kind != FRAME_USER)
+		if (frame->name_count || frame->kind != FRAME_USER ||
+		    (is_managed && patterns_match(interpreters, frame_file_name(recording, frame))))
 			continue;
 		unnamed->files_ns += ns / (double)frames;
 		unnamed->file_ns[frame->file] += ns / (double)frames;

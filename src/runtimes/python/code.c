@@ -88,6 +88,7 @@ static bool read_object(struct python_code *code, const struct python_memory *me
 			struct python_object *object)
 {
 	const struct managed_frame *frame = memory->frame;
+	struct python_memory live = { memory->host, memory->layout, NULL };
 	struct identity identity = identify(memory, frame->function);
 	uint64_t file_at = python_member(memory, frame->function, PY_CODE_FILE);
 	autovec struct buffer lines = { 0 };
@@ -97,8 +98,12 @@ static bool read_object(struct python_code *code, const struct python_memory *me
 
 	autofree char *name = python_read_string(memory, identity.name);
 	autofree char *file = python_read_string(memory, file_at);
+	bool has_lines = python_read_bytes(memory, identity.lines, &lines);
 
-	python_read_bytes(memory, identity.lines, &lines);
+	/* A table too long for BPF's copy has come from the process, where it may have been freed.
+	 */
+	if (memory->layout->at[PY_BYTES_DATA] + lines.count > MANAGED_PIECE_MAX_BYTES)
+		has_lines &= python_code_check(&live, frame->function) == frame->check;
 	object->bytecode_bytes =
 		INSTRUCTION_BYTES * python_member(memory, frame->function, PY_BYTES_SIZE);
 	if (!name || !file || python_code_check(memory, frame->function) != frame->check)
@@ -112,8 +117,8 @@ static bool read_object(struct python_code *code, const struct python_memory *me
 	object->function = is_stub ? INTERN_NONE : intern_string(&code->texts, function);
 	object->file = intern_string(&code->texts, file);
 	object->first_line = identity.first_line;
-	object->lines = lines.count ? intern_add(&code->line_tables, lines.items, lines.count)
-				    : INTERN_NONE;
+	object->lines =
+		has_lines ? intern_add(&code->line_tables, lines.items, lines.count) : INTERN_NONE;
 	return true;
 }
 

@@ -31,7 +31,7 @@ void python_code_free(struct python_code *code);
 /* The check that a frame of this code object would have now. */
 uint32_t python_code_check(const struct python_memory *memory, uint64_t object);
 /* The frame's place, or 0 for a frame that Python itself does not show. */
-uint32_t python_code_place(struct python_code *code, const struct python_memory *memory,
+uint32_t python_code_place(struct python_code *code, const struct python_memory *process,
 			   const struct managed_frame *frame);
 /* The texts hold until the next place is made. */
-void python_code_name(const struct python_code *code, uint64_t place, struct source_names *names);
+void python_code_name(const struct python_code *code, uint64_t number, struct source_names *names);

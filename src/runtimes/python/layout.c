@@ -140,7 +140,6 @@ enum python_finding python_layout_load(struct python_layout *layout,
 	if (layout->minor >= FIRST_SELF_DESCRIBING_MINOR)
 		read_initial(loaded->image, fd, runtime, debug, sizeof(debug));
 	else if (exports_find(&exports, "_Py_ForgetReference"))
-		return PYTHON_UNKNOWN; /* built --with-trace-refs, which makes every object larger
-					*/
+		return PYTHON_UNKNOWN; /* --with-trace-refs makes every object larger */
 	return python_layout_describe(layout, debug) ? PYTHON_KNOWN : PYTHON_UNKNOWN;
 }

@@ -68,21 +68,33 @@ static size_t last_resort(const struct python_layout *layout, const struct merge
 	return first;
 }
 
-/*
- * Marks the interpreter's frames from `first` to `last`. With -X perf, each call of the evaluator
- * comes from a generated stub that has the name of its Python function, and that is marked too.
- */
-static void mark_machinery(const struct python_layout *layout, struct merged_stack *stack,
-			   size_t first, size_t last)
+static void mark_interpreter(const struct python_layout *layout, struct merged_stack *stack,
+			     size_t first, size_t last)
 {
-	for (size_t i = first; i <= last + 1 && i < stack->frames.count; i++) {
-		struct merged_frame *frame = &stack->frames.items[i];
+	for (size_t i = first; i <= last && i < stack->frames.count; i++)
+		if (lies_in(layout->code, &stack->frames.items[i]))
+			stack->frames.items[i].is_interpreter = true;
+}
 
-		if (i <= last && lies_in(layout->code, frame))
-			frame->is_interpreter = true;
-		if (frame->is_generated && i && lies_in(layout->evaluator, frame - 1))
-			frame->is_interpreter = true;
+/*
+ * With -X perf, each call of the evaluator comes from a generated stub, which a perf map gives the
+ * name of the Python function. The evaluator's cold part is known only by the function it runs.
+ */
+static void drop_stubs(const struct python_layout *layout, struct merged_stack *stack)
+{
+	bool follows_function = false, follows_evaluator = false;
+	size_t kept = 0;
+
+	vec_each(frame, &stack->frames) {
+		bool is_stub = frame->is_generated && follows_evaluator;
+
+		follows_evaluator = lies_in(layout->evaluator, frame) ||
+				    (follows_function && lies_in(layout->code, frame));
+		follows_function = frame->function;
+		if (!is_stub)
+			stack->frames.items[kept++] = *frame;
 	}
+	stack->frames.count = kept;
 }
 
 void python_merge(const struct python_layout *layout, const struct managed_stack *python,
@@ -122,7 +134,8 @@ void python_merge(const struct python_layout *layout, const struct managed_stack
 	/* The native frames beyond a cut would hide that Python's callers are missing. */
 	while (is_whole(python) && copied < stack->frames.count)
 		vec_push(&merged.frames, stack->frames.items[copied++]);
-	mark_machinery(layout, &merged, innermost, outermost);
+	mark_interpreter(layout, &merged, innermost, outermost);
+	drop_stubs(layout, &merged);
 	vec_free(&stack->frames);
 	*stack = merged;
 }

@@ -56,14 +56,15 @@ char *python_read_string(const struct python_memory *memory, uint64_t object)
 	return (char *)take(text.items);
 }
 
-void python_read_bytes(const struct python_memory *memory, uint64_t object, struct buffer *bytes)
+bool python_read_bytes(const struct python_memory *memory, uint64_t object, struct buffer *bytes)
 {
-	uint64_t size = python_member(memory, object, PY_BYTES_SIZE);
+	const uint32_t *at = memory->layout->at;
+	uint64_t size;
 
-	bytes->count = 0;
-	if (size > PYTHON_MAX_BYTES)
-		return;
-	vec_reserve(bytes, size);
-	if (python_read(memory, object + memory->layout->at[PY_BYTES_DATA], bytes->items, size))
-		bytes->count = size;
+	if (!python_read(memory, object + at[PY_BYTES_SIZE], &size, sizeof(size)) ||
+	    size > PYTHON_MAX_BYTES)
+		return false;
+	vec_reserve(bytes, size + 1);
+	bytes->count = size;
+	return !size || python_read(memory, object + at[PY_BYTES_DATA], bytes->items, size);
 }

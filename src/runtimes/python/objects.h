@@ -9,5 +9,5 @@
 
 /* As UTF-8, for the caller to free. NULL if it is too long, or is not a string. */
 char *python_read_string(const struct python_memory *memory, uint64_t object);
-/* Leaves the buffer empty if they are too many, or cannot be read. */
-void python_read_bytes(const struct python_memory *memory, uint64_t object, struct buffer *bytes);
+/* False if they are too many, or cannot be read. */
+bool python_read_bytes(const struct python_memory *memory, uint64_t object, struct buffer *bytes);

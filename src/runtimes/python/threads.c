@@ -4,6 +4,7 @@
 
 #define MAX_INTERPRETERS 1024
 #define MAX_THREADS 65536
+#define MAX_STATES_PER_THREAD 16
 /* The open waits of a period come together, and can share one reading of the lists. */
 #define TRUST_NS (50 * NS_PER_MS)
 /* pthread_self() is the thread pointer on x86-64, and lies a little below it on arm64. */
@@ -87,9 +88,13 @@ struct managed_stack *python_threads_walk(struct python_threads *threads,
 		read_lists(threads, memory);
 		threads->read_ns = now_ns;
 	}
+
+	int states = 0;
+
 	/* A thread has a state in each interpreter that it has entered. The newest come first. */
 	vec_each(thread, &threads->all) {
 		if (!thread->id || thread_pointer - thread->id >= MAX_PTHREAD_BYTES ||
+		    states++ >= MAX_STATES_PER_THREAD ||
 		    python_member(memory, thread->state, PY_THREAD_ID) != thread->id)
 			continue;
 		walk(memory, thread->state, stack);
