@@ -44,6 +44,22 @@ struct python_description {
 	__u16 string_hash;
 };
 
+/* Instance types, then offsets in bytes. `shared` is a function's SharedFunctionInfo. */
+struct v8_description {
+	__u16 type_function;
+	__u16 type_shared;
+	__u16 type_scope;
+
+	__u16 function_shared;
+	__u16 shared_name; /* a string, or the ScopeInfo that holds it */
+	__u16 shared_script;
+	__u16 shared_id;
+	__u16 script_id;
+	__u16 script_name;
+	__u16 scope_local_count;
+	__u16 scope_locals;
+};
+
 /*
  * Holds for every process that runs the same executable, so it has no addresses. Forks and later
  * runs are therefore read from their first instruction on.
@@ -53,6 +69,7 @@ struct managed_description {
 	__u32 tag; /* tells descriptions apart; filled in for the runtime */
 	union {
 		struct python_description python;
+		struct v8_description v8;
 		__u16 room[60];
 	};
 };
@@ -61,11 +78,12 @@ struct managed_description {
 #define MANAGED_ENTRY 0x1
 
 struct managed_frame {
-	__u64 function; /* CPython: the code object */
+	__u64 function; /* CPython: the code object. V8: the tagged SharedFunctionInfo */
 	__u64 position; /* CPython: the instruction pointer, or f_lasti with its sign extended */
 	/*
 	 * An address within the native frame that runs this one, or 0. CPython gives it for entries
-	 * only: the _PyCFrame in 3.11, and the frame without code from 3.12.
+	 * only: the _PyCFrame in 3.11, and the frame without code from 3.12. V8 gives the frame
+	 * pointer.
 	 */
 	__u64 anchor;
 	__u32 check; /* differs for another function at the same address */

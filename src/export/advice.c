@@ -10,14 +10,16 @@
 /* A runtime has many threads, and most of them never run generated code. */
 #define NOTABLE_GENERATED_SHARE 0.02
 
+#define NODE_REMEDY "Node names its regular expressions and WebAssembly with --perf-basic-prof."
+
 struct remedy {
 	const char *file_prefix;
 	const char *text;
 };
 
 static const struct remedy runtime_flags[] = {
-	{ "node", "Run Node with --perf-basic-prof --interpreted-frames-native-stack." },
-	{ "libnode", "Run Node with --perf-basic-prof --interpreted-frames-native-stack." },
+	{ "node", NODE_REMEDY },
+	{ "libnode", NODE_REMEDY },
 	{ "libcoreclr", "Run .NET with DOTNET_PerfMapEnabled=1." },
 	{ "beam", "Run Erlang with +JPperf true." },
 	{ "libruby", "Run Ruby with --yjit-perf." },

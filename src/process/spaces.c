@@ -376,8 +376,9 @@ static void make_chain(struct lookup *lookup, const struct user_snapshot *snapsh
 		const struct mapping *mapping = find_mapping(lookup, frame->pc - frame->is_caller);
 
 		vec_push(&merged->frames,
-			 (struct merged_frame){ *frame,
-						.is_generated = mapping && !mapping->module });
+			 (struct merged_frame){ *frame, .is_generated = mapping && !mapping->module,
+						.is_claimed = mapping && mapping->module &&
+							      mapping->module->claimant });
 	}
 	if (lookup->process->host.generated)
 		runtimes_expand(runtimes_of(spaces, lookup->process, snapshot->time_ns), snapshot,

@@ -5,12 +5,14 @@
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit.h"
 #include "runtimes/python/python.h"
+#include "runtimes/v8/v8.h"
 
 /* A version has the runtime's place in its set above these bits. */
 #define FUNCTION_BITS 56
 
-static const struct runtime *const known[] = { &go_runtime, &hotspot_runtime, &python_runtime,
-					       &goroutine_runtime, &jit_runtime };
+static const struct runtime *const known[] = { &go_runtime,	&hotspot_runtime,
+					       &python_runtime, &goroutine_runtime,
+					       &v8_runtime,	&jit_runtime };
 
 static bool has(const struct runtimes *set, const struct runtime *runtime)
 {

@@ -79,5 +79,8 @@ def test_node_names_its_functions(lab, flag):
 
 def test_summary_names_the_runtimes_flag(lab):
     require_commands("node")
-    profile = lab.record("--", "node", "-e", BUSY_SCRIPT).wait()
+    backtracking = (
+        "for (const end = Date.now() + 400; Date.now() < end; ) /(a+)+b/.test('a'.repeat(20))"
+    )
+    profile = lab.record("--", "node", "-e", backtracking).wait()
     assert "--perf-basic-prof" in " ".join(profile.summary["notes"])
