@@ -33,7 +33,7 @@ static bool find_rule(void *state, uint64_t address, bool is_caller, const struc
 	struct blob blob;
 
 	vm_forget(&places->vm);
-	if (!blob_find(&places->vm, address - is_caller, &blob))
+	if (!places->vm.layout.has_frames || !blob_find(&places->vm, address - is_caller, &blob))
 		return false;
 	*rule = frame_rule(&blob, address, is_caller, code);
 	return true;
@@ -137,6 +137,17 @@ static void expand(void *state, const struct user_snapshot *snapshot, struct mer
 	}
 }
 
+static const char *note(void *state)
+{
+	const struct places *places = state;
+
+	_Static_assert(HOTSPOT_OLDEST == 11 && HOTSPOT_NEWEST == 25, "the note names the versions");
+	if (!places->vm.layout.has_names)
+		return "This version of Java is unknown, so only a perf map can name its methods. "
+		       "offcpu reads HotSpot 11 to 25.";
+	return places->is_full ? "A Java process has too many methods, so some have no name." : NULL;
+}
+
 static void name(void *places, uint64_t address, uint64_t function, struct source_names *names)
 {
 	(void)address;
@@ -149,5 +160,6 @@ const struct runtime hotspot_runtime = {
 	.rule = find_rule,
 	.omits_frame_pointers = true,
 	.expand = expand,
+	.note = note,
 	.name = name,
 };

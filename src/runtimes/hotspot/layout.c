@@ -214,10 +214,13 @@ bool hotspot_layout_load(struct hotspot_layout *layout, const struct runtime_hos
 	find_types(layout, &exports);
 	find_extent(layout, &library);
 	layout->version = (uint32_t)word_at(host, layout->fields[HOTSPOT_VERSION].offset);
-	layout->has_names = layout->version >= HOTSPOT_OLDEST &&
+	layout->has_frames = has_fields(layout, 0, HOTSPOT_VERSION) &&
+			     layout->type_bytes[HOTSPOT_TYPE_BLOCK] &&
+			     (layout->fields[HOTSPOT_BLOB_CODE_ADDRESS].found ||
+			      layout->fields[HOTSPOT_BLOB_CODE_OFFSET].found);
+	layout->has_names = layout->has_frames && layout->version >= HOTSPOT_OLDEST &&
 			    layout->version <= HOTSPOT_NEWEST &&
 			    has_fields(layout, HOTSPOT_VERSION, HOTSPOT_BLOB_CODE_ADDRESS);
-	return has_fields(layout, 0, HOTSPOT_VERSION) && layout->type_bytes[HOTSPOT_TYPE_BLOCK] &&
-	       (layout->fields[HOTSPOT_BLOB_CODE_ADDRESS].found ||
-		layout->fields[HOTSPOT_BLOB_CODE_OFFSET].found);
+	/* The version was read last, so the process did not exit halfway through the tables. */
+	return layout->version;
 }

@@ -78,8 +78,8 @@ struct hotspot_layout {
 	uint64_t type_bytes[HOTSPOT_TYPE_COUNT];
 	uint64_t library_start, library_end;
 	uint32_t version;
-	bool has_names;
+	bool has_frames, has_names;
 };
 
-/* False unless the process runs HotSpot and has what unwinding needs. */
+/* False unless the process runs HotSpot, of whatever version. */
 bool hotspot_layout_load(struct hotspot_layout *layout, const struct runtime_host *host);
