@@ -2,13 +2,14 @@
 
 #include "base/hash.h"
 
-/* Runtimes put new code where old code was, and announce nothing. */
-#define TRUST_NS NS_PER_S
+/* Runtimes put new code where old code was, and announce nothing. Young code goes soonest. */
+#define TRUST_DIVISOR 8
+#define MAX_TRUST_NS NS_PER_S
 #define MAX_KNOWN 16384
 
 struct generated_rule {
 	uint64_t key;
-	uint64_t expires_ns;
+	uint64_t since_ns, expires_ns;
 	struct rule rule;
 	UT_hash_handle hh;
 };
@@ -25,14 +26,16 @@ void generated_rules_free(struct generated_rules *rules)
 	}
 }
 
-/* If the process has exited, what was known before stays. */
-static void work_out(struct runtimes *runtimes, const struct runtime_host *host, uint64_t address, bool is_caller,
-		     struct rule *rule)
+/* If the process has exited, what was known before stays, unless a runtime remembers the place. */
+static void work_out(struct runtimes *runtimes, const struct runtime_host *host, uint64_t address,
+		     bool is_caller, struct rule *rule)
 {
 	struct code_window code = { 0 };
 
-	if (!host->read(host, address, code.bytes + CODE_BEFORE_BYTES, CODE_AFTER_BYTES))
+	if (!host->read(host, address, code.bytes + CODE_BEFORE_BYTES, CODE_AFTER_BYTES)) {
+		runtimes_rule(runtimes, address, is_caller, &code, rule);
 		return;
+	}
 	host->read(host, address - CODE_BEFORE_BYTES, code.bytes, CODE_BEFORE_BYTES);
 	if (runtimes_rule(runtimes, address, is_caller, &code, rule))
 		return;
@@ -40,8 +43,8 @@ static void work_out(struct runtimes *runtimes, const struct runtime_host *host,
 	idioms_apply(&code, is_caller, rule);
 }
 
-const struct rule *generated_rules_find(struct generated_rules *rules,
-					struct runtimes *runtimes, const struct runtime_host *host, uint64_t address,
+const struct rule *generated_rules_find(struct generated_rules *rules, struct runtimes *runtimes,
+					const struct runtime_host *host, uint64_t address,
 					bool is_caller, uint64_t time_ns)
 {
 	static const struct rule unknown = { .kind = RULE_FRAME_POINTER };
@@ -61,8 +64,13 @@ const struct rule *generated_rules_find(struct generated_rules *rules,
 		HASH_ADD(hh, rules->known, key, sizeof(key), known);
 	}
 	if (time_ns >= known->expires_ns) {
+		int32_t frame_bytes = known->rule.cfa_operand;
+
 		work_out(runtimes, host, address, is_caller, &known->rule);
-		known->expires_ns = time_ns + TRUST_NS;
+		if (!known->since_ns || known->rule.cfa_operand != frame_bytes)
+			known->since_ns = time_ns;
+		known->expires_ns =
+			time_ns + MIN((time_ns - known->since_ns) / TRUST_DIVISOR, MAX_TRUST_NS);
 	}
 	return &known->rule;
 }

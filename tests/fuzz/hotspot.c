@@ -12,7 +12,7 @@
 #define FRAMES 3
 #define SEGMENT_SHIFT 9
 #define POINT_BYTES 16
-#define STRUCT_BYTES 0x180ULL
+#define STRUCT_BYTES 0x1c0ULL
 
 struct header {
 	uint64_t version;
@@ -74,6 +74,8 @@ static struct hotspot_layout make_layout(uint8_t version)
 	for (uint64_t id = 0; id < HOTSPOT_FIELD_COUNT; id++)
 		layout.fields[id] = (struct hotspot_field){ true, true, 4, 8 * id };
 	layout.fields[HOTSPOT_HEAPS].offset = HEAPS;
+	layout.fields[HOTSPOT_THREAD_LIST].offset = HEAPS + 0x30;
+	layout.fields[HOTSPOT_THREAD_FIRST].offset = HEAPS + 0x38;
 	layout.fields[HOTSPOT_POINT_PC].offset = layout.fields[HOTSPOT_SYMBOL_LENGTH].offset = 0;
 	layout.fields[HOTSPOT_POINT_SCOPE].offset = layout.fields[HOTSPOT_SYMBOL_TEXT].offset = 4;
 	layout.fields[HOTSPOT_HEAP_MEMORY].offset = 0;

@@ -144,3 +144,15 @@ bool frame_read_interpreted(const struct user_snapshot *snapshot, const struct w
 		found->bytecode = regs->value[BYTECODE_REGISTER];
 	return true;
 }
+
+bool frame_step(const struct user_snapshot *snapshot, bool is_interpreted, int32_t frame_bytes,
+		struct walked_frame *frame)
+{
+	uint64_t top = is_interpreted ? frame->fp + 16 : frame->sp + frame_bytes, sp = top;
+
+	if ((is_interpreted && !frame_word(snapshot, top - 24, &sp)) || sp <= frame->sp)
+		return false;
+	frame->sp = sp;
+	return frame_word(snapshot, top - 8, &frame->pc) &&
+	       frame_word(snapshot, top - 16, &frame->fp);
+}

@@ -3,6 +3,13 @@
 #include <time.h>
 
 #include "runtimes/hotspot/places.h"
+#include "runtimes/hotspot/threads.h"
+
+#define LOOK_BYTES (16 * KIB)
+#define LOOK_PAGE_BYTES (4 * KIB)
+/* The pause between looks at the threads grows with the time since the first, by this part. */
+#define LOOK_DIVISOR 64
+#define MIN_LOOK_PAUSE_NS (10 * NS_PER_MS)
 
 void *hotspot_new(struct runtime_host *host, const struct hotspot_layout *layout)
 {
@@ -33,8 +40,15 @@ static bool find_rule(void *state, uint64_t address, bool is_caller, const struc
 	struct blob blob;
 
 	vm_forget(&places->vm);
-	if (!places->vm.layout.has_frames || !blob_find(&places->vm, address - is_caller, &blob))
+	if (!places->vm.layout.has_frames)
 		return false;
+	if (!blob_find(&places->vm, address - is_caller, &blob)) {
+		struct place place = places_recall_code(places, address, is_caller);
+
+		if (!is_caller || !place.is_in_code_cache)
+			return false;
+		blob = (struct blob){ .kind = place.kind, .frame_bytes = place.frame_bytes };
+	}
 	*rule = frame_rule(&blob, address, is_caller, code);
 	return true;
 }
@@ -92,6 +106,47 @@ static void hide_machinery(const struct hotspot_layout *layout, struct merged_fr
 			frame->is_interpreter = true;
 }
 
+static void learn_stack(struct places *places, struct walked_frame frame)
+{
+	const struct runtime_host *host = places->host;
+	struct user_regs regs = { .value[USER_REG_SP] = frame.sp };
+	uint8_t stack[LOOK_BYTES];
+	struct user_snapshot copy = { .time_ns = places->now_ns, .regs = &regs, .stack = stack };
+	struct place place;
+
+	/* The stack may end at any page. */
+	while (copy.stack_bytes <= LOOK_BYTES - LOOK_PAGE_BYTES) {
+		uint64_t at = frame.sp + copy.stack_bytes;
+		size_t bytes = LOOK_PAGE_BYTES - at % LOOK_PAGE_BYTES;
+
+		if (!host->read(host, at, stack + copy.stack_bytes, bytes))
+			break;
+		copy.stack_bytes += bytes;
+	}
+	do
+		place = find_place(places, &copy, &frame);
+	while (place.is_in_code_cache &&
+	       frame_step(&copy, place.kind == BLOB_INTERPRETER, place.frame_bytes, &frame));
+}
+
+/*
+ * A wait's stack arrives after the wait has ended, and by then the process may have exited. So the
+ * names of the places where threads wait now are read in advance.
+ */
+static void look_ahead(struct places *places)
+{
+	struct walked_frame frames[THREADS_MAX];
+	uint64_t now_ns = places->now_ns;
+
+	if (now_ns < places->next_look_ns)
+		return;
+	places->first_look_ns = places->first_look_ns ?: now_ns;
+	places->next_look_ns =
+		now_ns + MAX((now_ns - places->first_look_ns) / LOOK_DIVISOR, MIN_LOOK_PAUSE_NS);
+	for (size_t i = 0, count = threads_last_frames(&places->vm, frames); i < count; i++)
+		learn_stack(places, frames[i]);
+}
+
 static uint64_t monotonic_ns(void)
 {
 	struct timespec now;
@@ -108,6 +163,7 @@ static void expand(void *state, const struct user_snapshot *snapshot, struct mer
 	if (!places->vm.layout.has_names)
 		return;
 	places_begin(places, monotonic_ns());
+	look_ahead(places);
 	for (size_t i = 0; i < stack->frames.count; i++) {
 		struct merged_frame *frame = &stack->frames.items[i];
 
@@ -145,7 +201,8 @@ static const char *note(void *state)
 	if (!places->vm.layout.has_names)
 		return "This version of Java is unknown, so only a perf map can name its methods. "
 		       "offcpu reads HotSpot 11 to 25.";
-	return places->is_full ? "A Java process has too many methods, so some have no name." : NULL;
+	return places->is_full ? "A Java process has too many methods, so some have no name."
+			       : NULL;
 }
 
 static void name(void *places, uint64_t address, uint64_t function, struct source_names *names)

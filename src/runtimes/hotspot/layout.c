@@ -69,6 +69,16 @@ static const struct wanted_field {
 	{ HOTSPOT_CODE_HANDLE_DEOPT, "nmethod", "_deopt_mh_handler_offset", 4 },
 	{ HOTSPOT_POOL_SOURCE, "ConstantPool", "_source_file_name_index", 2 },
 	{ HOTSPOT_CLASS_SOURCE, "InstanceKlass", "_source_file_name_index", 2 },
+	{ HOTSPOT_BLOB_BYTES, "CodeBlob", "_size", 4 },
+	{ HOTSPOT_THREAD_LIST, "ThreadsSMRSupport", "_java_thread_list", 8 },
+	{ HOTSPOT_THREAD_FIRST, "Threads", "_thread_list", 8 },
+	{ HOTSPOT_THREAD_NEXT, "JavaThread", "_next", 8 },
+	{ HOTSPOT_THREAD_ANCHOR, "JavaThread", "_anchor", 0 },
+	{ HOTSPOT_LIST_LENGTH, "ThreadsList", "_length", 4 },
+	{ HOTSPOT_LIST_THREADS, "ThreadsList", "_threads", 8 },
+	{ HOTSPOT_ANCHOR_SP, "JavaFrameAnchor", "_last_Java_sp", 8 },
+	{ HOTSPOT_ANCHOR_FP, "JavaFrameAnchor", "_last_Java_fp", 8 },
+	{ HOTSPOT_ANCHOR_PC, "JavaFrameAnchor", "_last_Java_pc", 8 },
 };
 
 static const char *const wanted_types[HOTSPOT_TYPE_COUNT] = {
@@ -148,7 +158,8 @@ static void find_fields(struct hotspot_layout *layout, const struct exports *exp
 	     n++, entry += stride) {
 		for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 			enum hotspot_field_id id = wanted[i].id;
-			bool is_static = id == HOTSPOT_HEAPS || id == HOTSPOT_VERSION;
+			bool is_static = id == HOTSPOT_HEAPS || id == HOTSPOT_VERSION ||
+					 id == HOTSPOT_THREAD_LIST || id == HOTSPOT_THREAD_FIRST;
 
 			if (strcmp(type, wanted[i].type) || strcmp(field, wanted[i].field))
 				continue;

@@ -7,10 +7,12 @@
 
 #define MAX_KNOWN 65536
 #define MAX_BYTES (128 * MIB)
-/* A place is trusted past its last reading for this part of the time that it has stayed the same.
- */
+/* A place is trusted past its last reading for this part of the time that it has been the same. */
 #define TRUST_DIVISOR 32
 #define MAX_TRUST_NS (100 * NS_PER_MS)
+#define REUSE_DIVISOR 3
+/* Code that is found freed this soon after a reading has had no successor in between. */
+#define JUST_FREED_NS (200 * NS_PER_MS)
 
 #define MISSING_CALLERS "[virtual thread's callers]"
 
@@ -23,7 +25,11 @@ struct known_place {
 	uint64_t blob;
 	uint32_t compile_id;
 	uint64_t first_read_ns, last_read_ns;
-	bool was_reused; /* so nothing is known of the time before its first reading */
+	uint64_t since_ns; /* samples from this time on are in `place` */
+	struct former {
+		uint32_t function;
+		uint64_t since_ns, until_ns;
+	} former;
 };
 
 void places_free(struct places *places)
@@ -143,29 +149,54 @@ static bool is_trusted(const struct known_place *known, uint64_t time_ns)
 	       time_ns <= known->last_read_ns + MIN(steady_ns / TRUST_DIVISOR, MAX_TRUST_NS);
 }
 
+/*
+ * Samples are read late, so one from between the readings of two methods at a place could be in
+ * either. It is given to the new method only if the old one had long been out of sight.
+ */
 static void update(const struct places *places, struct known_place *known, struct place place)
 {
-	if (!known->last_read_ns || place.function != known->place.function) {
-		known->was_reused |= known->place.function != 0;
-		known->first_read_ns = places->now_ns;
+	uint64_t now_ns = places->now_ns, last_ns = known->last_read_ns;
+
+	if (!last_ns || place.function != known->place.function)
+		known->first_read_ns = now_ns;
+	if (known->place.function && place.function != known->place.function) {
+		known->former = (struct former){ known->place.function, known->since_ns, last_ns };
+		known->since_ns = now_ns - (now_ns - last_ns) / REUSE_DIVISOR;
 	}
 	known->place = place;
-	known->last_read_ns = places->now_ns;
+	known->last_read_ns = now_ns;
 }
 
 static struct place place_at(const struct known_place *known, uint64_t time_ns)
 {
+	const struct former *former = &known->former;
 	struct place place = known->place;
 
-	if (known->was_reused && time_ns < known->first_read_ns)
-		place.function = 0;
+	if (time_ns < known->since_ns)
+		place.function = time_ns >= former->since_ns && time_ns <= former->until_ns
+					 ? former->function
+					 : 0;
 	return place;
 }
 
-/* Once the process has gone, what was last read stands. */
-static bool is_readable(struct places *places)
+/* Whether what was last read stands, now that no code is found at the place. */
+static bool stands(const struct places *places, const struct known_place *known)
 {
-	return vm_member(&places->vm, 0, HOTSPOT_HEAPS);
+	return places->now_ns - known->last_read_ns < JUST_FREED_NS || !vm_is_alive(&places->vm);
+}
+
+struct place places_recall_code(const struct places *places, uint64_t pc, bool is_caller)
+{
+	uint64_t key[] = { pc, is_caller };
+	uint32_t id = intern_find(&places->keys, key, sizeof(key));
+
+	if (id != INTERN_NONE && places->known.items[id].last_read_ns &&
+	    stands(places, &places->known.items[id]))
+		return places->known.items[id].place;
+	return (struct place){ .kind = BLOB_INTERPRETER,
+			       .is_in_code_cache =
+				       pc - places->interpreter < places->interpreter_bytes,
+			       .saved_pc_offset = -1 };
 }
 
 static void read_code(struct places *places, struct known_place *known, uint64_t pc, bool is_caller)
@@ -177,6 +208,11 @@ static void read_code(struct places *places, struct known_place *known, uint64_t
 		place.is_in_code_cache = true;
 		place.kind = blob.kind;
 		place.frame_bytes = blob.frame_bytes;
+		if (blob.kind == BLOB_INTERPRETER && !places->interpreter_bytes) {
+			places->interpreter = blob.address;
+			places->interpreter_bytes =
+				vm_member(&places->vm, blob.address, HOTSPOT_BLOB_BYTES);
+		}
 		place.saved_pc_offset = scopes_saved_pc_offset(&places->vm, &blob, pc);
 		if (known->place.function && known->blob == blob.address &&
 		    known->compile_id == blob.compile_id)
@@ -186,7 +222,8 @@ static void read_code(struct places *places, struct known_place *known, uint64_t
 		else
 			place.function = name_stub(places, &blob);
 	}
-	if (!is_readable(places))
+	if (place.is_in_code_cache ? !place.function && !vm_is_alive(&places->vm)
+				   : stands(places, known))
 		return;
 	known->blob = blob.address;
 	known->compile_id = blob.compile_id;
@@ -200,7 +237,8 @@ struct place places_find_code(struct places *places, uint64_t pc, bool is_caller
 
 	if (!is_trusted(known, time_ns))
 		read_code(places, known, pc, is_caller);
-	return place_at(known, time_ns);
+	return known->last_read_ns ? place_at(known, time_ns)
+				   : places_recall_code(places, pc, is_caller);
 }
 
 /* The frame's other slots point into its method, which tells it from whatever took its address. */
@@ -224,8 +262,11 @@ struct place places_find_bytecode(struct places *places, const struct interprete
 {
 	struct known_place *known = look_up(places, frame, sizeof(*frame));
 
-	if (!is_trusted(known, time_ns) && is_readable(places))
-		update(places, known,
-		       (struct place){ .function = name_interpreted(places, frame) });
+	if (!is_trusted(known, time_ns)) {
+		struct place place = { .function = name_interpreted(places, frame) };
+
+		if (place.function || vm_is_alive(&places->vm))
+			update(places, known, place);
+	}
 	return place_at(known, time_ns);
 }

@@ -26,6 +26,8 @@ struct places {
 	uint64_t charged_bytes;
 	bool is_full; /* so new names are dropped */
 	uint64_t now_ns;
+	uint64_t interpreter, interpreter_bytes;
+	uint64_t first_look_ns, next_look_ns; /* at the threads' own stacks */
 };
 
 void places_free(struct places *places);
@@ -35,4 +37,6 @@ void places_begin(struct places *places, uint64_t now_ns);
 struct place places_find_code(struct places *places, uint64_t pc, bool is_caller, uint64_t time_ns);
 struct place places_find_bytecode(struct places *places, const struct interpreted_frame *frame,
 				  uint64_t time_ns);
-void places_name(const struct places *places, uint64_t function, struct source_names *names);
+/* What was last read of the code at the pc, for when it has been freed or has exited. */
+struct place places_recall_code(const struct places *places, uint64_t pc, bool is_caller);
+void places_name(const struct places *places, uint64_t function, struct source_names *found);

@@ -9,6 +9,13 @@ void vm_forget(struct vm *vm)
 	memset(vm->line_addresses, 0, sizeof(vm->line_addresses));
 }
 
+bool vm_is_alive(const struct vm *vm)
+{
+	uint8_t byte;
+
+	return vm->host->read(vm->host, vm_offset(vm, HOTSPOT_HEAPS), &byte, 1);
+}
+
 static const uint8_t *line_at(struct vm *vm, uint64_t address)
 {
 	size_t slot = address / VM_LINE_BYTES % VM_LINES;

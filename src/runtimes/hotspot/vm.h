@@ -22,6 +22,8 @@ struct vm_stream {
 
 /* What is read after this is read afresh. */
 void vm_forget(struct vm *vm);
+/* Asks afresh, so a read that failed before a true answer did not fail for an exit. */
+bool vm_is_alive(const struct vm *vm);
 bool vm_read(struct vm *vm, uint64_t address, void *to, size_t bytes);
 /* These two give 0 for what cannot be read. A signed field is extended. */
 uint64_t vm_word(struct vm *vm, uint64_t address);
