@@ -108,6 +108,8 @@ static __always_inline void thread_begin(struct thread *thread, struct task_stru
 	thread->cut_ns = 0;
 	thread->queue = 0;
 	thread->waker_task = 0;
+	thread->program = 0;
+	thread->memo = (struct walker_memo){ 0 };
 	thread->head.born_ns = now_ns;
 	thread->head.thread.key = now_ns << PID_BITS | task->pid;
 	if (!after_exec)

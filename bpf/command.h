@@ -2,7 +2,7 @@
 /* Announces an exec with its arguments, since a brief process is gone before /proc can be read. */
 #pragma once
 
-#include "bpf/threads.h"
+#include "bpf/kernel.h"
 
 struct exec_record {
 	struct birth_record birth;
@@ -25,6 +25,7 @@ static __noinline void emit_exec(void *ctx, struct thread *thread, struct task_s
 	record->birth = (struct birth_record){ .head = thread->head };
 	record->birth.head.type = RECORD_BIRTH;
 	record->birth.head.flags = LIFE_EXEC;
+	record->birth.program = task_program(task);
 	barrier_var(bytes);
 	if (bytes > COMMAND_MAX_BYTES) {
 		bytes = COMMAND_MAX_BYTES;

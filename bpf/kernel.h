@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/threads.h"
+#include "vmlinux/objects.h"
 
 #define SERVING_SOFTIRQ 0x100
 #define CGROUP_MAX_DEPTH 64
@@ -107,6 +108,36 @@ static __always_inline void learn_namespace(struct task_struct *self)
 	control.own_tgid = self->tgid;
 	control.pid_level = level;
 	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+}
+
+/* A number for the task's executable, the same in every mount namespace. 0 if it has none. */
+static __always_inline __u32 task_program(struct task_struct *task)
+{
+	struct inode *inode = task->mm->exe_file->f_inode;
+	__u64 number = inode->i_ino;
+	__u64 place = (__u64)inode->i_sb->s_dev << 32 | inode->i_generation;
+
+	return number ? (__u32)managed_mix(managed_mix(0, number), place) | 1 : 0;
+}
+
+/*
+ * Newer kernels take a sample's time before they run its program, so that what the program writes
+ * would sort after the sample. 0 if the time has yet to be taken.
+ */
+static __always_inline __u64 time_before_sample(void *ctx)
+{
+	/* The verifier allows no offset from a context, so its address goes through memory. */
+	struct bpf_perf_event_data_kern *kernel;
+
+	bpf_probe_read_kernel(&kernel, sizeof(ctx), &ctx);
+
+	if (!bpf_core_field_exists(struct perf_sample_data, sample_flags))
+		return 0;
+
+	struct perf_sample_data *data = BPF_CORE_READ(kernel, data);
+
+	return BPF_CORE_READ(data, sample_flags) & PERF_SAMPLE_TIME ? BPF_CORE_READ(data, time) - 1
+								    : 0;
 }
 
 /* Walks the parents, since the cgroup's list of ancestors changed form in 6.1. */
@@ -258,4 +289,12 @@ static __always_inline void task_user_regs(struct user_regs *regs, struct task_s
 	/* io_uring's workers have an address space but never enter it. */
 	if (!regs->value[USER_REG_PC])
 		regs->abi = USER_ABI_NONE;
+}
+
+/* A function of its own, so that its large stack frame is not added to those of other calls. */
+__noinline int current_user_regs(struct user_regs *regs)
+{
+	if (regs)
+		task_user_regs(regs, bpf_get_current_task_btf());
+	return 0;
 }

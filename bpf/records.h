@@ -2,7 +2,7 @@
 /* What the BPF programs tell user space. Times are the kernel's CLOCK_MONOTONIC. */
 #pragma once
 
-#include "bpf/regs.h"
+#include "bpf/managed.h"
 #include "bpf/state.h"
 
 #define COMM_BYTES 16
@@ -19,6 +19,8 @@ enum record_type {
 	RECORD_EXIT,
 	RECORD_STATUS,
 	RECORD_OBJECT, /* see object.h */
+	RECORD_FRAMES,
+	RECORD_PIECES,
 };
 
 /*
@@ -53,7 +55,7 @@ struct birth_record {
 	__u32 parent_pid;
 	__u32 creator_tid;
 	__u32 command_bytes;
-	__u32 unused;
+	__u32 program; /* after an exec: the key for the description of its executable */
 };
 
 /* WAIT flags. */
@@ -80,15 +82,34 @@ struct wait_record {
 
 /*
  * STACKS gives those of head.thread's wait that began at wait_start_ns, and WAKER those of the
- * thread that ended it. The kernel's addresses follow, leaf first, then the user stack's bytes.
+ * thread that ended it. The kernel's addresses follow, leaf first, then any managed_stack, then
+ * the user stack's bytes.
  */
 struct stacks_record {
 	struct record_head head;
 	__u64 wait_start_ns;
 	__u32 kernel_frames;
 	__u32 user_bytes;
+	__u32 managed_bytes;
+	__u32 unused;
+	__u64 thread_pointer;
 	struct thread_id owner;
 	struct user_regs regs;
+};
+
+/* Precedes the on-CPU sample that has these registers. A managed_stack follows. */
+struct frames_record {
+	struct record_head head;
+	__u64 time_ns; /* if not 0, it replaces the time at which the record was written */
+	__u64 pc;
+	__u64 sp;
+};
+
+/* Precedes the first stack that has these functions. A series of managed_piece follows. */
+struct pieces_record {
+	struct record_head head;
+	__u64 time_ns; /* as in a frames_record */
+	__u64 bytes;
 };
 
 /* A thread's exact totals up to since_ns, and what it has been doing since. */
@@ -118,12 +139,14 @@ struct exit_record {
 struct status_record {
 	struct record_head head;
 	struct account account;
+	__u32 program; /* as in a birth_record, or 0 */
+	__u32 unused;
 };
 
 _Static_assert(sizeof(struct record_head) == 56, "no padding");
 _Static_assert(sizeof(struct birth_record) == 72, "no padding");
 _Static_assert(sizeof(struct wait_record) == 168, "no padding");
-_Static_assert(sizeof(struct stacks_record) == 104 + sizeof(struct user_regs), "no padding");
+_Static_assert(sizeof(struct stacks_record) == 120 + sizeof(struct user_regs), "no padding");
 _Static_assert(sizeof(struct account) == 112, "no padding");
 _Static_assert(sizeof(struct exit_record) == 288, "no padding");
-_Static_assert(sizeof(struct status_record) == 168, "no padding");
+_Static_assert(sizeof(struct status_record) == 176, "no padding");

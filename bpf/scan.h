@@ -69,6 +69,7 @@ static __always_inline __u64 add_stacks(struct thread *thread, struct task_struc
 	report.stacks.head.type = RECORD_STACKS;
 	report.stacks.owner = thread->head.thread;
 	report.stacks.wait_start_ns = start_ns;
+	report.stacks.thread_pointer = task_thread_pointer(task);
 	report.stacks.kernel_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
 	report.status.head.flags |= STATUS_STACKS | STATUS_OBJECT;
 	report.object = open_search.object;
@@ -102,6 +103,7 @@ int scan_tasks(struct bpf_iter__task *ctx)
 	report.status.head.type = RECORD_STATUS;
 	report.status.head.flags = left ? STATUS_LEFT : 0;
 	BPF_CORE_READ_INTO(&report.status.head.thread.comm, task, comm);
+	report.status.program = task_in_execve(task) ? 0 : task_program(task);
 	read_account(thread, task);
 
 	__u64 bytes = sizeof(report.status) + add_stacks(thread, task, left);

@@ -2,7 +2,7 @@
 /* Writes the current task's stacks. */
 #pragma once
 
-#include "bpf/kernel.h"
+#include "bpf/runtimes.h"
 
 #define KERNEL_STACK_BYTES (KERNEL_STACK_MAX_FRAMES * 8)
 
@@ -29,7 +29,7 @@ __noinline __u64 copy_stack_page(__u32 slot, __u64 sp, __u64 done, __u64 room)
 	if (!scratch)
 		return room;
 
-	__u64 at = scratch->record.kernel_frames * 8ULL + done;
+	__u64 at = scratch->record.kernel_frames * 8ULL + scratch->record.managed_bytes + done;
 
 	if (bytes > room - done)
 		bytes = room - done;
@@ -52,6 +52,28 @@ __noinline int copy_user_stack(__u32 slot, __u64 sp, __u64 room)
 
 	for (int page = 0; page <= USER_STACK_MAX_BYTES / PAGE_BYTES && done < room; page++)
 		done = copy_stack_page(slot, sp, done, room);
+	return 0;
+}
+
+/* Appends the walk's frames to the kernel's. */
+__noinline int copy_managed(__u32 slot)
+{
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+
+	if (!scratch)
+		return 0;
+
+	struct managed_walk *walk = bpf_map_lookup_elem(&walks, &slot);
+	__u64 at = scratch->record.kernel_frames * 8ULL;
+
+	barrier_var(at);
+	if (!walk || at > KERNEL_STACK_BYTES)
+		return 0;
+
+	__u64 bytes = managed_bytes(walk);
+
+	if (!bpf_probe_read_kernel(scratch->data + at, bytes, &walk->stack))
+		scratch->record.managed_bytes = bytes;
 	return 0;
 }
 
@@ -86,23 +108,28 @@ static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struc
 	record->head.flags = subject->waker_flags;
 	record->wait_start_ns = wait_start_ns;
 	record->kernel_frames = got > 0 ? (__u64)got / 8 : 0;
-	record->user_bytes = 0;
+	record->user_bytes = record->managed_bytes = 0;
+	record->thread_pointer = task_thread_pointer(task);
 	record->regs.abi = USER_ABI_NONE;
 	if (owner) {
 		record->owner = owner->head.thread;
-		task_user_regs(&record->regs, task);
+		current_user_regs(&record->regs);
+		if (read_managed(ctx, slot, owner, 0))
+			copy_managed(slot);
 	} else {
 		record->owner.key = 0;
 		identify(&record->owner, task);
 	}
 	if (record->regs.abi == USER_ABI_64) {
 		__u64 sp = record->regs.value[USER_REG_SP];
+		__u64 room = USER_STACK_MAX_BYTES - ONCE(record->managed_bytes);
 
-		copy_user_stack(slot, sp, user_stack_room(task, sp, stack_bytes));
+		copy_user_stack(slot, sp,
+				user_stack_room(task, sp, stack_bytes < room ? stack_bytes : room));
 	}
 
-	__u64 bytes =
-		sizeof(*record) + ONCE(record->kernel_frames) * 8ULL + ONCE(record->user_bytes);
+	__u64 bytes = sizeof(*record) + ONCE(record->kernel_frames) * 8ULL +
+		      ONCE(record->managed_bytes) + ONCE(record->user_bytes);
 
 	barrier_var(bytes);
 	if (bytes <= sizeof(*scratch))

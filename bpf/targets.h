@@ -170,10 +170,3 @@ int BPF_PROG(on_cgroup_move, struct cgroup *cgroup, const char *path, struct tas
 	}
 	return 0;
 }
-
-/* On a CPU-wide sampling event: other tasks' samples never reach the ring. */
-SEC("perf_event")
-int filter_sample(void *ctx)
-{
-	return live_thread(bpf_get_current_task_btf()) != NULL;
-}

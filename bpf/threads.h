@@ -15,6 +15,13 @@
 /* In account.state until the thread first switches. */
 #define STATE_INITIAL 0xff
 
+/* What a runtime's walker remembers of a thread. */
+struct walker_memo {
+	__u64 address;
+	__u64 searches;
+	__u64 searched_ns;
+};
+
 /* The fields of the fast path come first. */
 struct thread {
 	__u8 live;
@@ -38,6 +45,8 @@ struct thread {
 	struct account at_cut;
 	__u64 stacks_given_ns;
 	__u64 futex_owner; /* as its wait began, if there is no resume hook to read it later */
+	__u32 program;	   /* see task_program; 0 until it is needed */
+	struct walker_memo memo;
 };
 
 struct {

@@ -20,6 +20,7 @@
 #define TASK_FROZEN 0x8000
 
 #define PF_KTHREAD 0x00200000
+#define PERF_SAMPLE_TIME 0x4
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -41,6 +42,16 @@ struct mm_struct {
 	unsigned long start_stack;
 	unsigned long arg_start;
 	unsigned long arg_end;
+	struct file *exe_file;
+};
+
+struct perf_sample_data {
+	__u64 sample_flags;
+	__u64 time;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
 };
 
 struct kernfs_node {

@@ -169,6 +169,11 @@ bool capture_path(const struct capture *capture, uint64_t key, struct stored_pat
 	return tracer_path(capture->tracer, key, path);
 }
 
+int capture_open_descriptions(const struct capture *capture)
+{
+	return tracer_open_descriptions(capture->tracer);
+}
+
 enum resume_hook capture_resume_hook(const struct capture *capture)
 {
 	return tracer_resume_hook(capture->tracer);

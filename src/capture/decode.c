@@ -9,11 +9,26 @@
 /* Every record but a sample ends in its time and its event's id. */
 #define TRAILER_BYTES 16
 
-static bool tracer_record_is_whole(const void *data, size_t bytes)
+/* The size of the managed_stack at the cursor, or 0 if it is not whole. */
+static size_t whole_managed_bytes(struct cursor in)
+{
+	struct managed_stack stack;
+
+	cursor_copy(&in, &stack, sizeof(stack));
+	if (in.failed || stack.count > MANAGED_MAX_FRAMES ||
+	    in.left < stack.count * sizeof(*stack.frames))
+		return 0;
+	return managed_stack_bytes(&stack);
+}
+
+/* Also replaces the time, if the record has its own. */
+static bool check_tracer_record(const void *data, size_t bytes, uint64_t *time_ns)
 {
 	struct cursor in = cursor_over(data, bytes);
 	struct birth_record birth;
 	struct stacks_record stacks;
+	struct frames_record frames;
+	struct pieces_record pieces;
 
 	switch ((uint16_t)cursor_u32(&in)) {
 	case RECORD_BIRTH:
@@ -30,7 +45,19 @@ static bool tracer_record_is_whole(const void *data, size_t bytes)
 	case RECORD_WAKER:
 		in = cursor_over(data, bytes);
 		cursor_copy(&in, &stacks, sizeof(stacks));
-		return !in.failed && bytes >= stacks_record_bytes(&stacks);
+		cursor_bytes(&in, 8ULL * stacks.kernel_frames);
+		return !in.failed && bytes >= stacks_record_bytes(&stacks) &&
+		       (!stacks.managed_bytes || stacks.managed_bytes == whole_managed_bytes(in));
+	case RECORD_FRAMES:
+		in = cursor_over(data, bytes);
+		cursor_copy(&in, &frames, sizeof(frames));
+		*time_ns = frames.time_ns ?: *time_ns;
+		return whole_managed_bytes(in);
+	case RECORD_PIECES:
+		in = cursor_over(data, bytes);
+		cursor_copy(&in, &pieces, sizeof(pieces));
+		*time_ns = pieces.time_ns ?: *time_ns;
+		return !in.failed && in.left >= pieces.bytes;
 	default:
 		return false;
 	}
@@ -42,7 +69,7 @@ static bool decode_output(struct decoder *decoder, struct cursor *in)
 	uint32_t bytes = cursor_u32(in);
 	const void *data = cursor_bytes(in, bytes);
 
-	if (!data || !tracer_record_is_whole(data, bytes))
+	if (!data || !check_tracer_record(data, bytes, &time_ns))
 		return false;
 	memcpy(merge_add(&decoder->messages, MESSAGE_TRACER, time_ns, bytes), data, bytes);
 	return true;

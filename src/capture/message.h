@@ -59,19 +59,51 @@ struct raw_stacks {
 	const struct user_regs *regs;
 	const uint8_t *user;
 	size_t user_bytes;
+	const struct managed_stack *managed; /* or NULL */
+	pid_t tid;
+	uint64_t thread_pointer; /* or 0 */
 };
 
-/* For a pointer to a sample_message or a stacks_record. */
-#define RAW_STACKS_OF(record)                                                                  \
-	((struct raw_stacks){                                                                  \
-		.kernel = (const __u64 *)((record) + 1),                                       \
-		.kernel_frames = (record)->kernel_frames,                                      \
-		.regs = &(record)->regs,                                                       \
-		.user = (const uint8_t *)((record) + 1) + 8 * (size_t)(record)->kernel_frames, \
-		.user_bytes = (record)->user_bytes,                                            \
+static inline size_t managed_stack_bytes(const struct managed_stack *stack)
+{
+	return stack ? sizeof(*stack) + stack->count * sizeof(*stack->frames) : 0;
+}
+
+static inline struct raw_stacks raw_stacks_of_sample(const struct sample_message *sample)
+{
+	const __u64 *kernel = (const __u64 *)(sample + 1);
+
+	return (struct raw_stacks){
+		.kernel = kernel,
+		.kernel_frames = sample->kernel_frames,
+		.regs = &sample->regs,
+		.user = (const uint8_t *)(kernel + sample->kernel_frames),
+		.user_bytes = sample->user_bytes,
+		.tid = sample->tid,
+	};
+}
+
+/* The managed_stack, or the user stack's bytes if there is none. */
+static inline const void *after_kernel_frames(const struct stacks_record *record)
+{
+	return (const __u64 *)(record + 1) + record->kernel_frames;
+}
+
+/* For a pointer to a stacks_record. */
+#define RAW_STACKS_OF(record)                                                                   \
+	((struct raw_stacks){                                                                   \
+		.kernel = (const __u64 *)((record) + 1),                                        \
+		.kernel_frames = (record)->kernel_frames,                                       \
+		.regs = &(record)->regs,                                                        \
+		.user = (const uint8_t *)after_kernel_frames(record) + (record)->managed_bytes, \
+		.user_bytes = (record)->user_bytes,                                             \
+		.managed = (record)->managed_bytes ? after_kernel_frames(record) : NULL,        \
+		.tid = (pid_t)(record)->owner.tid,                                              \
+		.thread_pointer = (record)->thread_pointer,                                     \
 	})
 
 static inline size_t stacks_record_bytes(const struct stacks_record *record)
 {
-	return sizeof(*record) + 8 * (size_t)record->kernel_frames + record->user_bytes;
+	return sizeof(*record) + 8 * (size_t)record->kernel_frames + record->managed_bytes +
+	       record->user_bytes;
 }

@@ -193,7 +193,7 @@ static bool cpu_has_gone(const struct event *event, int cpu)
 	return fd < 0 && errno == ENODEV;
 }
 
-/* Without the BPF filter, user space drops the event's samples of other tasks. */
+/* Without the BPF filter, user space drops other tasks' samples, and none has managed frames. */
 static bool takes_filter(const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -239,8 +239,7 @@ static struct error *open_slot(struct rings *rings, const struct event *event,
 
 	struct error *error = give_ring(rings, descriptor, sharers, bytes);
 
-	if (!error && slot->tid == EVENT_ANY && takes_filter(event) &&
-	    ioctl(fd, PERF_EVENT_IOC_SET_BPF, setup->filter))
+	if (!error && takes_filter(event) && ioctl(fd, PERF_EVENT_IOC_SET_BPF, setup->filter))
 		error = error_errno(errno, "cannot attach the filter to the event %s", event->name);
 	if (error) {
 		descriptor_free(descriptor);

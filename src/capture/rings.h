@@ -12,7 +12,7 @@ struct rings;
 struct ring_setup {
 	size_t cpu_ring_bytes;
 	size_t thread_ring_bytes;
-	int filter; /* the BPF program for CPU-wide sampling events */
+	int filter; /* the BPF program for sampling events */
 	uint32_t generation;
 };
 

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -98,6 +99,7 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 	bpf_program__set_autoload(bpf->progs.on_switch_out, tracer->resume_hook == RESUME_NONE);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->selection == SELECT_CGROUP);
 	bpf_map__set_max_entries(bpf->maps.scratches, tracer->possible_cpus * SCRATCH_PER_CPU);
+	bpf_map__set_max_entries(bpf->maps.walks, tracer->possible_cpus * SCRATCH_PER_CPU);
 	bpf_map__set_max_entries(bpf->maps.wanted, MAX(target->ids.count, 1));
 	bpf_map__set_max_entries(bpf->maps.threads, features->allocates_anywhere
 							    ? MAX_THREADS
@@ -199,6 +201,18 @@ volatile struct tracer_counters *tracer_counters(struct tracer *tracer)
 int tracer_sample_filter(const struct tracer *tracer)
 {
 	return bpf_program__fd(tracer->bpf->progs.filter_sample);
+}
+
+int tracer_open_descriptions(const struct tracer *tracer)
+{
+	return fcntl(bpf_map__fd(tracer->bpf->maps.descriptions), F_DUPFD_CLOEXEC, 0);
+}
+
+void tracer_describe(int descriptions, uint32_t program,
+		     const struct managed_description *description)
+{
+	if (bpf_map_update_elem(descriptions, &program, description, BPF_ANY))
+		log_debug("cannot describe a runtime to the BPF programs: %s", strerror(errno));
 }
 
 struct error *tracer_set_output(struct tracer *tracer, int cpu, int fd)

@@ -26,6 +26,12 @@ volatile struct tracer_control *tracer_control(struct tracer *tracer);
 volatile struct tracer_counters *tracer_counters(struct tracer *tracer);
 int tracer_sample_filter(const struct tracer *tracer);
 
+/* A new descriptor for tracer_describe, which any thread may use, even after tracer_free. */
+int tracer_open_descriptions(const struct tracer *tracer);
+/* Has the managed frames read in every process that runs the program. */
+void tracer_describe(int descriptions, uint32_t program,
+		     const struct managed_description *description);
+
 must_check struct error *tracer_set_output(struct tracer *tracer, int cpu, int fd);
 /* Runs the task iterator, and replaces `reports` with its status and stacks records. */
 must_check struct error *tracer_scan(struct tracer *tracer, struct buffer *reports);

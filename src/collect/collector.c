@@ -46,13 +46,42 @@ static void take_exit(struct collector *collector, const struct exit_record *rec
 	tracked_end(&period->threads, thread, record->head.flags & LIFE_EXEC);
 }
 
+static void tell_program(struct collector *collector, struct tracked *thread, uint32_t program)
+{
+	if (!thread || !program || program == thread->program)
+		return;
+	thread->program = program;
+	inspector_tell_process(collector->inspector, ASK_PROGRAM,
+			       (struct process_request){ .pid = (pid_t)thread->head.thread.pid,
+							 .program = program });
+}
+
+static void take_birth(struct collector *collector, const struct birth_record *birth)
+{
+	tracked_born(&collector->period.threads, birth);
+	tell_program(collector, tracked_by_key(&collector->period.threads, birth->head.thread.key),
+		     birth->program);
+}
+
+static void take_pieces(struct collector *collector, const struct pieces_record *pieces)
+{
+	inspector_ask(collector->inspector, ASK_PIECES, pieces, sizeof(*pieces), pieces + 1,
+		      pieces->bytes);
+}
+
 static void take_tracer_record(struct collector *collector, const struct message *message)
 {
 	const void *record = message->body;
 
 	switch (((const struct record_head *)record)->type) {
 	case RECORD_BIRTH:
-		tracked_born(&collector->period.threads, record);
+		take_birth(collector, record);
+		break;
+	case RECORD_FRAMES:
+		samples_take_frames(&collector->period, record);
+		break;
+	case RECORD_PIECES:
+		take_pieces(collector, record);
 		break;
 	case RECORD_WAIT:
 		vec_each(draft, &collector->drafts)
@@ -139,7 +168,8 @@ static void look_back(void *context, const struct message *message)
 		return;
 	if (head->type == RECORD_EXIT && gone->cut_ns == cut_ns)
 		take_account(collector, head, &gone->at_cut);
-	else if ((head->type == RECORD_EXIT && gone->last.since_ns <= cut_ns) ||
+	else if (head->type == RECORD_PIECES ||
+		 (head->type == RECORD_EXIT && gone->last.since_ns <= cut_ns) ||
 		 (head->type == RECORD_WAIT && wait->start_ns < cut_ns) ||
 		 (head->type == RECORD_OBJECT && object->wait_start_ns < cut_ns) ||
 		 ((head->type == RECORD_STACKS || head->type == RECORD_WAKER) &&
@@ -181,6 +211,7 @@ static struct error *take_cut(struct collector *collector, enum cut_kind kind, u
 		struct tracked *thread = take_account(collector, &reported->status->head,
 						      &reported->status->account);
 
+		tell_program(collector, thread, reported->status->program);
 		if (thread && reported->object)
 			thread->found_open = *reported->object;
 		if (thread && reported->stacks)
@@ -230,7 +261,8 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	strcpy(collector->overflow.head.thread.comm, MARKER_LOST);
 	period->first = true;
 	period->stacks_come_first = capture_resume_hook(capture) == RESUME_NONE;
-	TRY(inspector_start(options->descriptors, &collector->inspector));
+	TRY(inspector_start(options->descriptors, capture_open_descriptions(capture),
+			    &collector->inspector));
 	period->threads.inspector = collector->inspector;
 	period->threads.no_arguments = target->no_arguments;
 	if (target->selection == SELECT_COMMAND)

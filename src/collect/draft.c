@@ -56,6 +56,7 @@ struct draft {
 	uint64_t last_open_ticket;
 	struct intern task_pids;
 	VEC(uint32_t) task_threads; /* for each of those */
+	struct buffer request;	    /* room that each one reuses */
 
 	bool ended;
 	struct mark last_mark;
@@ -104,10 +105,23 @@ static struct pending_stack *stack_of(struct draft *draft, uint64_t ticket)
 static bool ask_to_unwind(struct draft *draft, uint64_t ticket, pid_t pid, pid_t read_tid,
 			  uint64_t time_ns, const struct raw_stacks *raw)
 {
-	struct unwind_request request = {
-		draft->period, pid, read_tid, (uint32_t)raw->user_bytes, ticket, time_ns, *raw->regs
-	};
-	bool asked = inspector_ask(draft->inspector, ASK_UNWIND, &request, sizeof(request),
+	struct unwind_request request = { draft->period,
+					  pid,
+					  read_tid,
+					  (uint32_t)raw->user_bytes,
+					  ticket,
+					  time_ns,
+					  *raw->regs,
+					  raw->tid,
+					  (uint32_t)managed_stack_bytes(raw->managed),
+					  raw->thread_pointer };
+	struct buffer *head = &draft->request;
+
+	head->count = 0;
+	buffer_add(head, &request, sizeof(request));
+	buffer_add(head, raw->managed, request.managed_bytes);
+
+	bool asked = inspector_ask(draft->inspector, ASK_UNWIND, head->items, head->count,
 				   raw->user, read_tid ? 0 : raw->user_bytes);
 
 	draft->lacks_frames |= !asked;
@@ -424,6 +438,7 @@ struct recorder *draft_finish(struct draft *draft)
 	vec_free(&draft->slots);
 	intern_free(&draft->task_pids);
 	vec_free(&draft->task_threads);
+	vec_free(&draft->request);
 	intern_free(&draft->open_waits);
 	vec_free(&draft->open_tickets);
 	free(draft);

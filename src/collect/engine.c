@@ -11,6 +11,8 @@
 #define FLUSH_NS (900 * NS_PER_MS)
 /* The tick while the start, a flush or the end waits for the inspector. */
 #define EAGER_TICK_NS (2 * NS_PER_MS)
+/* And while a command starts: BPF reads its runtime's frames only once it has been recognised. */
+#define LAUNCH_NS (100 * NS_PER_MS)
 /* For the BPF objects, the outputs and what is opened in passing. */
 #define RESERVED_DESCRIPTORS 64
 #define MAX_FILE_DESCRIPTORS 4096
@@ -170,7 +172,10 @@ struct error *engine_step(struct engine *engine)
 
 uint64_t engine_tick_ns(const struct engine *engine)
 {
-	if (!engine->recording || collector_progress(engine->collector).overdue)
+	bool launching = engine->options.target->selection == SELECT_COMMAND &&
+			 engine_now_ns(engine) - engine->began_ns < LAUNCH_NS;
+
+	if (launching || !engine->recording || collector_progress(engine->collector).overdue)
 		return EAGER_TICK_NS;
 	return capture_tick_ns(engine->capture);
 }

@@ -1,6 +1,7 @@
 #include "collect/inspection.h"
 
 #include "base/intern.h"
+#include "capture/tracer.h"
 #include "collect/parties.h"
 #include "collect/task_polls.h"
 #include "recording/model.h"
@@ -25,6 +26,7 @@ struct inspection {
 	struct buffer *answers;		   /* during a request */
 	struct file_locks file_locks;
 	struct task_polls task_polls;
+	int descriptions;
 
 	/* Room that each request reuses. */
 	struct call_chain chain;
@@ -32,12 +34,19 @@ struct inspection {
 	struct buffer scratch;
 };
 
-struct inspection *inspection_new(struct namer *namer, size_t descriptors)
+static void describe(void *context, uint32_t program, const struct managed_description *description)
+{
+	tracer_describe(((struct inspection *)context)->descriptions, program, description);
+}
+
+struct inspection *inspection_new(struct namer *namer, size_t descriptors, int descriptions)
 {
 	struct inspection *inspection = xcalloc(1, sizeof(*inspection));
 
 	inspection->spaces = spaces_new(descriptors);
 	inspection->namer = namer;
+	inspection->descriptions = descriptions;
+	spaces_on_description(inspection->spaces, describe, inspection);
 	return inspection;
 }
 
@@ -66,6 +75,7 @@ void inspection_free(struct inspection *inspection)
 	vec_free(&inspection->chain_places);
 	vec_free(&inspection->scratch);
 	free(inspection->file_locks.text);
+	cleanup_close(&inspection->descriptions);
 	free(inspection);
 }
 
@@ -141,9 +151,11 @@ static void unwind(struct inspection *inspection, const struct unwind_request *r
 	struct user_snapshot snapshot = {
 		.time_ns = request->time_ns,
 		.regs = &request->regs,
-		.stack = (const uint8_t *)(request + 1),
+		.stack = (const uint8_t *)(request + 1) + request->managed_bytes,
 		.stack_bytes = request->stack_bytes,
-		.tid = request->read_tid,
+		.tid = request->tid,
+		.thread_pointer = request->thread_pointer,
+		.managed = request->managed_bytes ? (const void *)(request + 1) : NULL,
 		.is_still_waiting = request->read_tid,
 	};
 	struct period_places *known = places_of(inspection, request->period);
@@ -312,6 +324,7 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 	struct spaces *spaces = inspection->spaces;
 	const void *body = request + 1;
 	const struct process_request *process = body;
+	const struct pieces_record *pieces = body;
 
 	inspection->answers = answers;
 	switch (request->kind) {
@@ -325,6 +338,11 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 		/* Answers hold their modules, which a test runner would pile up between flushes. */
 		namer_collect(inspection->namer, tell_names, inspection);
 		return spaces_exit(spaces, process->pid);
+	case ASK_PROGRAM:
+		return spaces_set_program(spaces, process->pid, process->program);
+	case ASK_PIECES:
+		return spaces_add_pieces(spaces, (pid_t)pieces->head.thread.pid, pieces + 1,
+					 pieces->bytes);
 	case ASK_MAP:
 		return add_mapping(spaces, body);
 	case ASK_DISTRUST:

@@ -9,8 +9,11 @@
 
 struct inspection;
 
-/* Takes over the namer. At most `descriptors` of the target's files are held open. */
-struct inspection *inspection_new(struct namer *namer, size_t descriptors);
+/*
+ * Takes over the namer, and the descriptor for tracer_describe. At most `descriptors` of the
+ * target's files are held open.
+ */
+struct inspection *inspection_new(struct namer *namer, size_t descriptors, int descriptions);
 void inspection_free(struct inspection *inspection);
 
 /* Handles one request, and adds its answers, if it has any. */

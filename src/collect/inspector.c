@@ -106,8 +106,9 @@ static void release(struct inspector *inspector)
 	free(inspector);
 }
 
-struct error *inspector_start(size_t descriptors, struct inspector **result)
+struct error *inspector_start(size_t descriptors, int descriptions, struct inspector **result)
 {
+	autoclose int owned = descriptions;
 	struct namer *namer;
 
 	TRY(namer_start(&namer));
@@ -115,7 +116,7 @@ struct error *inspector_start(size_t descriptors, struct inspector **result)
 	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
 
 	inspector->namer = namer;
-	inspector->inspection = inspection_new(namer, descriptors);
+	inspector->inspection = inspection_new(namer, descriptors, take_fd(&owned));
 	pthread_mutex_init(&inspector->lock, NULL);
 	pthread_cond_init(&inspector->sent, NULL);
 
@@ -170,7 +171,7 @@ static void queue(struct inspector *inspector, enum letter_kind kind, const void
 bool inspector_ask(struct inspector *inspector, enum letter_kind kind, const void *head,
 		   size_t head_bytes, const void *tail, size_t tail_bytes)
 {
-	bool is_stack = kind == ASK_UNWIND || kind == ASK_FETCH;
+	bool is_stack = kind == ASK_UNWIND || kind == ASK_FETCH || kind == ASK_PIECES;
 	uint64_t room = is_stack ? MAX_STACK_BACKLOG_BYTES : 2 * MAX_STACK_BACKLOG_BYTES;
 
 	if (inspector_has_hung(inspector) ||

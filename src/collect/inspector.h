@@ -19,8 +19,9 @@ enum patience {
 
 struct inspector;
 
-/* At most `descriptors` of the target's files are held open. */
-must_check struct error *inspector_start(size_t descriptors, struct inspector **inspector);
+/* See inspection_new. */
+must_check struct error *inspector_start(size_t descriptors, int descriptions,
+					 struct inspector **inspector);
 /* Gives the thread a second to close its files, unless it has hung, and then leaves it behind. */
 void inspector_free(struct inspector *inspector);
 void inspector_set_patience(struct inspector *inspector, enum patience patience);

@@ -11,9 +11,11 @@ enum letter_kind {
 	ASK_FORK,      /* likewise */
 	ASK_EXEC,      /* likewise */
 	ASK_EXIT,      /* likewise */
+	ASK_PROGRAM,   /* likewise */
 	ASK_MAP,       /* struct map_message */
 	ASK_DISTRUST,  /* records were lost */
 	ASK_FORGET,    /* requests were dropped, so no address space can be relied on */
+	ASK_PIECES,    /* struct pieces_record */
 	ASK_UNWIND,    /* struct unwind_request */
 	ASK_FETCH,     /* struct fetch_request */
 	ASK_COMMAND,   /* struct command_request */
@@ -41,6 +43,7 @@ enum letter_kind {
 struct process_request {
 	pid_t pid;
 	pid_t parent_pid; /* for ASK_FORK */
+	uint32_t program; /* for ASK_PROGRAM */
 };
 
 struct command_request {
@@ -49,7 +52,7 @@ struct command_request {
 	uint64_t since_ns; /* tells the process's programs apart */
 };
 
-/* The stack's bytes follow, unless they are to be read from a thread. */
+/* Any managed_stack follows, then the stack's bytes unless they are to be read from a thread. */
 struct unwind_request {
 	uint32_t period;
 	pid_t pid;
@@ -58,6 +61,9 @@ struct unwind_request {
 	uint64_t ticket; /* comes back in the answer */
 	uint64_t time_ns;
 	struct user_regs regs;
+	pid_t tid;
+	uint32_t managed_bytes;
+	uint64_t thread_pointer;
 };
 
 /* A stacks_record without user bytes follows. */

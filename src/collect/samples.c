@@ -208,11 +208,35 @@ static bool is_duplicate(struct tracked *thread, const struct sample_message *sa
 	return thread->sample_owner != sample->opened_for;
 }
 
+void samples_take_frames(struct period *period, const struct frames_record *frames)
+{
+	struct tracked *thread = tracked_by_key(&period->threads, frames->head.thread.key);
+
+	if (!thread || thread->ended)
+		return;
+	thread->sample_frames.count = 0;
+	buffer_add(&thread->sample_frames, frames,
+		   sizeof(*frames) + managed_stack_bytes((const void *)(frames + 1)));
+}
+
+/* Either record can be lost, so frames serve once, and only a sample at the same place. */
+static const struct managed_stack *take_frames(struct tracked *thread, const struct user_regs *regs)
+{
+	const struct frames_record *frames = (const void *)thread->sample_frames.items;
+	bool match = thread->sample_frames.count && frames->pc == regs->value[USER_REG_PC] &&
+		     frames->sp == regs->value[USER_REG_SP];
+
+	thread->sample_frames.count = 0;
+	return match ? (const void *)(frames + 1) : NULL;
+}
+
 void samples_take_event(struct period *period, const struct sample_message *sample,
 			uint64_t time_ns)
 {
 	struct tracked *thread = tracked_by_tid(&period->threads, sample->tid);
+	struct raw_stacks raw = raw_stacks_of_sample(sample);
 
+	raw.managed = thread ? take_frames(thread, &sample->regs) : NULL;
 	if (!thread || thread->ended || !period->draft || time_ns < period->start_ns ||
 	    is_duplicate(thread, sample))
 		return;
@@ -225,8 +249,7 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 		.amount = sample->period,
 	};
 
-	event.stack = draft_stack(period->draft, &period->slot, sample->pid, time_ns,
-				  &RAW_STACKS_OF(sample));
+	event.stack = draft_stack(period->draft, &period->slot, sample->pid, time_ns, &raw);
 	draft_sample(period->draft, event);
 	period->samples++;
 }

@@ -187,8 +187,9 @@ struct tracked *tracked_born(struct tracked_table *table, const struct birth_rec
 	if (parent && forker) {
 		struct tracked_process *process = add_process(table, pid);
 
-		inspector_tell_process(table->inspector, ASK_FORK,
-				       (struct process_request){ pid, parent });
+		inspector_tell_process(
+			table->inspector, ASK_FORK,
+			(struct process_request){ .pid = pid, .parent_pid = parent });
 		process->parent_pid = parent;
 		if (forker->command && birth->head.born_ns > process->command_since_ns)
 			change_program(table, process, command_share(forker->command),
@@ -210,6 +211,7 @@ void tracked_end(struct tracked_table *table, struct tracked *thread, bool by_ex
 	thread->ended = true;
 	thread->cuts_missed = 0;
 	vec_free(&thread->early_stacks);
+	vec_free(&thread->sample_frames);
 	table->alive--;
 	/* After an exec, the address space already holds the next program's mappings. */
 	if (--process->threads || by_exec)
@@ -224,6 +226,7 @@ void tracked_remove(struct tracked_table *table, struct tracked *thread)
 	drop_tid(table, thread);
 	HASH_DEL(table->by_key, thread);
 	vec_free(&thread->early_stacks);
+	vec_free(&thread->sample_frames);
 	command_release(thread->command);
 	free(thread);
 }

@@ -14,8 +14,10 @@ static bool read_memory(const struct runtime_host *interface, uint64_t address, 
 static bool read_function(const struct runtime_host *interface, const struct managed_frame *frame,
 			  uint64_t address, void *to, size_t bytes)
 {
-	(void)frame;
-	return read_memory(interface, address, to, bytes);
+	const struct host *host = (const struct host *)interface;
+
+	return copies_read(host->copies, host->pid, frame, address, to, bytes) ||
+	       read_memory(interface, address, to, bytes);
 }
 
 static bool find_claimed(const struct runtime_host *interface, const struct runtime *runtime,
@@ -66,7 +68,8 @@ static bool charge(struct runtime_host *interface, uint64_t bytes)
 	return module_charge(((struct host *)interface)->generated, bytes, NEED_STACKS_OR_NAMES);
 }
 
-void host_init(struct host *host, struct file_pool *pool, const struct mappings *mappings)
+void host_init(struct host *host, pid_t pid, struct file_pool *pool, const struct copies *copies,
+	       const struct mappings *mappings)
 {
 	*host = (struct host){
 		.interface = { .read = read_memory,
@@ -75,7 +78,9 @@ void host_init(struct host *host, struct file_pool *pool, const struct mappings 
 			       .find_file = find_file,
 			       .open_tmp = open_tmp,
 			       .charge = charge },
+		.pid = pid,
 		.pool = pool,
+		.copies = copies,
 		.mappings = mappings,
 		.published = -1,
 	};

@@ -33,6 +33,8 @@ struct process {
 	struct host host;
 	struct task_poll tasks; /* the latest */
 	uint64_t next_detect_ns;
+	uint32_t program; /* 0 until it is known */
+	uint32_t tag;	  /* of its runtime's description, or 0 */
 	bool distrusted;
 	uint64_t next_reload_ns;
 	uint64_t next_search_ns;
@@ -43,6 +45,9 @@ struct process {
 struct spaces {
 	struct process *processes;
 	struct module_set modules;
+	struct copies copies;
+	description_handler *describe;
+	void *describe_context;
 	struct walked_stack walked;
 	struct merged_stack merged;
 	uint64_t trimmed_ns;
@@ -65,6 +70,12 @@ struct spaces *spaces_new(size_t descriptors)
 	return spaces;
 }
 
+void spaces_on_description(struct spaces *spaces, description_handler *handler, void *context)
+{
+	spaces->describe = handler;
+	spaces->describe_context = context;
+}
+
 static struct process *find_process(struct spaces *spaces, pid_t pid)
 {
 	struct process *process;
@@ -78,7 +89,7 @@ static struct process *add_process(struct spaces *spaces, pid_t pid)
 	struct process *process = xcalloc(1, sizeof(*process));
 
 	process->pid = process->view.tid = pid;
-	host_init(&process->host, &spaces->modules.pool, &process->mappings);
+	host_init(&process->host, pid, &spaces->modules.pool, &spaces->copies, &process->mappings);
 	HASH_ADD_INT(spaces->processes, pid, process);
 	return process;
 }
@@ -94,6 +105,7 @@ static void leave_generated(struct process *process)
 	generated_rules_free(&process->generated_rules);
 	task_poll_free(&process->tasks);
 	host_close(&process->host);
+	process->program = process->tag = 0;
 	process->next_detect_ns = 0;
 }
 
@@ -129,9 +141,39 @@ void spaces_free(struct spaces *spaces)
 		return;
 	spaces_forget(spaces);
 	module_set_free(&spaces->modules);
+	copies_free(&spaces->copies);
 	vec_free(&spaces->walked.frames);
 	vec_free(&spaces->merged.frames);
 	free(spaces);
+}
+
+static void describe(struct spaces *spaces, struct process *process)
+{
+	struct managed_description description;
+
+	if (!process->host.generated ||
+	    !runtimes_describe(&process->host.generated->runtimes, &description) ||
+	    description.tag == process->tag)
+		return;
+	process->tag = description.tag;
+	if (process->program && spaces->describe)
+		spaces->describe(spaces->describe_context, process->program, &description);
+}
+
+void spaces_set_program(struct spaces *spaces, pid_t pid, uint32_t program)
+{
+	struct process *process = find_process(spaces, pid);
+
+	if (!process || process->program == program)
+		return;
+	process->program = program;
+	process->tag = 0;
+	describe(spaces, process);
+}
+
+void spaces_add_pieces(struct spaces *spaces, pid_t pid, const void *series, size_t bytes)
+{
+	copies_add(&spaces->copies, pid, series, bytes);
 }
 
 /* For a process that has generated code or a runtime's file. The time is 0 if no sample gives one.
@@ -146,6 +188,7 @@ static struct runtimes *runtimes_of(struct spaces *spaces, struct process *proce
 		runtimes_detect_in_process(&process->host.generated->runtimes,
 					   &process->host.interface);
 		process->next_detect_ns = time_ns + DETECT_PAUSE_NS;
+		describe(spaces, process);
 	}
 	return &process->host.generated->runtimes;
 }
@@ -228,6 +271,7 @@ void spaces_fork(struct spaces *spaces, pid_t parent_pid, pid_t child_pid)
 	if (!parent)
 		return;
 	child->view.root = file_view_copy(&parent->view).root;
+	child->program = parent->program;
 	mappings_copy(&child->mappings, &parent->mappings);
 	if (parent->host.generated)
 		child->host.generated = module_set_add_generated(&spaces->modules);
@@ -380,9 +424,16 @@ static void make_chain(struct lookup *lookup, const struct user_snapshot *snapsh
 						.is_claimed = mapping && mapping->module &&
 							      mapping->module->claimant });
 	}
-	if (lookup->process->host.generated)
-		runtimes_expand(runtimes_of(spaces, lookup->process, snapshot->time_ns), snapshot,
-				merged);
+	if (lookup->process->host.generated) {
+		struct runtimes *runtimes = runtimes_of(spaces, lookup->process, snapshot->time_ns);
+		struct user_snapshot checked = *snapshot;
+
+		/* One executable can load different versions of a runtime in different processes.
+		 */
+		if (checked.managed && checked.managed->tag != lookup->process->tag)
+			checked.managed = NULL;
+		runtimes_expand(runtimes, &checked, merged);
+	}
 	vec_each(frame, &merged->frames)
 		vec_push(&chain->frames, place_of(lookup, frame));
 	chain->reached_root = merged->reached_root;

@@ -22,14 +22,23 @@ struct spaces;
 struct spaces *spaces_new(size_t descriptors);
 void spaces_free(struct spaces *spaces);
 
+/* Gets the description of a program's managed frames, once for each process that runs it. */
+typedef void description_handler(void *context, uint32_t program,
+				 const struct managed_description *description);
+void spaces_on_description(struct spaces *spaces, description_handler *handler, void *context);
+
 /* Starts following a process, or corrects it, from /proc. One that is gone keeps what it had. */
 void spaces_load(struct spaces *spaces, pid_t pid);
 /* Starts following a new process, with a copy of its parent's mappings. */
 void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
-/* These three ignore processes that are not followed. */
+/* These four ignore processes that are not followed. */
 void spaces_exec(struct spaces *spaces, pid_t pid);
 void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping_info *mapping);
 void spaces_exit(struct spaces *spaces, pid_t pid);
+/* `program` is BPF's number for the process's executable. */
+void spaces_set_program(struct spaces *spaces, pid_t pid, uint32_t program);
+/* Keeps a series of struct managed_piece for the stacks that follow. */
+void spaces_add_pieces(struct spaces *spaces, pid_t pid, const void *series, size_t bytes);
 /* Records were lost: processes are loaded again as their stacks come, a few at a time. */
 void spaces_distrust(struct spaces *spaces);
 /* Stops following every process. Each is loaded afresh for its next stack. */

@@ -27,6 +27,11 @@ static size_t tracer_record_bytes(const void *body)
 		return sizeof(struct object_record);
 	case RECORD_EXIT:
 		return sizeof(struct exit_record);
+	case RECORD_FRAMES:
+		return sizeof(struct frames_record) +
+		       managed_stack_bytes((const void *)((const struct frames_record *)body + 1));
+	case RECORD_PIECES:
+		return sizeof(struct pieces_record) + ((const struct pieces_record *)body)->bytes;
 	default:
 		return stacks_record_bytes(body);
 	}

@@ -29,6 +29,12 @@ const struct sampler_options *capture_sampler(const struct capture *capture)
 	return &capture->sampler;
 }
 
+int capture_open_descriptions(const struct capture *capture)
+{
+	(void)capture;
+	return -1;
+}
+
 bool capture_path(const struct capture *capture, uint64_t key, struct stored_path *path)
 {
 	(void)capture, (void)key, (void)path;
@@ -114,7 +120,8 @@ static inline struct stacks_record replay_stacks(enum record_type type, uint64_t
 static inline void replay_report(struct capture *capture, uint64_t key, struct account account,
 				 void (*function)(void))
 {
-	struct status_record status = { replay_head(RECORD_STATUS, key), account };
+	struct status_record status = { .head = replay_head(RECORD_STATUS, key),
+					.account = account };
 	struct stacks_record stacks = replay_stacks(RECORD_STACKS, key, account.since_ns, function);
 
 	status.head.flags = function ? STATUS_STACKS : 0;

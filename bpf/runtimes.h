@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Reads the current thread's managed frames, if user space has described its executable. */
+#pragma once
+
+#include "bpf/python.h"
+
+#define MAX_PROGRAMS 1024
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_PROGRAMS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct managed_description));
+} descriptions SEC(".maps");
+
+/* Indexed as `scratches` is. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct managed_walk));
+} walks SEC(".maps");
+
+/* Fills in the current thread's walk, and returns whether it has frames. */
+__noinline int runtimes_walk(struct managed_walk *walk, struct thread *thread)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!walk || !thread)
+		return false;
+	if (!thread->program)
+		thread->program = task_program(task);
+
+	struct managed_description *description =
+		bpf_map_lookup_elem(&descriptions, &thread->program);
+
+	if (!description)
+		return false;
+	current_user_regs(&walk->regs);
+	if (walk->regs.abi != USER_ABI_64)
+		return false;
+	walk->description = *description;
+	walk->thread_pointer = task_thread_pointer(task);
+	walk->process =
+		managed_mix(task->group_leader->start_time, task->tgid) + task->self_exec_id;
+	walk->now_ns = bpf_ktime_get_ns();
+	walk->memo = thread->memo;
+	walk->stack = (struct managed_stack){ .kind = description->kind, .tag = description->tag };
+	walk->pieces.head = walk->record.head = thread->head;
+	walk->pieces.head.type = RECORD_PIECES;
+	walk->pieces.bytes = 0;
+
+	switch (walk->description.kind) {
+	case MANAGED_PYTHON:
+		python_walk(walk);
+		break;
+	}
+	thread->memo = walk->memo;
+	return walk->stack.count != 0;
+}
+
+/*
+ * Returns the frames, or NULL if there are none. The pieces of new functions go out at once, to be
+ * delivered at `time_ns` if that is not 0.
+ */
+static __always_inline struct managed_walk *read_managed(void *ctx, __u32 slot,
+							 struct thread *thread, __u64 time_ns)
+{
+	struct managed_walk *walk = bpf_map_lookup_elem(&walks, &slot);
+
+	if (!walk || !runtimes_walk(walk, thread))
+		return NULL;
+
+	__u64 bytes = walk->pieces.bytes;
+
+	walk->pieces.time_ns = time_ns;
+	barrier_var(bytes);
+	if (bytes && bytes <= sizeof(walk->piece_data))
+		emit(ctx, &walk->pieces, sizeof(walk->pieces) + bytes);
+	return walk;
+}
+
+static __always_inline __u64 managed_bytes(const struct managed_walk *walk)
+{
+	__u64 count = walk->stack.count;
+
+	barrier_var(count);
+	if (count > MANAGED_MAX_FRAMES)
+		count = MANAGED_MAX_FRAMES;
+	return sizeof(walk->stack) + count * sizeof(struct managed_frame);
+}
+
+/* On a sampling event: drops other tasks' samples, and sends a target's managed frames ahead. */
+SEC("perf_event")
+int filter_sample(void *ctx)
+{
+	struct thread *thread = live_thread(bpf_get_current_task_btf());
+
+	if (!thread)
+		return false;
+
+	__u64 time_ns = time_before_sample(ctx);
+	struct managed_walk *walk =
+		read_managed(ctx, bpf_get_smp_processor_id() * SCRATCH_PER_CPU + SCRATCH_SAMPLE,
+			     thread, time_ns);
+
+	if (walk) {
+		walk->record.head.type = RECORD_FRAMES;
+		walk->record.time_ns = time_ns;
+		walk->record.pc = walk->regs.value[USER_REG_PC];
+		walk->record.sp = walk->regs.value[USER_REG_SP];
+		emit(ctx, &walk->record, sizeof(walk->record) + managed_bytes(walk));
+	}
+	return true;
+}
