@@ -55,7 +55,7 @@ struct draft {
 	VEC(uint64_t) open_tickets; /* for each of those, the last that reads its stack */
 	uint64_t last_open_ticket;
 	struct intern task_pids;
-	VEC(uint32_t) task_threads; /* for each of those */
+	VEC(struct task_owner) task_owners; /* for each of those */
 	struct buffer request;	    /* room that each one reuses */
 
 	bool ended;
@@ -271,13 +271,13 @@ void draft_ask_for_tasks(struct draft *draft, uint64_t period_start_ns, uint64_t
 	inspector_ask(draft->inspector, ASK_TASKS, &request, sizeof(request), NULL, 0);
 }
 
-uint32_t *draft_task_thread(struct draft *draft, pid_t pid)
+struct task_owner *draft_task_owner(struct draft *draft, pid_t pid)
 {
 	uint32_t index = intern_add(&draft->task_pids, &pid, sizeof(pid));
 
-	if (index == draft->task_threads.count)
-		vec_push(&draft->task_threads, NO_THREAD);
-	return &draft->task_threads.items[index];
+	if (index == draft->task_owners.count)
+		vec_push(&draft->task_owners, (struct task_owner){ .thread = NO_THREAD });
+	return &draft->task_owners.items[index];
 }
 
 static void take_tasks(struct draft *draft, const struct tasks_answer *answer)
@@ -286,15 +286,22 @@ static void take_tasks(struct draft *draft, const struct tasks_answer *answer)
 					   [POLLED_RUNNABLE] = STATE_RUNNABLE,
 					   [POLLED_PARKED] = STATE_SLEEPING };
 	struct resolver *resolver = &draft->resolver;
+	const struct task_owner *owner = draft_task_owner(draft, answer->pid);
+	int64_t start_ns = MAX(answer->start_ns, owner->start_ns);
+
+	if (owner->thread == NO_THREAD || start_ns >= answer->end_ns)
+		return;
+
+	uint64_t length_ns = (uint64_t)(answer->end_ns - start_ns);
 	struct task_sample tasks = {
-		.thread = *draft_task_thread(draft, answer->pid),
+		.thread = owner->thread,
 		.stack = resolver_user_stack(resolver, (const void *)(answer + 1)),
 		.reason = recorder_string(resolver->recorder, answer->reason),
 		.state = states[answer->state],
-		.start_ns = answer->start_ns,
+		.start_ns = start_ns,
 		.end_ns = answer->end_ns,
 		.count = answer->counts.all,
-		.ns = answer->counts.all * (uint64_t)(answer->end_ns - answer->start_ns),
+		.ns = MIN(answer->counts.all, TIME_MAX_NS / length_ns) * length_ns,
 		.arrived = answer->counts.arrived,
 		.born = answer->counts.born,
 	};
@@ -302,8 +309,7 @@ static void take_tasks(struct draft *draft, const struct tasks_answer *answer)
 	if (answer->creator != PLACE_UNMAPPED)
 		tasks.creator = recorder_stack(resolver->recorder, EMPTY_STACK,
 					       resolver->place_frames.items[answer->creator]);
-	if (tasks.thread != NO_THREAD)
-		recorder_tasks(resolver->recorder, tasks);
+	recorder_tasks(resolver->recorder, tasks);
 }
 
 static void take_chain(struct draft *draft, const struct chain_answer *chain, uint64_t now_ns)
@@ -437,7 +443,7 @@ struct recorder *draft_finish(struct draft *draft)
 	vec_free(&draft->entries);
 	vec_free(&draft->slots);
 	intern_free(&draft->task_pids);
-	vec_free(&draft->task_threads);
+	vec_free(&draft->task_owners);
 	vec_free(&draft->request);
 	intern_free(&draft->open_waits);
 	vec_free(&draft->open_tickets);

@@ -46,8 +46,14 @@ void draft_end(struct draft *draft, struct mark mark);
 /* Has the inspector poll goroutines if that is due, or account for them up to the period's end. */
 void draft_ask_for_tasks(struct draft *draft, uint64_t period_start_ns, uint64_t now_ns,
 			 bool is_last);
-/* The thread that a process's goroutines are recorded under: NO_THREAD until the caller sets it. */
-uint32_t *draft_task_thread(struct draft *draft, pid_t pid);
+
+/* What a process's goroutines are recorded under. The thread is NO_THREAD until it is set. */
+struct task_owner {
+	uint32_t thread;
+	int64_t start_ns; /* no poll stands for the time before the program began */
+};
+
+struct task_owner *draft_task_owner(struct draft *draft, pid_t pid);
 
 /* Ignores the answers for other periods. */
 void draft_take_answer(struct draft *draft, const struct letter *answer, uint64_t now_ns);

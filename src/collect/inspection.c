@@ -234,11 +234,15 @@ static void tell_tasks(struct inspection *inspection, const struct tasks_request
 				       request->is_last };
 	uint64_t start_ns;
 
-	if (!task_polls_advance(&inspection->task_polls, inspection->spaces, request, &start_ns))
+	if (!task_polls_begin(&inspection->task_polls, request, &start_ns))
 		return;
+	/* After a period's end the program has moved on, so its last poll stands for the rest. */
+	if (!request->is_last)
+		spaces_poll_tasks(inspection->spaces);
 	teller.answer.start_ns = (int64_t)(start_ns - request->period_start_ns);
 	teller.answer.end_ns = (int64_t)(request->now_ns - request->period_start_ns);
 	spaces_each_poll(inspection->spaces, tell_poll, &teller);
+	task_polls_end(&inspection->task_polls, request);
 }
 
 static void fetch(struct inspection *inspection, const struct fetch_request *request)

@@ -17,24 +17,22 @@ static uint64_t cpu_ns(void)
 	return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
-bool task_polls_advance(struct task_polls *polls, struct spaces *spaces,
-			const struct tasks_request *request, uint64_t *start_ns)
+bool task_polls_begin(struct task_polls *polls, const struct tasks_request *request,
+		      uint64_t *start_ns)
+{
+	*start_ns = MAX(polls->told_ns, request->period_start_ns);
+	if (!request->is_last && request->now_ns < polls->next_ns)
+		return false;
+	polls->told_ns = request->now_ns;
+	polls->cpu_before_ns = cpu_ns();
+	return *start_ns < request->now_ns;
+}
+
+void task_polls_end(struct task_polls *polls, const struct tasks_request *request)
 {
 	uint64_t now_ns = request->now_ns;
 
-	*start_ns = MAX(polls->told_ns, request->period_start_ns);
-	/* After a period's end the program has moved on, so its last poll stands for the rest. */
-	if (!request->is_last) {
-		if (now_ns < polls->next_ns)
-			return false;
-
-		uint64_t before_ns = cpu_ns();
-
-		spaces_poll_tasks(spaces);
-		polls->paid_ns = MAX(polls->paid_ns, minus_or_zero(now_ns, SAVINGS_NS)) +
-				 PAUSE_FACTOR * (cpu_ns() - before_ns);
-		polls->next_ns = MAX(polls->paid_ns, now_ns) + rand_r(&polls->seed) % MAX_JITTER_NS;
-	}
-	polls->told_ns = now_ns;
-	return *start_ns < now_ns;
+	polls->paid_ns = MAX(polls->paid_ns, minus_or_zero(now_ns, SAVINGS_NS)) +
+			 PAUSE_FACTOR * (cpu_ns() - polls->cpu_before_ns);
+	polls->next_ns = MAX(polls->paid_ns, now_ns) + rand_r(&polls->seed) % MAX_JITTER_NS;
 }

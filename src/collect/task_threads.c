@@ -4,10 +4,15 @@
 static void offer(struct period *period, struct tracked *thread)
 {
 	const struct thread_id *who = &thread->head.thread;
-	uint32_t *chosen = draft_task_thread(period->draft, (pid_t)who->pid);
+	struct task_owner *owner = draft_task_owner(period->draft, (pid_t)who->pid);
 
-	if (!thread->ended && (*chosen == NO_THREAD || who->tid == who->pid))
-		*chosen = period_thread_id(period, thread);
+	if (thread->ended)
+		return;
+	if (who->tid == who->pid)
+		*owner = (struct task_owner){ period_thread_id(period, thread),
+					      period_time(period, thread->head.born_ns) };
+	else if (owner->thread == NO_THREAD)
+		owner->thread = period_thread_id(period, thread);
 }
 
 void period_adopt_tasks(struct period *period, pid_t pid)
@@ -18,7 +23,7 @@ void period_adopt_tasks(struct period *period, pid_t pid)
 		return;
 	if (leader)
 		offer(period, leader);
-	if (*draft_task_thread(period->draft, pid) != NO_THREAD)
+	if (draft_task_owner(period->draft, pid)->thread != NO_THREAD)
 		return;
 	hash_each(thread, period->threads.by_key)
 		if ((pid_t)thread->head.thread.pid == pid)

@@ -2,9 +2,6 @@
 
 #include "bpf/weight.h"
 
-/* About two years. Sums of a few such times cannot overflow. */
-#define TIME_MAX_NS (1ULL << 56)
-
 /* In version 1, what stands in the place of an open wait's size. No wait is that short. */
 #define WAIT_FILLS_THE_ENTRY 1
 

@@ -26,6 +26,8 @@ enum entry_tag {
 	ENTRY_NOTE,
 };
 
+/* About two years. Sums of a few such times cannot overflow. */
+#define TIME_MAX_NS (1ULL << 56)
 #define STRING_MAX_BYTES 8192
 #define FRAME_MAX_NAMES 64
 

@@ -99,7 +99,7 @@ def test_periods_account_for_all_their_time(shared_lab):
 def test_stacks_that_move_are_never_mixed(shared_lab):
     target = hold(shared_lab, build_program(shared_lab, "stripped"), "moving", prompt=False)
     stacks = watch(shared_lab, target, 1)
-    target.finish()
+    target.process.kill()
     napping = [stack for stack, _ in stacks if "main.nap" in stack]
     depths = {(stack.count("main.left"), stack.count("main.right")) for stack in napping}
     assert depths == {(0, 0), (201, 0), (0, 201)}

@@ -81,7 +81,7 @@ static const char *note(void *state)
 	if (goroutines->layout || goroutines->failures < FAILURES_BEFORE_NOTE)
 		return NULL;
 	return "A Go program's goroutines could not be found, so only its threads are shown. "
-	       "offcpu reads Go 1.19 and later, unless the runtime's names are obfuscated.";
+	       "offcpu needs Go 1.19 or later, not obfuscated, and the right to read its memory.";
 }
 
 const struct runtime goroutine_runtime = {
