@@ -56,7 +56,7 @@ struct draft {
 	uint64_t last_open_ticket;
 	struct intern task_pids;
 	VEC(struct task_owner) task_owners; /* for each of those */
-	struct buffer request;	    /* room that each one reuses */
+	struct buffer request;		    /* room that each one reuses */
 
 	bool ended;
 	struct mark last_mark;
