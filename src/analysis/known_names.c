@@ -149,7 +149,7 @@ static const struct name_rule managed[] = {
 	/* Java. */
 	{ TRAIT_MUTEX,		"*.ReentrantLock.lock* *.ReentrantLock.tryLock *.ReentrantReadWriteLock$* "
 				"*.StampedLock.*" },
-	{ TRAIT_GUARD,		"*$ConditionObject.await*" },
+	{ TRAIT_GUARD,		"*$ConditionObject.await* *.CountDownLatch.await" },
 	{ TRAIT_GUARD | TRAIT_QUEUE, "*Queue.take *Queue.poll *Deque.takeFirst *Deque.pollFirst" },
 	{ TRAIT_WORK_LOOP,	"*.ThreadPoolExecutor.getTask *.ForkJoinPool.awaitWork "
 				"java.lang.ref.ReferenceQueue.remove* java.lang.ref.NativeReferenceQueue.* "

@@ -33,16 +33,23 @@ static const char library_functions[] =
 	"absl::* boost::* folly::* io_uring_* _io_uring_* "
 	"runtime.* runtime/* internal/* syscall.* sync.* os.* io.* net.* net/* bufio.* time.* "
 	"context.* crypto/* database/* encoding/* compress/* fmt.* io/* log.* log/* os/* reflect.* "
-	"vendor/* golang.org/x/* google.golang.org/grpc* "
-	"uv_* v8::* node::* Builtins_* Py* _Py*";
+	"vendor/* golang.org/x/* google.golang.org/grpc*";
+
+/* A program may have its runtime compiled in. */
+static const char runtime_functions[] = "uv_* v8::* node::* Builtins_* Py* _Py*";
 
 static const char runtime_files[] =
 	"python python3* libpython3* _queue.cpython-* _asyncio.cpython-* select.cpython-* "
 	"_socket.cpython-* _multiprocessing.cpython-* node nodejs libnode.so* libuv.so* "
 	"java libjvm.so libjli.so libjava.so libnio.so libnet.so";
 
-/* Waits that have no frame in the program's language: `synchronized` and Atomics.wait. */
-static const char runtime_calls[] = "ObjectMonitor::enter v8::internal::Builtin_AtomicsWait";
+/* `synchronized` and Atomics.wait have no frame in the program's language. */
+static const char runtime_waits[] = "ObjectMonitor::enter v8::internal::Builtin_AtomicsWait";
+
+/* Work that a runtime does on the program's thread, and that its functions would not explain. */
+static const char runtime_chores[] =
+	"CompileBroker::compile_method_base InstanceKlass::initialize gc_collect_main "
+	"v8::internal::Builtin_Json* v8::internal::Heap::CollectGarbage";
 
 /* The steps from a call that a program makes to the parking of its thread. */
 static const char managed_plumbing[] =
@@ -52,18 +59,25 @@ static const char managed_plumbing[] =
 	"*.ForkJoinPool.unmanagedBlock java.lang.Object.wait0 java.lang.Thread.sleep0 "
 	"java.lang.Thread.sleepNanos* *$$Lambda* java.lang.invoke.LambdaForm*";
 
-/* What comes with a managed language, and its best-known frameworks. */
-static const char managed_library_functions[] =
-	"java.* javax.* jakarta.* jdk.* sun.* com.sun.* kotlin.* kotlinx.* scala.* clojure.* "
-	"org.apache.* org.springframework.* org.hibernate.* org.eclipse.jetty.* org.postgresql.* "
-	"org.slf4j.* ch.qos.logback.* io.netty.* io.grpc.* com.zaxxer.* com.mysql.* "
-	"com.google.common.* com.fasterxml.* okhttp3.* okio.* "
-	"*(threading.py) *(queue.py) *(selectors.py) *(node:*";
+static const char standard_functions[] =
+	"java.* javax.* jdk.* sun.* com.sun.* *(threading.py) *(queue.py) *(selectors.py) *(node:*";
 
-/* The standard library, and installed packages. */
-static const char *const managed_library_paths[] = {
-	"/lib/python3", "/lib64/python3", "/site-packages/", "/dist-packages/", "<frozen ",
-	"/node_modules/", "node:",
+/* A class does not say where it was installed from, so these are the best-known ones. */
+static const char package_functions[] =
+	"jakarta.* kotlin.* kotlinx.* scala.* clojure.* org.apache.* org.springframework.* "
+	"org.hibernate.* org.eclipse.jetty.* org.postgresql.* org.slf4j.* ch.qos.logback.* "
+	"io.netty.* io.grpc.* com.zaxxer.* com.mysql.* com.google.common.* com.fasterxml.* "
+	"okhttp3.* okio.*";
+
+/* The first that a source's path contains decides. */
+static const struct {
+	const char *part;
+	enum role role;
+} managed_paths[] = {
+	{ "/site-packages/", ROLE_LIBRARY },	{ "/dist-packages/", ROLE_LIBRARY },
+	{ "/node_modules/", ROLE_LIBRARY },	{ "/lib/python3", ROLE_STANDARD },
+	{ "/lib64/python3", ROLE_STANDARD },	{ "<frozen ", ROLE_STANDARD },
+	{ "node:", ROLE_STANDARD },
 };
 
 /* clang-format on */
@@ -79,10 +93,12 @@ static enum role role_of_managed(const char *function, const char *source)
 {
 	if (patterns_match(managed_plumbing, function))
 		return ROLE_PLUMBING;
-	for (size_t i = 0; i < ARRAY_SIZE(managed_library_paths); i++)
-		if (strstr(source, managed_library_paths[i]))
-			return ROLE_LIBRARY;
-	return patterns_match(managed_library_functions, function) ? ROLE_LIBRARY : ROLE_OWN;
+	for (size_t i = 0; i < ARRAY_SIZE(managed_paths); i++)
+		if (strstr(source, managed_paths[i].part))
+			return managed_paths[i].role;
+	if (patterns_match(standard_functions, function))
+		return ROLE_STANDARD;
+	return patterns_match(package_functions, function) ? ROLE_LIBRARY : ROLE_OWN;
 }
 
 static enum role role_of_native(const char *function, bool in_c_library, bool inlined)
@@ -111,12 +127,15 @@ enum role role_of(const struct recording *recording, const struct frame *frame, 
 		return patterns_match(kernel_plumbing, function) ? ROLE_PLUMBING : ROLE_KERNEL;
 	if (frame->kind == FRAME_JIT)
 		return role_of_managed(function, recording_text(recording, name->source));
+	if (patterns_match(runtime_waits, function))
+		return ROLE_STANDARD;
 
 	enum role role = role_of_native(function, in_c_library, nth);
 
 	if ((role == ROLE_OWN || role == ROLE_LIBRARY) &&
-	    patterns_match(runtime_files, frame_file_name(recording, frame)))
-		return patterns_match(runtime_calls, function) ? ROLE_LIBRARY : ROLE_RUNTIME;
+	    (patterns_match(runtime_functions, function) ||
+	     patterns_match(runtime_files, frame_file_name(recording, frame))))
+		return patterns_match(runtime_chores, function) ? ROLE_LIBRARY : ROLE_RUNTIME;
 	if (role == ROLE_OWN &&
 	    (is_system_path(recording_text(recording, name->source)) ||
 	     is_system_path(recording_text(recording, recording->files.items[frame->file].path))))

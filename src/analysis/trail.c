@@ -35,9 +35,37 @@ static void pick_role(struct picker *picker, size_t end, enum role role, size_t 
 	}
 }
 
-/* The call into the C library, the ends of any other library, and then the program's own code. */
-size_t trail_pick(const uint8_t *roles, size_t count, size_t picked[TRAIL_STEPS])
+static enum role shown_as(enum role role)
 {
+	return role == ROLE_STANDARD || role == ROLE_RUNTIME ? ROLE_LIBRARY : role;
+}
+
+/*
+ * Of a wait in a standard library, the function that was called says most: Queue.get, and not the
+ * condition, the lock and the call into the C library that it comes down to.
+ */
+static void start_at_standard_call(uint8_t *roles, size_t count)
+{
+	size_t end = 0, called = 0;
+
+	for (; end < count && roles[end] != ROLE_OWN && roles[end] != ROLE_LIBRARY; end++)
+		if (roles[end] == ROLE_STANDARD)
+			called = end;
+	if (!called || !memchr(roles, ROLE_CALL, called))
+		return;
+	/* A pool's spare worker has no caller outside the standard library. */
+	if (end == count)
+		called = (size_t)((uint8_t *)memchr(roles, ROLE_STANDARD, count) - roles);
+	memset(roles, ROLE_PLUMBING, called);
+}
+
+/* The call into the C library, the ends of any other library, and then the program's own code. */
+size_t trail_pick(uint8_t *roles, size_t count, bool managed, size_t picked[TRAIL_STEPS])
+{
+	start_at_standard_call(roles, count);
+	for (size_t i = 0; i < count; i++)
+		roles[i] = managed && roles[i] == ROLE_RUNTIME ? ROLE_UNNAMED : shown_as(roles[i]);
+
 	const uint8_t *own = count ? memchr(roles, ROLE_OWN, count) : NULL;
 	size_t own_from = own ? (size_t)(own - roles) : count;
 	size_t in_libraries = count_role(roles, own_from, ROLE_LIBRARY);
@@ -87,22 +115,6 @@ static struct id_range steps_of(struct trails *trails, uint32_t index)
 	return *range;
 }
 
-/* Thread.sleep or Queue.get says more than the call into the C library that it comes down to. */
-static void drop_call_under_managed_library(const struct trails *trails, struct trail *trail)
-{
-	if (trail->count < 2)
-		return;
-
-	const struct step *call = &trails->steps.items[trail->steps[0]];
-	const struct step *caller = &trails->steps.items[trail->steps[1]];
-
-	if (call->role != ROLE_CALL || caller->role != ROLE_LIBRARY ||
-	    trails->recording->frames.items[caller->frame].kind != FRAME_JIT)
-		return;
-	memmove(trail->steps, trail->steps + 1, --trail->count * sizeof(*trail->steps));
-	trail->steps[trail->count] = 0;
-}
-
 static struct trail cut_down(struct trails *trails, uint32_t stack)
 {
 	autovec VEC(uint32_t) steps = { 0 };
@@ -124,15 +136,11 @@ static struct trail cut_down(struct trails *trails, uint32_t stack)
 		}
 	}
 
-	vec_each(role, &roles)
-		if (*role == ROLE_RUNTIME)
-			*role = managed ? ROLE_UNNAMED : ROLE_LIBRARY;
-
-	struct trail trail = { .count = (uint32_t)trail_pick(roles.items, roles.count, picked) };
+	struct trail trail = { .count = (uint32_t)trail_pick(roles.items, roles.count, managed,
+							     picked) };
 
 	for (uint32_t i = 0; i < trail.count; i++)
 		trail.steps[i] = *vec_at(&steps, picked[i]);
-	drop_call_under_managed_library(trails, &trail);
 	return trail;
 }
 
@@ -202,8 +210,7 @@ struct route trails_route(const struct trails *trails, trail_list *list)
 		if (weight <= 0)
 			break;
 		route.steps[route.count] = trails->steps.items[step];
-		if (route.steps[route.count].role == ROLE_RUNTIME)
-			route.steps[route.count].role = ROLE_LIBRARY;
+		route.steps[route.count].role = shown_as(route.steps[route.count].role);
 		if (weight < agreed * total) {
 			route.shares[route.count] = (float)(weight / total);
 			agreed = AGREED_SHARE / 2 * weight / total;

@@ -65,6 +65,8 @@ static inline const struct trail *trails_get(const struct trails *trails, uint32
 	return intern_key(&trails->all, trail);
 }
 
-/* Given the role of each function of a stack from its leaf, picks the places of those in its trail.
+/*
+ * Given the role of each function of a stack from its leaf, picks the places of those in its trail.
+ * It changes the roles. A managed stack has names in a runtime's language.
  */
-size_t trail_pick(const uint8_t *roles, size_t count, size_t picked[TRAIL_STEPS]);
+size_t trail_pick(uint8_t *roles, size_t count, bool managed, size_t picked[TRAIL_STEPS]);

@@ -20,6 +20,7 @@ struct remedy {
 static const struct remedy runtime_flags[] = {
 	{ "node", NODE_REMEDY },
 	{ "libnode", NODE_REMEDY },
+	{ "libjvm", "Java's code was freed, or its process gone, before it could be read." },
 	{ "libcoreclr", "Run .NET with DOTNET_PerfMapEnabled=1." },
 	{ "beam", "Run Erlang with +JPperf true." },
 	{ "libruby", "Run Ruby with --yjit-perf." },

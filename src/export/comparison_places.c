@@ -48,6 +48,7 @@ static void follow_trail(const struct flame *flame, uint8_t (*name_roles)[2], ui
 	autovec VEC(uint32_t) nodes = { 0 };
 	autovec VEC(uint8_t) roles = { 0 };
 	size_t picked[TRAIL_STEPS];
+	bool managed = false;
 
 	place->node = leaf;
 	for (uint32_t node = leaf; node; node = flame->nodes.items[node].parent) {
@@ -59,11 +60,12 @@ static void follow_trail(const struct flame *flame, uint8_t (*name_roles)[2], ui
 		} else if (label->kind == FLAME_OBJECT) {
 			place->object = flame->nodes.items[node].label;
 		} else if (label->kind != FLAME_THREAD) {
+			managed |= label->kind == FLAME_JIT;
 			vec_push(&nodes, node);
 			vec_push(&roles, name_roles[label->name][label->kind == FLAME_KERNEL]);
 		}
 	}
-	place->steps = trail_pick(roles.items, roles.count, picked);
+	place->steps = trail_pick(roles.items, roles.count, managed, picked);
 	for (size_t i = place->steps; i--;) {
 		place->trail[i] = *vec_at(&nodes, picked[i]);
 		if (*vec_at(&roles, picked[i]) != ROLE_CALL)

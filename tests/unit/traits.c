@@ -109,6 +109,10 @@ TEST(a_trail_has_the_call_that_waited_and_reaches_the_programs_own_code)
 		{ "A.f_[j];A$$Lambda.run_[j];java.util.concurrent.locks.ReentrantLock.lock_[j];"
 		  "java.util.concurrent.locks.LockSupport.park_[j];jdk.internal.misc.Unsafe.park_[j]" ON_CONDITION,
 		  "java.util.concurrent.locks.ReentrantLock.lock < A.f" },
+		{ "f (a.py)_[j];Queue.get (queue.py)_[j];Condition.wait (threading.py)_[j]" ON_PYTHON_LOCK,
+		  "Queue.get (queue.py) < f (a.py)" },
+		{ "A.f_[j];com.zaxxer.P.borrow_[j];java.Q.take_[j];java.C.await_[j]" ON_CONDITION,
+		  "java.Q.take < com.zaxxer.P.borrow < A.f" },
 		{ "VMThread::run@/jdk/libjvm.so" ON_TIMER, "nanosleep < VMThread::run" },
 		{ "kthread_[k];kswapd_[k];schedule_[k]", "kswapd < kthread" },
 	};

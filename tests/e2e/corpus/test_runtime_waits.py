@@ -1,5 +1,6 @@
 """What waits mean in Python, Java and Node."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from support.answers import (
     real_waits,
     share_of,
     site_of,
+    to_its_end,
     total_us,
 )
 from support.toolchains import prepare
@@ -66,3 +68,17 @@ class TestJava:
         assert not site["idle"]
         assert site["causes"][0]["thread"].startswith(("GC Thread", "VM Thread"))
         assert_shown(profile, "GC or other JVM pause")
+
+
+class TestNode:
+    def test_calls_that_block_the_event_loop_are_findings(self, lab):
+        os.mkfifo(lab.folder / "fifo")
+        profile = to_its_end(lab, hold(lab, *prepare(lab, "node", STEM), "fifo"))
+        for function in ("alder", "birch", "cedar"):
+            site = site_of(profile, function)
+            assert site["blocks_loop"] and not site["idle"]
+        spells = [stall for stall in profile.summary["stalls"] if stall["reason"] == "running"]
+        assert [stall["blocks_loop"] for stall in spells if "elm" in stall["stack"]] == [True]
+        own = [site for site in real_waits(profile) if site["thread"] not in ("sh", "sleep")]
+        assert total_us(site for site in own if not site["blocks_loop"]) < 100_000
+        assert_shown(profile, "blocks its event loop", "alder", "birch", "cedar")
