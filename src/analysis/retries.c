@@ -45,6 +45,7 @@ void retries_add(struct retries *retries, uint32_t lineage, const struct span *s
 {
 	struct attempt **held = vec_at(&retries->held, lineage);
 	struct span whole = *span;
+	struct sample last;
 
 	if (!span->wait || span->state <= STATE_RUNNABLE)
 		return retries->visit(retries->context, span);
@@ -57,8 +58,12 @@ void retries_add(struct retries *retries, uint32_t lineage, const struct span *s
 		whole.waits = (*held)->span.waits;
 		(*held)->pending = false;
 	} else if (again) {
-		/* A sampled wait stands for others too, but it shows who let this one through. */
+		/* A sampled attempt stands for the ends of other waits too, which are counted. */
 		(*held)->wait.waker = span->wait->waker;
+		last = *span->wait;
+		last.flags |= WAITED_EARLIER;
+		whole.wait = &last;
+		whole.waits = 0;
 	}
 	pass_on(retries, *held);
 	if (may_be_retried(&whole))

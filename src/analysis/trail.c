@@ -51,7 +51,7 @@ static void start_at_standard_call(uint8_t *roles, size_t count)
 	for (; end < count && roles[end] != ROLE_OWN && roles[end] != ROLE_LIBRARY; end++)
 		if (roles[end] == ROLE_STANDARD)
 			called = end;
-	if (!called || !memchr(roles, ROLE_CALL, called))
+	if (!called || !(memchr(roles, ROLE_CALL, called) || memchr(roles, ROLE_KERNEL, called)))
 		return;
 	/* A pool's spare worker has no caller outside the standard library. */
 	if (end == count)

@@ -13,7 +13,6 @@ from support.answers import (
     real_waits,
     share_of,
     site_of,
-    to_its_end,
     total_us,
 )
 from support.toolchains import prepare
@@ -70,10 +69,34 @@ class TestJava:
         assert_shown(profile, "GC or other JVM pause")
 
 
+class TestPython:
+    def test_locks_sleeps_and_futures_are_real_and_spare_threads_are_idle(self, lab):
+        profile = watch(lab, prepare(lab, "python", STEM), "waits")
+        lock, future = (site_for(profile, name, "futex") for name in ("alder", "birch"))
+        assert lock["lock"] and not future["lock"]
+        for site in (lock, future):
+            assert not site["idle"]
+            assert share_of(site, "larch") >= 0.7
+        assert site_of(profile, "cedar")["blocks_loop"]
+        assert not lock["blocks_loop"]
+        assert_rest_is_idle(profile, "alder", "birch", "larch", "cedar")
+
+    def test_the_gil_is_blamed_on_its_holder(self, lab):
+        profile = watch(lab, prepare(lab, "python", STEM), "hog")
+        site = site_for(profile, "willow", "GIL")
+        assert not site["idle"]
+        assert share_of(site, "rowan") >= 0.6
+        assert_shown(profile, "GIL", "rowan")
+
+
 class TestNode:
     def test_calls_that_block_the_event_loop_are_findings(self, lab):
         os.mkfifo(lab.folder / "fifo")
-        profile = to_its_end(lab, hold(lab, *prepare(lab, "node", STEM), "fifo"))
+        target = hold(lab, *prepare(lab, "node", STEM), "fifo")
+        recorder = lab.record("-p", target.pid)
+        target.release()
+        target.await_ready()
+        profile = recorder.stop()
         for function in ("alder", "birch", "cedar"):
             site = site_of(profile, function)
             assert site["blocks_loop"] and not site["idle"]

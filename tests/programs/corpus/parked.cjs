@@ -31,6 +31,8 @@ async function main() {
     step();
   }
   await pause(5);
+  fs.writeSync(1, "ready\n");
+  await pause(60000);
 }
 
 fs.writeSync(1, "ready\n");
