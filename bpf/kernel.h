@@ -298,3 +298,14 @@ __noinline int current_user_regs(struct user_regs *regs)
 		task_user_regs(regs, bpf_get_current_task_btf());
 	return 0;
 }
+
+/* A thread's stack ends below its TLS block, and the main thread's where the kernel began it. */
+static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp, __u64 room)
+{
+	__u64 to_tls = task_thread_pointer(task) - sp;
+	__u64 to_start = task->mm->start_stack + 64 - sp;
+
+	if (to_tls < room)
+		room = to_tls;
+	return to_start < room ? to_start : room;
+}

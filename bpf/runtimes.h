@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/python.h"
+#include "bpf/v8.h"
 
 #define MAX_PROGRAMS 1024
 
@@ -52,6 +53,9 @@ __noinline int runtimes_walk(struct managed_walk *walk, struct thread *thread)
 	switch (walk->description.kind) {
 	case MANAGED_PYTHON:
 		python_walk(walk);
+		break;
+	case MANAGED_V8:
+		v8_walk(walk);
 		break;
 	}
 	thread->memo = walk->memo;

@@ -6,17 +6,6 @@
 
 #define KERNEL_STACK_BYTES (KERNEL_STACK_MAX_FRAMES * 8)
 
-/* A thread's stack ends below its TLS block, and the main thread's where the kernel began it. */
-static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp, __u64 room)
-{
-	__u64 to_tls = task_thread_pointer(task) - sp;
-	__u64 to_start = task->mm->start_stack + 64 - sp;
-
-	if (to_tls < room)
-		room = to_tls;
-	return to_start < room ? to_start : room;
-}
-
 /*
  * Copies the page of the stack that holds `sp + done`, and returns how far that got. This is a
  * global function, which the verifier checks once and not on every path through the loop below.

@@ -8,6 +8,11 @@
 #define V8_TAG 1
 #define V8_MAP_TYPE 12
 #define V8_FIRST_NONSTRING_TYPE 128
+/* A string's instance type is made of these bits. Form 0 holds its own characters. */
+#define V8_STRING_FORM 0x7
+#define V8_STRING_ONE_BYTE 0x8
+#define V8_STRING_UNCACHED 0x10
+#define V8_STRING_LENGTH 12
 /* A string's characters, or else the string that it is made from. */
 #define V8_STRING_FIRST 16
 /* In a ScopeInfo, from the function's own name. */
@@ -26,6 +31,12 @@ static inline int v8_is_object(__u64 word)
 static inline __u32 v8_small(__u64 word)
 {
 	return word >> 32;
+}
+
+/* The collector leaves an object's new address, without a tag, in place of its map. */
+static inline __u64 v8_moved_to(__u64 object, __u64 first_word)
+{
+	return v8_is_object(first_word + V8_TAG) ? first_word + V8_TAG : object;
 }
 
 /* From the three words below a frame pointer. A stub has a small integer for its context. */

@@ -3,11 +3,6 @@
 #define MAX_STRING_UNITS 4096
 #define MAX_STRING_PARTS 64
 
-/* A string's instance type is made of these bits. */
-#define STRING_FORM 0x7
-#define STRING_ONE_BYTE 0x8
-#define STRING_UNCACHED 0x10
-
 enum string_form {
 	FORM_SEQUENTIAL = 0,
 	FORM_CONS = 1,
@@ -16,7 +11,6 @@ enum string_form {
 	FORM_THIN = 5,
 };
 
-#define STRING_LENGTH 12
 /* A cons string's second half, a slice's offset, or the address of external characters. */
 #define STRING_SECOND 24
 
@@ -38,7 +32,6 @@ uint64_t v8_word(const struct v8_heap *heap, uint64_t object, uint64_t offset)
 	return v8_read(heap, object, offset, &word, sizeof(word)) ? word : 0;
 }
 
-/* An object that was moved has its new address in place of its map, without a tag. */
 uint32_t v8_type(const struct v8_heap *heap, uint64_t object)
 {
 	uint16_t type;
@@ -52,7 +45,8 @@ static uint32_t length_of(const struct v8_heap *heap, uint64_t string)
 {
 	uint32_t length;
 
-	return v8_read(heap, string, STRING_LENGTH, &length, sizeof(length)) ? length : UINT32_MAX;
+	return v8_read(heap, string, V8_STRING_LENGTH, &length, sizeof(length)) ? length
+										: UINT32_MAX;
 }
 
 /* Some of a string's UTF-16 units, and where they go. */
@@ -64,13 +58,13 @@ struct part {
 
 static bool read_units(const struct v8_heap *heap, uint32_t type, const struct part *part)
 {
-	size_t width = type & STRING_ONE_BYTE ? 1 : 2, bytes = part->count * width;
+	size_t width = type & V8_STRING_ONE_BYTE ? 1 : 2, bytes = part->count * width;
 	uint64_t offset = part->from * width;
 
-	if ((type & STRING_FORM) == FORM_SEQUENTIAL) {
+	if ((type & V8_STRING_FORM) == FORM_SEQUENTIAL) {
 		if (!v8_read(heap, part->string, V8_STRING_FIRST + offset, part->to, bytes))
 			return false;
-	} else if (type & STRING_UNCACHED ||
+	} else if (type & V8_STRING_UNCACHED ||
 		   !heap->host->read(heap->host,
 				     v8_word(heap, part->string, STRING_SECOND) + offset, part->to,
 				     bytes)) {
@@ -91,7 +85,7 @@ static bool flatten(const struct v8_heap *heap, struct part whole)
 		if (!part.count)
 			continue;
 
-		uint32_t type = v8_type(heap, part.string), form = type & STRING_FORM;
+		uint32_t type = v8_type(heap, part.string), form = type & V8_STRING_FORM;
 
 		if (done >= MAX_STRING_PARTS || type >= V8_FIRST_NONSTRING_TYPE ||
 		    (uint64_t)part.from + part.count > length_of(heap, part.string))
@@ -157,6 +151,7 @@ char *v8_string(const struct v8_heap *heap, uint64_t object)
 
 uint64_t v8_shared_of(const struct v8_heap *heap, uint64_t closure)
 {
+	closure = v8_moved_to(closure, v8_word(heap, closure, 0));
 	if (!v8_is_closure(&heap->shape, v8_type(heap, closure)))
 		return 0;
 
