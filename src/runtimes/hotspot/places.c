@@ -58,6 +58,10 @@ void places_begin(struct places *places, uint64_t now_ns)
 			!places->host->charge(places->host, bytes - places->charged_bytes);
 		places->charged_bytes = bytes;
 	}
+	if (places->known.count >= MAX_KNOWN) {
+		intern_free(&places->keys);
+		places->known.count = 0;
+	}
 	places->now_ns = now_ns;
 	vm_forget(&places->vm);
 }
@@ -134,10 +138,6 @@ static uint32_t name_stub(struct places *places, const struct blob *blob)
 
 static struct known_place *look_up(struct places *places, const void *key, size_t bytes)
 {
-	if (places->known.count >= MAX_KNOWN) {
-		intern_free(&places->keys);
-		places->known.count = 0;
-	}
 	return vec_at(&places->known, intern_add(&places->keys, key, bytes));
 }
 
@@ -230,6 +230,15 @@ static void read_code(struct places *places, struct known_place *known, uint64_t
 	update(places, known, place);
 }
 
+/* A method's start is followed too, since its predecessor was seldom met at the very same pc. */
+static uint64_t method_since_ns(struct places *places, uint64_t blob, uint32_t compile_id)
+{
+	struct known_place *known = look_up(places, &blob, sizeof(blob));
+
+	update(places, known, (struct place){ .function = compile_id });
+	return known->since_ns;
+}
+
 struct place places_find_code(struct places *places, uint64_t pc, bool is_caller, uint64_t time_ns)
 {
 	uint64_t key[] = { pc, is_caller };
@@ -237,6 +246,13 @@ struct place places_find_code(struct places *places, uint64_t pc, bool is_caller
 
 	if (!is_trusted(known, time_ns))
 		read_code(places, known, pc, is_caller);
+	if (known->compile_id && known->last_read_ns == places->now_ns) {
+		size_t index = known - places->known.items;
+		uint64_t since_ns = method_since_ns(places, known->blob, known->compile_id);
+
+		known = &places->known.items[index];
+		known->since_ns = MAX(known->since_ns, since_ns);
+	}
 	return known->last_read_ns ? place_at(known, time_ns)
 				   : places_recall_code(places, pc, is_caller);
 }
