@@ -14,6 +14,7 @@ enum managed_kind {
 	MANAGED_NONE,
 	MANAGED_PYTHON,
 	MANAGED_V8,
+	MANAGED_GO, /* see goroutine.h */
 };
 
 /* In place of an offset: this version has no such field. */
@@ -60,6 +61,11 @@ struct v8_description {
 	__u16 scope_locals;
 };
 
+struct go_description {
+	__s32 tls_g;  /* where the thread keeps its g, from the thread pointer */
+	__s32 m_curg; /* in runtime.m */
+};
+
 /*
  * Holds for every process that runs the same executable, so it has no addresses. Forks and later
  * runs are therefore read from their first instruction on.
@@ -70,6 +76,7 @@ struct managed_description {
 	union {
 		struct python_description python;
 		struct v8_description v8;
+		struct go_description go;
 		__u16 room[60];
 	};
 };

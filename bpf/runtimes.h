@@ -2,6 +2,7 @@
 /* Reads the current thread's managed frames, if user space has described its executable. */
 #pragma once
 
+#include "bpf/go.h"
 #include "bpf/python.h"
 #include "bpf/v8.h"
 
@@ -51,6 +52,9 @@ __noinline int runtimes_walk(struct managed_walk *walk, struct thread *thread)
 	walk->pieces.bytes = 0;
 
 	switch (walk->description.kind) {
+	case MANAGED_GO:
+		go_walk(walk);
+		break;
 	case MANAGED_PYTHON:
 		python_walk(walk);
 		break;

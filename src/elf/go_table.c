@@ -9,6 +9,7 @@
 #define MAGIC_1_20 0xfffffff1
 #define HEADER_TEXT_OFFSET 24  /* of pcHeader.textStart */
 #define MODULE_TEXT_OFFSET 176 /* of moduledata.text */
+#define FLAG_ASSEMBLY 4
 #define FLAG_WRITES_SP 2
 /* Many sections can describe the same bytes, so this is for all of them together. */
 #define MAX_RELOCATION_BYTES (64 * MIB)
@@ -297,4 +298,16 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 				    .offset = address - function.start,
 				    .moves_stack = function.flags & FLAG_WRITES_SP };
 	return find_value(table, &function, function.stack_values, address, &frame->used_bytes);
+}
+
+uint64_t go_table_find_assembly(const struct go_table *table, const char *name)
+{
+	struct function function;
+
+	for (uint64_t i = 0; i < table->count; i++) {
+		if (find_function(table, table->text + index_word(table, 2 * i), &function) &&
+		    function.flags & FLAG_ASSEMBLY && !strcmp(function.name, name))
+			return function.start;
+	}
+	return 0;
 }

@@ -28,3 +28,5 @@ struct go_frame {
 };
 
 bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);
+/* The start of a function that is written in assembly, and not of its wrapper; or 0. */
+uint64_t go_table_find_assembly(const struct go_table *table, const char *name);

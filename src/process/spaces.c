@@ -446,6 +446,8 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 {
 	struct process *process = find_process(spaces, pid);
 	const struct user_regs *regs = snapshot->regs;
+	autofree struct managed_stack *read_late = NULL;
+	struct user_snapshot completed = *snapshot;
 	bool followed = process;
 	struct lookup lookup;
 	int searches = 0;
@@ -462,9 +464,12 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	} else if (process->distrusted) {
 		reload_in_turn(spaces, process);
 	}
+	if (snapshot->is_still_waiting && !snapshot->managed && process->host.generated)
+		completed.managed = read_late = runtimes_read_waiting(
+			runtimes_of(spaces, process, snapshot->time_ns), snapshot);
 	do {
 		lookup = (struct lookup){ spaces, process, snapshot->time_ns, NULL };
-		missing = walk_stack(snapshot, find_rule, &lookup, &spaces->walked);
+		missing = walk_stack(&completed, find_rule, &lookup, &spaces->walked);
 	} while (missing && searches++ < MAX_SEARCHES_PER_STACK &&
 		 search_for(spaces, process, missing, snapshot->time_ns));
 	make_chain(&lookup, snapshot, chain);

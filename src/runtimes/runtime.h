@@ -72,6 +72,11 @@ struct runtime {
 	bool (*claims_file)(const char *path, struct file *file, const struct image *image);
 	/* Fills in a zeroed description, to have BPF read the frames. Asked after detection. */
 	bool (*describe)(void *state, struct managed_description *description);
+	/*
+	 * Reads what BPF would have, for a thread that is still waiting, if the walker needs it.
+	 * The caller frees the result, which may be NULL.
+	 */
+	struct managed_stack *(*read_waiting)(void *state, const struct user_snapshot *snapshot);
 	/* The process has exited, or has become another program. Names are still asked for. */
 	void (*leave)(void *state);
 	void (*free)(void *state);

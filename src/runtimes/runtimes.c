@@ -1,5 +1,6 @@
 #include "runtimes/runtimes.h"
 
+#include "runtimes/go/callers.h"
 #include "runtimes/go/go.h"
 #include "runtimes/go/goroutines.h"
 #include "runtimes/hotspot/hotspot.h"
@@ -10,9 +11,10 @@
 /* A version has the runtime's place in its set above these bits. */
 #define FUNCTION_BITS 56
 
-static const struct runtime *const known[] = { &go_runtime,	&hotspot_runtime,
-					       &python_runtime, &goroutine_runtime,
-					       &v8_runtime,	&jit_runtime };
+static const struct runtime *const known[] = { &go_runtime,	    &hotspot_runtime,
+					       &python_runtime,	    &goroutine_runtime,
+					       &go_callers_runtime, &v8_runtime,
+					       &jit_runtime };
 
 static bool has(const struct runtimes *set, const struct runtime *runtime)
 {
@@ -72,6 +74,16 @@ bool runtimes_describe(struct runtimes *set, struct managed_description *descrip
 		return true;
 	}
 	return false;
+}
+
+struct managed_stack *runtimes_read_waiting(struct runtimes *set,
+					    const struct user_snapshot *snapshot)
+{
+	vec_each(found, &set->found) {
+		if (found->runtime->read_waiting)
+			return found->runtime->read_waiting(found->state, snapshot);
+	}
+	return NULL;
 }
 
 void runtimes_leave(struct runtimes *set)

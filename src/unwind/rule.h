@@ -27,11 +27,12 @@ enum rule_kind {
 };
 
 enum rule_flag {
-	RULE_INTERRUPTED = 1, /* the next frame was interrupted, and made no call */
-	RULE_NOT_CALLED = 2,  /* a return address was planted here, with no call before it */
-	RULE_AFTER_CLONE = 4, /* the new thread is here too, on an empty stack, with result 0 */
-	RULE_MAY_BE_ROOT = 8, /* the frame is the root if its caller is on another stack */
-	RULE_GUESSED = 16,    /* inferred: the callers count only if they lead to the root */
+	RULE_INTERRUPTED = 1,	  /* the next frame was interrupted, and made no call */
+	RULE_NOT_CALLED = 2,	  /* a return address was planted here, with no call before it */
+	RULE_AFTER_CLONE = 4,	  /* the new thread is here too, on an empty stack, with result 0 */
+	RULE_MAY_BE_ROOT = 8,	  /* the frame is the root if its caller is on another stack */
+	RULE_GUESSED = 16,	  /* inferred: the callers count only if they lead to the root */
+	RULE_LEFT_GOROUTINE = 32, /* the callers are on the goroutine's stack, if that was read */
 };
 
 enum recovery_kind {

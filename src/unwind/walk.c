@@ -3,10 +3,13 @@
 #include <signal.h>
 #include <sys/ucontext.h>
 
+#include "bpf/goroutine.h"
 #include "unwind/expression.h"
 
 /* HotSpot's intrinsics, such as the one for String.compareTo, push registers for a while. */
 #define MAX_PUSHED_BYTES 16
+/* What runtime.asmcgocall takes of the thread's stack, at most. A Go caller there adds more. */
+#define MAX_SWITCH_BYTES 80
 
 /* One attempt at a whole stack. */
 struct route {
@@ -201,6 +204,40 @@ static bool step(struct walk *walk, const struct rule *rule, const struct intern
 	return stepped;
 }
 
+/*
+ * Go also calls C code when it is on the thread's stack already. The goroutine is the direct caller
+ * only of the first frame there.
+ */
+static const struct goroutine_copy *find_goroutine(const struct managed_stack *managed,
+						   const struct walked_frame *frame)
+{
+	if (!managed || managed->kind != MANAGED_GO || !managed->count || !frame->is_caller)
+		return NULL;
+
+	const struct goroutine_copy *copy = (const void *)managed->frames;
+
+	if (copy->bytes > managed->count * sizeof(*managed->frames) - sizeof(*copy) ||
+	    copy->thread_sp - frame->sp >= MAX_SWITCH_BYTES)
+		return NULL;
+	return copy;
+}
+
+/* The saved pc is in a stand-in for the function that switched, with a frame of the same shape. */
+static bool step_to_goroutine(const struct route *route, struct walk *walk,
+			      const struct goroutine_copy *copy)
+{
+	struct found_rule found = route->find_rule(route->context, copy->pc, true);
+
+	*walk = (struct walk){ .frame = { .known = REG_BIT(USER_REG_SP),
+					  .value[USER_REG_SP] = copy->sp,
+					  .stack = copy->stack,
+					  .stack_start = copy->sp,
+					  .stack_bytes = copy->bytes },
+			       .floor = copy->sp,
+			       .is_caller = true };
+	return found.rule && step(walk, found.rule, found.expressions);
+}
+
 static bool is_root(const struct frame_state *frame, const struct rule *rule)
 {
 	uint64_t result;
@@ -224,6 +261,7 @@ static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
 /* Returns the pc without code at which it stopped, or 0. */
 static uint64_t follow(struct route *route, struct walked_stack *stack)
 {
+	const struct managed_stack *managed = route->snapshot->managed;
 	struct walk walk;
 
 	stack->frames.count = 0;
@@ -249,6 +287,14 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 		if ((rule->flags & RULE_GUESSED) && route->certain_count == SIZE_MAX) {
 			route->certain_count = stack->frames.count;
 			walk.frame.value[USER_REG_SP] += route->pushed_bytes;
+		}
+		if (rule->flags & RULE_LEFT_GOROUTINE) {
+			const struct goroutine_copy *copy = find_goroutine(take(managed), &frame);
+
+			if (copy && step_to_goroutine(route, &walk, copy))
+				continue;
+			if (copy)
+				break;
 		}
 		stack->reached_root = is_root(&walk.frame, rule);
 		if (stack->reached_root)

@@ -208,7 +208,7 @@ def test_stripped_go_with_c(lab, mode):
     require_commands("gcc")
     flags = ("-ldflags=-s -w", f"-buildmode={mode}", SOURCES / "native_c.go")
     profile = launch(lab, build_go(lab, SOURCES / "native.go", *flags))
-    assert_waits_under(profile, "runtime.asmcgocall", "usleep")
+    assert_waits_under(profile, "main.main", "runtime.asmcgocall", "usleep")
     assert_waits_under(profile, "runtime.goexit", "main.main", "runtime.cgocall", "main.calledBack")
 
 

@@ -15,6 +15,8 @@
 enum role {
 	ROLE_PLAIN,
 	ROLE_ROOT,
+	ROLE_SWITCH, /* does the runtime's work on the thread's own stack */
+	ROLE_CALL_C,
 	ROLE_VDSO,     /* aligns the stack, after moving to the thread's own if it was not there */
 	ROLE_INJECTED, /* a signal handler made it look as if the interrupted code had called it */
 	ROLE_CLONE,
@@ -34,8 +36,8 @@ static enum role find_role(const char *function)
 		{ "runtime.mcall", ROLE_ROOT },
 		/* These start again at the base of the thread's own stack. */
 		{ "runtime.morestack", ROLE_ROOT },
-		{ "runtime.systemstack", ROLE_ROOT },
-		{ "runtime.asmcgocall", ROLE_ROOT },
+		{ "runtime.systemstack", ROLE_SWITCH },
+		{ "runtime.asmcgocall", ROLE_CALL_C },
 		{ "runtime.nanotime1", ROLE_VDSO },
 		{ "runtime.walltime", ROLE_VDSO },
 		{ "runtime.walltime1", ROLE_VDSO },
@@ -109,6 +111,12 @@ static bool find_rule(void *table, uint64_t address, bool is_caller, const struc
 	switch (find_role(frame.function)) {
 	case ROLE_ROOT:
 		*rule = (struct rule){ .kind = RULE_ROOT };
+		break;
+	case ROLE_SWITCH:
+		*rule = (struct rule){ .kind = RULE_ROOT, .flags = RULE_LEFT_GOROUTINE };
+		break;
+	case ROLE_CALL_C:
+		*rule = (struct rule){ .kind = RULE_NONE, .flags = RULE_LEFT_GOROUTINE };
 		break;
 	case ROLE_VDSO:
 		if (frame.used_bytes > 0 && frame.offset >= VDSO_PROLOGUE_BYTES) {
