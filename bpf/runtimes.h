@@ -29,11 +29,10 @@ __noinline int runtimes_walk(struct managed_walk *walk, struct thread *thread)
 
 	if (!walk || !thread)
 		return false;
-	if (!thread->program)
-		thread->program = task_program(task);
 
-	struct managed_description *description =
-		bpf_map_lookup_elem(&descriptions, &thread->program);
+	/* Older kernels take no key from memory that a function was handed. */
+	__u32 program = thread->program = thread->program ?: task_program(task);
+	struct managed_description *description = bpf_map_lookup_elem(&descriptions, &program);
 
 	if (!description)
 		return false;
@@ -80,9 +79,11 @@ static __always_inline struct managed_walk *read_managed(void *ctx, __u32 slot,
 
 	__u64 bytes = walk->pieces.bytes;
 
+	if (!bytes)
+		return walk;
 	walk->pieces.time_ns = time_ns;
 	barrier_var(bytes);
-	if (bytes && bytes <= sizeof(walk->piece_data))
+	if (bytes <= sizeof(walk->piece_data))
 		emit(ctx, &walk->pieces, sizeof(walk->pieces) + bytes);
 	return walk;
 }

@@ -45,10 +45,10 @@ static __always_inline __u64 user_word(__u64 address)
 /* The frame that was added last, or NULL. */
 static __always_inline struct managed_frame *walk_last_frame(struct managed_walk *walk)
 {
-	__u64 index = walk->stack.count - 1ULL;
+	__u64 count = walk->stack.count;
 
-	barrier_var(index);
-	return index < MANAGED_MAX_FRAMES ? &walk->frames[index] : NULL;
+	/* Clang may work out the address before it tests, so the remainder is what bounds it. */
+	return count ? &walk->frames[(count - 1) % MANAGED_MAX_FRAMES] : NULL;
 }
 
 /* Adds a zeroed frame. NULL if the stack is full. */
