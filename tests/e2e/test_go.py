@@ -17,6 +17,8 @@ BUILDS = {
     "stripped PIE": ("-buildmode=pie", "-ldflags=-s -w"),
     "system linker": ("-buildmode=pie", "-ldflags=-s -w -linkmode=external"),
 }
+# With an empty cache, Go compiles its standard library first.
+COLD_BUILD_S = 240
 CONTAINER = ("unshare", "--pid", "--fork", "--mount", "--mount-proc")
 
 
@@ -26,7 +28,8 @@ def build_program(lab, kind):
         env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache"), "CC": "cc"}
         env["CGO_ENABLED"] = str(int(kind == "system linker"))
         go = toolchains.executable("go")
-        lab.run(go, "build", *BUILDS[kind], "-o", program, SOURCE, env=env)
+        builder = lab.spawn(go, "build", *BUILDS[kind], "-o", program, SOURCE, env=env)
+        assert builder.wait(COLD_BUILD_S) == 0
     return program
 
 
@@ -115,7 +118,7 @@ def test_a_few_are_found_in_a_crowd(shared_lab):
     assert under(stacks, "main.onSend") == pytest.approx(3, rel=0.01)
     assert under(stacks, "main.onReceive") == pytest.approx(100_000, rel=0.01)
     # Their headers are alike, so the split rests on a sample of the stacks.
-    assert under(stacks, "main.right") == pytest.approx(75_000, abs=30_000)
+    assert under(stacks, "main.right") == pytest.approx(75_000, abs=15_000)
     assert under(stacks, "main.left") > 0
 
 

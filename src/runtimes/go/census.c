@@ -5,8 +5,9 @@
  */
 #include "runtimes/go/census.h"
 
-#define WHOLE_CLASS 32	       /* this many of a class all have their stacks read */
-#define GAP_DIVISOR 8	       /* after that, gaps reach this fraction of the members so far */
+#define WHOLE_CLASS 32 /* this many of a class all have their stacks read */
+#define GAP_DIVISOR 8  /* after that, gaps reach this fraction of the members so far */
+#define MAX_GAP 512
 #define MAX_HEADERS (1U << 18) /* in one poll; past that, a share of the batches is read */
 #define MAX_STACKS 16384
 #define MAX_STACK_BYTES (64 * KIB)
@@ -153,9 +154,10 @@ static bool walk(struct pass *pass, const struct goroutine *goroutine, size_t by
 {
 	struct user_regs regs = { .abi = USER_ABI_64,
 				  .known = REG_BIT(USER_REG_PC) | REG_BIT(USER_REG_SP) |
-					   REG_BIT(USER_REG_FP) | REG_BIT(REG_RETURN) };
+					   REG_BIT(USER_REG_FP) };
 
-	/* On x86-64 the next two are one register. */
+	/* On x86-64 the return address is the pc, so the pc is set later. */
+	regs.known |= REG_BIT(REG_RETURN);
 	regs.value[REG_RETURN] = goroutine->link;
 	regs.value[USER_REG_PC] = goroutine->key.pc;
 	regs.value[USER_REG_SP] = goroutine->sp;
@@ -236,8 +238,8 @@ static bool count(struct pass *pass, uint64_t address, const struct goroutine *g
 		class->kind = kind;
 		class->next_read = class->members + 1;
 		if (class->members >= WHOLE_CLASS)
-			class->next_read +=
-				random_below(pass->census, class->members / GAP_DIVISOR);
+			class->next_read += random_below(
+				pass->census, MIN(class->members / GAP_DIVISOR, MAX_GAP));
 	}
 	class->members++;
 
