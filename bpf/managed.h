@@ -41,8 +41,8 @@ struct python_description {
 	__u16 code_name; /* co_qualname, or co_name before 3.11 */
 	__u16 code_file;
 	__u16 code_line_table;
-	__u16 object_length; /* of the length in a str, and of the size in a bytes */
-	__u16 string_hash;
+	__u16 object_length; /* of a bytes' size, and of a str's length, which its hash follows */
+	__u16 string_ascii;  /* of the text, in a str that has only ASCII */
 };
 
 /* Instance types, then offsets in bytes. `shared` is a function's SharedFunctionInfo. */
@@ -114,11 +114,35 @@ static inline __u64 managed_mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 32;
 }
 
-/* From a code object's two pointers and first line, and the hash that its name has stored. */
-static inline __u32 python_check(__u64 name, __u64 line_table, __u32 first_line, __u64 name_hash)
+/*
+ * New code often has the very addresses of the code that was freed before it, its strings' too, and
+ * few strings have stored their hash. So the check covers the ends of their text.
+ */
+#define PYTHON_TAIL_BYTES 64
+
+struct python_text {
+	__u64 length;
+	__u64 hash;
+	__u64 tail[PYTHON_TAIL_BYTES /
+		   8]; /* where ASCII text would end; zeros follow a shorter one */
+};
+
+static inline __u64 python_digest(const struct python_text *text)
 {
-	return (__u32)managed_mix(
-		managed_mix(managed_mix(managed_mix(0, name), line_table), first_line), name_hash);
+	__u64 digest = managed_mix(text->length, text->hash);
+
+	for (int i = 0; i < PYTHON_TAIL_BYTES / 8; i++)
+		digest = managed_mix(digest, text->tail[i]);
+	return digest;
+}
+
+/* From the digests of a code object's name and file, and its table of lines with that one's size.
+ */
+static inline __u32 python_check(__u64 name, __u64 file, __u64 lines, __u32 lines_bytes,
+				 __u32 first_line)
+{
+	return (__u32)managed_mix(managed_mix(managed_mix(managed_mix(0, name), file), lines),
+				  (__u64)lines_bytes << 32 | first_line);
 }
 
 /*

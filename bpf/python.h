@@ -96,6 +96,28 @@ static __always_inline void python_copy_string(struct managed_walk *walk, __u64 
 		walk_copy_piece(walk, string, (last | (PAGE_BYTES - 1)) + 1 - string);
 }
 
+__noinline __u64 python_digest_string(struct managed_walk *walk, __u64 string)
+{
+	if (!walk)
+		return 0;
+
+	const struct python_description *python = &walk->description.python;
+	struct python_text *text = (void *)walk->words;
+
+	*text = (struct python_text){ 0 };
+	bpf_probe_read_user(text, offsetof(struct python_text, tail),
+			    (void *)(string + python->object_length));
+
+	__u64 bytes = text->length, end = string + python->string_ascii + bytes;
+
+	if (bytes > PYTHON_TAIL_BYTES)
+		bytes = PYTHON_TAIL_BYTES;
+	barrier_var(bytes);
+	if (bytes <= PYTHON_TAIL_BYTES)
+		bpf_probe_read_user(text->tail, bytes, (void *)(end - bytes));
+	return python_digest(text);
+}
+
 /* Adds the frame at walk->frame, and returns whether it could. */
 __noinline int python_add_frame(struct managed_walk *walk)
 {
@@ -116,16 +138,19 @@ __noinline int python_add_frame(struct managed_walk *walk)
 	}
 
 	__u64 name = user_word(code + python->code_name);
+	__u64 file = user_word(code + python->code_file);
 	__u64 lines = user_word(code + python->code_line_table);
 
-	frame->check = python_check(name, lines, user_word(code + python->code_first_line),
-				    user_word(name + python->string_hash));
+	frame->check =
+		python_check(python_digest_string(walk, name), python_digest_string(walk, file),
+			     lines, user_word(lines + python->object_length),
+			     user_word(code + python->code_first_line));
 	if (!walk_meets_function(walk, frame, 4))
 		return true;
 	/* Of the members that are needed, the line table is the last. */
 	walk_copy_piece(walk, code, python->code_line_table + 8);
 	python_copy_string(walk, name);
-	python_copy_string(walk, user_word(code + python->code_file));
+	python_copy_string(walk, file);
 	walk_copy_piece(walk, lines,
 			python->object_length + BYTES_HEAD +
 				user_word(lines + python->object_length));

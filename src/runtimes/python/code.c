@@ -14,14 +14,6 @@ struct place {
 	uint32_t line;
 };
 
-/* What a check covers. */
-struct identity {
-	uint64_t name;
-	uint64_t lines;
-	uint64_t name_hash;
-	uint32_t first_line;
-};
-
 static void drop_cache(struct python_code *code)
 {
 	intern_free(&code->objects);
@@ -61,26 +53,15 @@ static void charge_growth(struct python_code *code, struct runtime_host *host)
 		drop_cache(code);
 }
 
-static struct identity identify(const struct python_memory *memory, uint64_t object)
-{
-	uint64_t name = python_member(memory, object, PY_CODE_QUALIFIED_NAME);
-
-	return (struct identity){
-		.name = name,
-		.lines = python_member(memory, object, PY_CODE_LINES),
-		.name_hash = python_word(memory, name, python_string_hash_at(memory->layout)),
-		.first_line = (uint32_t)python_member(memory, object, PY_CODE_FIRST_LINE),
-	};
-}
-
-static uint32_t check_of(struct identity identity)
-{
-	return python_check(identity.name, identity.lines, identity.first_line, identity.name_hash);
-}
-
 uint32_t python_code_check(const struct python_memory *memory, uint64_t object)
 {
-	return check_of(identify(memory, object));
+	uint64_t name = python_member(memory, object, PY_CODE_QUALIFIED_NAME);
+	uint64_t file = python_member(memory, object, PY_CODE_FILE);
+	uint64_t lines = python_member(memory, object, PY_CODE_LINES);
+
+	return python_check(python_digest_string(memory, name), python_digest_string(memory, file),
+			    lines, (uint32_t)python_member(memory, lines, PY_BYTES_SIZE),
+			    (uint32_t)python_member(memory, object, PY_CODE_FIRST_LINE));
 }
 
 /* The process runs on meanwhile, so the check is made both before and after. */
@@ -89,21 +70,23 @@ static bool read_object(struct python_code *code, const struct python_memory *me
 {
 	const struct managed_frame *frame = memory->frame;
 	struct python_memory live = { memory->host, memory->layout, NULL };
-	struct identity identity = identify(memory, frame->function);
-	uint64_t file_at = python_member(memory, frame->function, PY_CODE_FILE);
 	autovec struct buffer lines = { 0 };
 
-	if (check_of(identity) != frame->check)
+	if (python_code_check(memory, frame->function) != frame->check)
 		return false;
 
-	autofree char *name = python_read_string(memory, identity.name);
+	uint64_t name_at = python_member(memory, frame->function, PY_CODE_QUALIFIED_NAME);
+	uint64_t file_at = python_member(memory, frame->function, PY_CODE_FILE);
+	uint64_t lines_at = python_member(memory, frame->function, PY_CODE_LINES);
+	autofree char *name = python_read_string(memory, name_at);
 	autofree char *file = python_read_string(memory, file_at);
-	bool has_lines = python_read_bytes(memory, identity.lines, &lines);
+	bool has_lines = python_read_bytes(memory, lines_at, &lines);
 
 	/* A table too long for BPF's copy has come from the process, where it may have been freed.
 	 */
 	if (memory->layout->at[PY_BYTES_DATA] + lines.count > MANAGED_PIECE_MAX_BYTES)
 		has_lines &= python_code_check(&live, frame->function) == frame->check;
+	object->first_line = (uint32_t)python_member(memory, frame->function, PY_CODE_FIRST_LINE);
 	object->bytecode_bytes =
 		INSTRUCTION_BYTES * python_member(memory, frame->function, PY_BYTES_SIZE);
 	if (!name || !file || python_code_check(memory, frame->function) != frame->check)
@@ -112,11 +95,10 @@ static bool read_object(struct python_code *code, const struct python_memory *me
 	const char *slash = strrchr(file, '/');
 	autofree char *function = xasprintf("%s (%s)", name, slash ? slash + 1 : file);
 	/* From 3.13, a constructor returns through a stub with this for its name and its file. */
-	bool is_stub = file_at == identity.name && !strcmp(name, "__init__");
+	bool is_stub = file_at == name_at && !strcmp(name, "__init__");
 
 	object->function = is_stub ? INTERN_NONE : intern_string(&code->texts, function);
 	object->file = intern_string(&code->texts, file);
-	object->first_line = identity.first_line;
 	object->lines =
 		has_lines ? intern_add(&code->line_tables, lines.items, lines.count) : INTERN_NONE;
 	return true;

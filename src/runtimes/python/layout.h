@@ -52,11 +52,6 @@ struct python_layout {
 /* From 3.12, a frame with this owner or a higher one has no code, and marks an entry. */
 #define PYTHON_ENTRY_OWNER 3
 
-static inline uint32_t python_string_hash_at(const struct python_layout *layout)
-{
-	return layout->at[PY_STRING_LENGTH] + 8;
-}
-
 /* How much of _PyRuntime python_layout_describe wants. */
 #define PYTHON_DEBUG_WORDS 128
 

@@ -68,3 +68,18 @@ bool python_read_bytes(const struct python_memory *memory, uint64_t object, stru
 	bytes->count = size;
 	return !size || python_read(memory, object + at[PY_BYTES_DATA], bytes->items, size);
 }
+
+uint64_t python_digest_string(const struct python_memory *memory, uint64_t object)
+{
+	const uint32_t *at = memory->layout->at;
+	struct python_text text = { 0 };
+
+	if (python_read(memory, object + at[PY_STRING_LENGTH], &text,
+			offsetof(struct python_text, tail))) {
+		uint64_t bytes = MIN(text.length, PYTHON_TAIL_BYTES);
+
+		python_read(memory, object + at[PY_STRING_ASCII_DATA] + text.length - bytes,
+			    text.tail, bytes);
+	}
+	return python_digest(&text);
+}

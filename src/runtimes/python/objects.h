@@ -11,3 +11,5 @@
 char *python_read_string(const struct python_memory *memory, uint64_t object);
 /* False if they are too many, or cannot be read. */
 bool python_read_bytes(const struct python_memory *memory, uint64_t object, struct buffer *bytes);
+/* As BPF makes it, for a code object's check. */
+uint64_t python_digest_string(const struct python_memory *memory, uint64_t object);

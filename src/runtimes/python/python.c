@@ -84,7 +84,7 @@ static bool describe(void *state, struct managed_description *description)
 		.code_file = at[PY_CODE_FILE],
 		.code_line_table = at[PY_CODE_LINES],
 		.object_length = at[PY_STRING_LENGTH],
-		.string_hash = python_string_hash_at(&python->layout),
+		.string_ascii = at[PY_STRING_ASCII_DATA],
 	};
 	return !python->note;
 }
