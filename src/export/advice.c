@@ -17,6 +17,8 @@ struct remedy {
 	const char *text;
 };
 
+#define ON_PYTHON "It comes from a JIT compiler, or Python freed it before it could be read."
+
 static const struct remedy runtime_flags[] = {
 	{ "node", NODE_REMEDY },
 	{ "libnode", NODE_REMEDY },
@@ -24,8 +26,8 @@ static const struct remedy runtime_flags[] = {
 	{ "libcoreclr", "Run .NET with DOTNET_PerfMapEnabled=1." },
 	{ "beam", "Run Erlang with +JPperf true." },
 	{ "libruby", "Run Ruby with --yjit-perf." },
-	{ "python", "Python's code was freed, or its process gone, before it could be read." },
-	{ "libpython", "Python's code was freed, or its process gone, before it could be read." },
+	{ "python", ON_PYTHON },
+	{ "libpython", ON_PYTHON },
 };
 
 static const struct remedy debug_packages[] = {

@@ -176,3 +176,16 @@ def test_an_unknown_version_gets_a_note(lab):
     assert "Python 3.99 is unknown" in " ".join(profile.stderr.split())
     assert profile.weight("main", "PyEval_EvalCode", "[sleeping]") >= 45_000
     assert not any(managed(stack) for stack, _ in profile.stacks)
+
+
+def test_samples_amid_calls_show_only_true_paths(lab):
+    """Many fall where the interpreter is half-way into or out of a frame."""
+    profile = lab.record("-F", 4000, "--", executable("python"), PROGRAMS / "calls.py").wait()
+    path = ["<module>", "repeat", "consume", "produce", "__init__", "add"]
+    named_us = 0
+    for stack, amount in profile.stacks:
+        names = [name.split()[0].split(".")[-1] for name in managed(stack) if "(calls.py)" in name]
+        first = path.index(names[0]) if names and "[truncated]" in stack else 0
+        assert names in (path[first : first + len(names)], ["<module>", "Item"]), stack
+        named_us += amount if "repeat" in names and stack[-1] == "[running]" else 0
+    assert named_us == about(400_000, 0.2)

@@ -69,7 +69,7 @@ static void merge(const struct head *head, const struct python_layout *layout,
 		  const struct managed_stack *python, const uint64_t *functions)
 {
 	struct merged_stack stack = { .reached_root = head->reached_root };
-	uint32_t next = 0;
+	uint32_t left = python->count;
 
 	for (int i = 0; i < NATIVE_FRAMES; i++)
 		vec_push(&stack.frames,
@@ -77,16 +77,14 @@ static void merge(const struct head *head, const struct python_layout *layout,
 							    .sp = BASE + 64 * head->native[i].sp },
 						.is_generated = head->native[i].is_generated });
 	python_merge(layout, python, functions, &stack);
-	/* Whatever the anchors say, each function is there once, and in order. */
-	for (size_t i = 0; i < stack.frames.count; i++) {
-		while (next < python->count && !functions[next])
-			next++;
+	/* Whatever the anchors say, the functions are in order, and only the innermost are missing.
+	 */
+	for (size_t i = stack.frames.count; i--;) {
+		while (left && !functions[left - 1])
+			left--;
 		if (stack.frames.items[i].function)
-			fuzz_require(next < python->count &&
-				     stack.frames.items[i].function == functions[next++]);
+			fuzz_require(left && stack.frames.items[i].function == functions[--left]);
 	}
-	while (next < python->count)
-		fuzz_require(!functions[next++]);
 	vec_free(&stack.frames);
 }
 

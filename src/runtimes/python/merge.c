@@ -1,14 +1,19 @@
 #include "runtimes/python/merge.h"
 
+/* In the builds of 3.11 and 3.12 that were examined, a call is set up within about 200 bytes. */
+#define SETUP_BYTES 256
+
 static bool lies_in(struct python_span span, const struct merged_frame *frame)
 {
 	return !frame->function &&
 	       frame->native.pc - frame->native.is_caller - span.start < span.bytes;
 }
 
+/* A whole stack starts with an entry. A generator that is just yielding has lost its callers. */
 static bool is_whole(const struct managed_stack *python)
 {
-	return !(python->flags & MANAGED_TRUNCATED);
+	return !(python->flags & MANAGED_TRUNCATED) && python->count &&
+	       python->frames[python->count - 1].flags & MANAGED_ENTRY;
 }
 
 /*
@@ -55,6 +60,26 @@ static size_t skip_surplus(const struct python_layout *layout, const struct mana
 	vec_each(frame, &stack->frames)
 		calls += lies_in(layout->evaluator, frame);
 	return calls > entries ? find_by_symbol(layout, stack, 0) + 1 : 0;
+}
+
+/*
+ * In 3.11 and 3.12, the evaluator publishes its _PyCFrame before it fills that in, so a sample
+ * there follows what an earlier call left on the stack. Returns how many frames cannot be trusted.
+ */
+static size_t count_stale(const struct python_layout *layout, const struct managed_stack *python,
+			  const struct merged_stack *stack)
+{
+	struct python_span setup = { layout->evaluator.start, SETUP_BYTES };
+	size_t innermost = 0;
+
+	if ((layout->minor != 11 && layout->minor != 12) || !stack->frames.count ||
+	    !lies_in(setup, &stack->frames.items[0]))
+		return 0;
+	if (!is_whole(python))
+		return python->count;
+	while (!(python->frames[innermost].flags & MANAGED_ENTRY))
+		innermost++;
+	return find_by_anchor(stack, 0, python->frames[innermost].anchor) ? 0 : innermost + 1;
 }
 
 /* Where a Python frame goes that has no call of the evaluator to go with. */
@@ -104,7 +129,8 @@ void python_merge(const struct python_layout *layout, const struct managed_stack
 	size_t next = skip_surplus(layout, python, stack), copied = 0, outermost = 0;
 	size_t innermost = SIZE_MAX, count = python->count;
 
-	for (size_t start = 0, end = 0; end < count; start = end) {
+	for (size_t start = count_stale(layout, python, stack), end = start; end < count;
+	     start = end) {
 		while (end < count && !(python->frames[end++].flags & MANAGED_ENTRY))
 			;
 
