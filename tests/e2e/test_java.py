@@ -141,6 +141,6 @@ if has_virtual_threads():
         target = Target(lab.spawn(*java, "Virtual", **PIPES))
         profile = lab.record("-p", target.pid, "-d", 0.2).wait()
         pinned = profile.weight("Virtual.pin_[j]")
-        assert pinned == about(200_000, 0.3)
+        assert pinned == about(profile.summary["duration_ns"] / 1000, 0.3)
         assert profile.weight(MISSING_CALLERS, "Virtual.pin_[j]") == pinned
         assert not profile.weight("[truncated]", "Virtual.pin_[j]")
