@@ -57,7 +57,9 @@ def test_inlined_functions_are_marked(launched):
 
 def test_running_and_spawning(launched):
     _, profile = launched
-    assert profile.weight("main (node.cjs)_[j]", "spinner (node.cjs)_[j]", "[running]") > 60_000
+    spinning = ("main (node.cjs)_[j]", "spinner (node.cjs)_[j]", re.compile("fibonacci "))
+    assert profile.weight(*spinning, "[running]") > 100_000
+    assert profile.weight(*spinning, "[unknown]_[j]", "[running]") < 10_000
     spawning = ("spawner (node.cjs)_[j]", "execFileSync (node:child_process)_[j]")
     assert profile.weight(*spawning) > 80_000
     assert "--perf" not in " ".join(profile.summary["notes"])

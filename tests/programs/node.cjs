@@ -64,8 +64,13 @@ function spawner() {
   execFileSync('sleep', ['0.1']);
 }
 
+function fibonacci(n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
+
 function spinner() {
-  for (const start = process.cpuUsage(); process.cpuUsage(start).user < 100_000; );
+  const start = process.cpuUsage();
+  while (process.cpuUsage(start).user < 200_000) fibonacci(25);
 }
 
 function waker() {

@@ -3,6 +3,7 @@
 #include "runtimes/v8/optimized.h"
 
 #define UNKNOWN_FUNCTION (V8_FIRST_CHAIN - 1)
+#define ANY_FUNCTION INTERN_NONE
 #define MAX_CACHED_BYTES (16 * MIB)
 /* V8 puts new code where old code was, and announces nothing. */
 #define TRUST_NS NS_PER_S
@@ -101,13 +102,15 @@ static uint64_t read_late(const struct v8_heap *heap, const struct user_snapshot
 static uint32_t read_chain(struct v8_frames *frames, uint64_t pc, uint32_t function)
 {
 	const struct v8_heap *heap = &frames->heap;
-	uint32_t numbers[1 + V8_MAX_INLINED] = { function };
+	uint32_t numbers[1 + V8_MAX_INLINED];
 	struct v8_optimized code;
 	size_t count = 1;
 
-	if (!v8_optimized_find(heap, pc, &code) ||
-	    v8_functions_find(&frames->functions, heap, code.shared,
-			      v8_check_of(heap, code.shared)) != function)
+	if (!v8_optimized_find(heap, pc, &code))
+		return INTERN_NONE;
+	numbers[0] = v8_functions_find(&frames->functions, heap, code.shared,
+				       v8_check_of(heap, code.shared));
+	if (numbers[0] >= V8_BUILT_IN || (function != ANY_FUNCTION && numbers[0] != function))
 		return INTERN_NONE;
 	while (code.count--) {
 		uint64_t shared = code.inlined[code.count];
@@ -184,6 +187,15 @@ static bool owns_frame_pointer(const struct merged_stack *stack, const struct me
 				    frame[1].native.fp != frame->native.fp);
 }
 
+/* In its first and last instructions a function has no frame, and only its code tells its name. */
+static void name_frameless(struct v8_frames *frames, struct merged_frame *leaf, uint64_t time_ns)
+{
+	uint32_t chain = chain_at(frames, leaf->native.pc, ANY_FUNCTION, time_ns);
+
+	if (chain != INTERN_NONE)
+		leaf->function = V8_FIRST_CHAIN + chain;
+}
+
 void v8_frames_expand(struct v8_frames *frames, const struct user_snapshot *snapshot,
 		      struct merged_stack *stack)
 {
@@ -196,6 +208,9 @@ void v8_frames_expand(struct v8_frames *frames, const struct user_snapshot *snap
 					    : 0;
 		struct merged_frame *copy = vec_push(&merged.frames, *frame);
 
+		if (!function && frame->is_generated && !frame->function &&
+		    !frame->native.is_caller)
+			name_frameless(frames, copy, snapshot->time_ns);
 		if (!function)
 			continue;
 		if (!frame->is_generated) {
