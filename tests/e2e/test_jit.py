@@ -79,8 +79,6 @@ def test_node_names_its_functions(lab, flag):
 
 def test_summary_names_the_runtimes_flag(lab):
     require_commands("node")
-    backtracking = (
-        "for (const end = Date.now() + 400; Date.now() < end; ) /(a+)+b/.test('a'.repeat(20))"
-    )
+    backtracking = "for (let i = 0; i < 2000; i++) /(a+)+b/.test('a'.repeat(14))"
     profile = lab.record("--", "node", "-e", backtracking).wait()
     assert "--perf-basic-prof" in " ".join(profile.summary["notes"])
