@@ -156,6 +156,7 @@ static const struct name_rule managed[] = {
 				"java.lang.VirtualThread.takeVirtualThreadListToUnblock" },
 	{ TRAIT_TASK,		"*.ThreadPoolExecutor.runWorker java.util.concurrent.FutureTask.run* "
 				"java.util.concurrent.ForkJoinTask.doExec" },
+	{ TRAIT_TASK | TRAIT_HANDLER, "*.HttpServlet.service sun.net.httpserver.ServerImpl$Exchange.run" },
 	{ TRAIT_JOIN,		"java.lang.Thread.join *.awaitTermination" },
 	{ TRAIT_REQUEST,	"*.FutureTask.get *.CompletableFuture.get *.CompletableFuture.join "
 				"java.util.concurrent.Semaphore.* *BlockingQueue.put *.ConcurrentBag.borrow "
@@ -168,8 +169,9 @@ static const struct name_rule managed[] = {
 	{ TRAIT_WORK_LOOP,	"Queue.get(queues.py) SimpleQueue.get(queues.py) get(queues.py) "
 				"*_handle_results(pool.py) *_handle_workers(pool.py) "
 				"*wait_result_broken_or_wakeup(process.py)" },
-	{ TRAIT_TASK,		"_WorkItem.run(thread.py) run(thread.py) *finish_request(socketserver.py) "
-				"*handle_request(sync.py)" },
+	{ TRAIT_TASK,		"_WorkItem.run(thread.py) run(thread.py)" },
+	{ TRAIT_TASK | TRAIT_HANDLER, "*finish_request(socketserver.py) *handle_request(sync.py) "
+				"*handle_request(gthread.py) *wsgi_app(app.py) WSGIHandler.__call__(wsgi.py)" },
 	{ TRAIT_CALLBACK,	"Handle._run(events.py) _run(events.py)" },
 	{ TRAIT_JOIN,		"Thread.join(threading.py) join(threading.py) _shutdown(threading.py)" },
 	{ TRAIT_REQUEST,	"*acquire(threading.py) *result(_base.py) *put(queue.py) "

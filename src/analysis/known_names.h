@@ -40,6 +40,9 @@ enum trait {
 	TRAIT_IO_WORKER = 1 << 30, /* does for io_uring the file operations that block */
 };
 
+/* Under a server's handler of one request. An enum has no room for this bit. */
+#define TRAIT_HANDLER (1U << 31)
+
 #define PLAIN_NAME_BYTES 256
 
 /*

@@ -221,6 +221,8 @@ static void add_whole_span(void *context, const struct span *span)
 	site->why_ns[span->why] += span->ns;
 	if (clerk->judge->source.traits[span->stack].bits & TRAIT_CALLBACK)
 		site->in_loop_ns += span->ns;
+	if (clerk->judge->source.traits[span->stack].bits & TRAIT_HANDLER)
+		site->in_handler_ns += span->ns;
 	site->estimated |= span->estimated;
 	if (span->wait)
 		lengths_add(&site->lengths, (uint64_t)(span->end_ns - span->start_ns), waits);
@@ -273,6 +275,7 @@ static void absorb(struct ledger *ledger, uint32_t into, struct site_sums *other
 	site->ns += other->ns;
 	site->waits += other->waits;
 	site->in_loop_ns += other->in_loop_ns;
+	site->in_handler_ns += other->in_handler_ns;
 	site->estimated |= other->estimated;
 	for (int why = 0; why < EVIDENCE_COUNT; why++)
 		site->why_ns[why] += other->why_ns[why];

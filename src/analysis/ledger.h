@@ -28,7 +28,8 @@ struct site_sums {
 	bool idle, hidden, lock, estimated;
 	double ns;
 	double waits;
-	double in_loop_ns; /* in code that an event loop called */
+	double in_loop_ns;    /* in code that an event loop called */
+	double in_handler_ns; /* where a client waits too */
 	double why_ns[EVIDENCE_COUNT];
 	struct lengths lengths;
 	VEC(uint32_t) places;

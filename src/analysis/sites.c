@@ -193,9 +193,11 @@ void sites_find(struct inquiry *inquiry, struct findings *findings)
 		struct site *site = &findings->sites.items[i];
 
 		/* All that is on the path holds up its end. */
-		site->held_up_ns = ledger->view->critical_path
-					   ? site->ns
-					   : inquiry->held_up_ns[numbers.items[i]];
+		site->held_up_ns =
+			ledger->view->critical_path
+				? site->ns
+				: MAX(inquiry->held_up_ns[numbers.items[i]],
+				      ledger->sites.items[numbers.items[i]].in_handler_ns);
 		site->harmless = site->reason == REASON_TIMER && !site->blocks_loop &&
 				 site->held_up_ns < HARMLESS_SHARE * site->ns;
 	}

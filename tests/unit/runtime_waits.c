@@ -106,6 +106,14 @@ TEST(a_sleep_matters_if_it_blocks_an_event_loop)
 	}
 }
 
+TEST(a_sleep_under_a_request_handler_holds_up_a_client)
+{
+	cleanup(story_free) struct story story;
+	const char *stack = "jakarta.servlet.http.HttpServlet.service_[j];A.f_[j]" ON_TIMER;
+
+	assert_false(story_of_one_wait(&story, stack, (struct sample){ 0 })->harmless);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -114,6 +122,7 @@ int main(void)
 		cmocka_unit_test(timeouts_on_the_gil_are_blamed_on_the_thread_that_releases_it),
 		cmocka_unit_test(the_gils_holder_is_not_guessed),
 		cmocka_unit_test(a_sleep_matters_if_it_blocks_an_event_loop),
+		cmocka_unit_test(a_sleep_under_a_request_handler_holds_up_a_client),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
