@@ -7,8 +7,7 @@
 
 /* By the library's functions under the innermost of the program's own. The lowest number wins. */
 static const char *const waits[TASK_WAIT_COUNT] = {
-	[TASK_LOCK] =		"sync.(*Mutex).* sync.(*RWMutex).* internal/sync.(*Mutex).* "
-				"internal/poll.(*fdMutex).rwlock",
+	[TASK_LOCK] =		"sync.(*Mutex).* sync.(*RWMutex).* internal/sync.(*Mutex).* internal/poll.(*fdMutex).rwlock",
 	[TASK_SEMAPHORE] =	"golang.org/x/sync/semaphore.* golang.org/x/net/netutil.(*limitListener).acquire",
 	[TASK_DATABASE_POOL] =	"database/sql.(*DB).conn",
 	[TASK_HTTP_POOL] =	"net/http.(*Transport).getConn",
@@ -91,6 +90,8 @@ struct task_stack task_stack_read(const struct recording *recording, const struc
 	for (size_t i = 0; i < MIN(own.count, TASK_PATH_STEPS); i++)
 		read.path[i] = own.items[own.count - 1 - i].function;
 	read.starts_in_closure = is_closure(recording_text(recording, read.path[0]));
+	if (!strcmp(recording_text(recording, kind->reason), "syscall"))
+		read.wait = TASK_ON_THREAD;
 	if (kind->state == STATE_RUNNING || kind->state == STATE_RUNNABLE)
 		read.wait = kind->state == STATE_RUNNING ? TASK_RUNNING : TASK_RUNNABLE;
 	return read;

@@ -10,6 +10,7 @@ enum task_wait {
 	TASK_OTHER,
 	TASK_RUNNING,
 	TASK_RUNNABLE,
+	TASK_ON_THREAD, /* in a system call or C code, where its thread's waits are its own */
 	TASK_LOCK,
 	TASK_SEMAPHORE,
 	TASK_DATABASE_POOL,

@@ -27,6 +27,13 @@ static bool is_doubtful(const struct task_site *site)
 	return site->why == EVIDENCE_NONE && site->state != STATE_RUNNABLE && site->most == 1;
 }
 
+/* The threads' findings have these exactly, and the goroutine adds nothing. */
+static bool is_shown_by_threads(const struct task_site *site)
+{
+	return site->state == STATE_RUNNING ||
+	       (site->wait == TASK_ON_THREAD && site->why == EVIDENCE_NONE);
+}
+
 size_t task_prose_pick(const struct teller *teller, bool with_small, size_t most,
 		       const struct task_site **picked)
 {
@@ -38,7 +45,7 @@ size_t task_prose_pick(const struct teller *teller, bool with_small, size_t most
 		vec_each(site, &findings_of(teller)->sites)
 			if (count < most && !site->idle && site->ns >= least_ns &&
 			    is_doubtful(site) == doubtful &&
-			    (site->state != STATE_RUNNING || report->view->tasks))
+			    (!is_shown_by_threads(site) || report->view->tasks))
 				picked[count++] = site;
 	return count;
 }
@@ -48,6 +55,7 @@ static const char *doing(enum task_wait wait)
 	static const char *const phrases[TASK_WAIT_COUNT] = {
 		[TASK_RUNNING] = "running",
 		[TASK_RUNNABLE] = "waiting for a turn to run",
+		[TASK_ON_THREAD] = "in a system call or C code",
 		[TASK_LOCK] = "waiting for a mutex",
 		[TASK_SEMAPHORE] = "waiting for a semaphore",
 		[TASK_DATABASE_POOL] = "waiting for a database/sql connection",

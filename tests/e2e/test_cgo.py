@@ -17,9 +17,7 @@ BUILDS = {"stripped": ("-ldflags=-s -w",), "pie": ("-buildmode=pie",)}
 def stacks(request, shared_lab):
     lab, name = shared_lab, request.param
     require_commands("gcc")
-    env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache"), "CGO_ENABLED": "1"}
-    flags = (*BUILDS[name], "-o", name, *SOURCES)
-    lab.run(toolchains.executable("go"), "build", *flags, env=env)
+    toolchains.go_build(lab, *BUILDS[name], "-o", name, *SOURCES)
     target = lab.spawn(lab.folder / name, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert target.stdout.readline()
     lab.offcpu("-p", target.pid, "-d", 0.8, "-o", f"{name}.data")

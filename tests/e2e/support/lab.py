@@ -99,11 +99,11 @@ class Lab:
         self.processes.append(subprocess.Popen(argv, start_new_session=True, **defaults | popen))
         return self.processes[-1]
 
-    def run(self, *argv, status=0, feed="", **popen):
+    def run(self, *argv, status=0, feed="", patience_s=PATIENCE_S, **popen):
         """Runs any command to its end, with `feed` as its input."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = self.spawn(*argv, **pipes | popen)
-        stdout, stderr = (data.decode() for data in process.communicate(feed.encode(), PATIENCE_S))
+        stdout, stderr = (data.decode() for data in process.communicate(feed.encode(), patience_s))
         print(stderr)
         assert process.returncode == status
         return subprocess.CompletedProcess(argv, status, stdout, stderr)

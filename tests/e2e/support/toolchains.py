@@ -21,6 +21,12 @@ def executable(runtime):
     return Path(shutil.which(name)).resolve()
 
 
+def go_build(lab, *arguments):
+    """From Go 1.20, the first build also compiles the standard library."""
+    env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache")}
+    lab.run(executable("go"), "build", *arguments, env=env, patience_s=240)
+
+
 def prepare(lab, runtime, stem):
     """Builds the runtime's source with this path and its suffix. Returns the command line."""
     program, source = executable(runtime), stem.with_suffix(SUFFIXES[runtime])
@@ -29,7 +35,6 @@ def prepare(lab, runtime, stem):
         lab.run(program.with_name("javac"), "-d", lab.folder, source)
         return [program, "-cp", lab.folder, source.stem]
     if runtime == "go":
-        env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache")}
-        lab.run(program, "build", "-ldflags=-s -w", "-o", stem.name, source, env=env)
+        go_build(lab, "-ldflags=-s -w", "-o", stem.name, source)
         return [lab.folder / stem.name]
     return [program, source]

@@ -53,6 +53,7 @@ func calledBack() {
 	rowan()
 }
 
+//go:noinline
 func repeat(calls ...func()) {
 	for {
 		for _, call := range calls {
