@@ -79,7 +79,7 @@ def test_auto_stays_with_threads_for_a_calm_target(lab):
 
 @pytest.mark.parametrize("how", ["attach", "launch"])
 def test_auto_moves_to_cpus_under_a_ping_pong(lab, how):
-    profile = getattr(lab, how)("waits rally 1000")
+    profile = getattr(lab, how)("waits rally 1000", "--verbose")
     assert profile.summary["sampler"] == "cpu"
     assert says_it_moved(profile)
     assert profile.weight("rally", "serve_ball") == about(lab.measured("serve_ball"), 0.25)
@@ -90,7 +90,7 @@ def test_auto_moves_to_cpus_under_a_ping_pong(lab, how):
 def test_auto_moves_to_cpus_when_other_processes_switch_often(lab):
     for cpu in os.sched_getaffinity(0):
         lab.spawn("taskset", "-c", cpu, *lab.command("waits rally 60000"))
-    profile = lab.attach("states shift 3")
+    profile = lab.attach("states shift 3", "--verbose")
     assert profile.summary["sampler"] == "cpu"
     assert "other processes" in profile.stderr
 
@@ -101,7 +101,9 @@ def test_chosen_sampler_is_kept_under_a_ping_pong(lab):
 
 def test_auto_moves_to_cpus_when_descriptors_would_run_out(lab):
     limit = 120 + 8 * os.cpu_count()
-    profile = lab.attach(f"threads throng {limit}", via=("prlimit", f"--nofile={limit}"))
+    profile = lab.attach(
+        f"threads throng {limit}", "--verbose", via=("prlimit", f"--nofile={limit}")
+    )
     assert profile.summary["sampler"] == "cpu"
     assert says_it_moved(profile)
     assert len(profile.threads) == limit + 1
