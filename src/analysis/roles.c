@@ -116,6 +116,9 @@ enum role role_of(const struct recording *recording, const struct frame *frame, 
 
 	if (frame->kind == FRAME_KERNEL && !frame->name_count)
 		return ROLE_KERNEL;
+	if (frame->kind == FRAME_MARKER &&
+	    !strcmp(recording_function(recording, frame), MARKER_GAP))
+		return ROLE_PLUMBING;
 	if (frame->kind == FRAME_MARKER || !frame->name_count)
 		return in_c_library ? ROLE_PLUMBING : ROLE_UNNAMED;
 

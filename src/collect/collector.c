@@ -265,8 +265,12 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 			    &collector->inspector));
 	period->threads.inspector = collector->inspector;
 	period->threads.no_arguments = target->no_arguments;
-	if (target->selection == SELECT_COMMAND)
+	if (target->selection == SELECT_COMMAND) {
 		tracked_expect(&period->threads, target->ids.items[0]);
+		if (target->command)
+			inspector_ask(collector->inspector, ASK_FORESEE, target->command[0],
+				      strlen(target->command[0]) + 1, NULL, 0);
+	}
 
 	/*
 	 * This cut only finds the processes, so that they are read before the clock starts. Without

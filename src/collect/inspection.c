@@ -4,6 +4,7 @@
 #include "capture/tracer.h"
 #include "collect/parties.h"
 #include "collect/task_polls.h"
+#include "process/foresee.h"
 #include "recording/model.h"
 #include "target/proc.h"
 
@@ -102,7 +103,7 @@ static uint32_t number_place(struct inspection *inspection, struct period_places
 			     const struct code_place *place)
 {
 	if (!place->module)
-		return PLACE_UNMAPPED;
+		return place->is_gap ? PLACE_GAP : PLACE_UNMAPPED;
 
 	const struct module_info *info = module_info(place->module);
 	uint64_t key[] = { info->id, place->address, place->version, place->is_interpreter };
@@ -344,6 +345,8 @@ void inspection_handle(struct inspection *inspection, const struct letter *reque
 		return spaces_exit(spaces, process->pid);
 	case ASK_PROGRAM:
 		return spaces_set_program(spaces, process->pid, process->program);
+	case ASK_FORESEE:
+		return foresee_command(body, describe, inspection);
 	case ASK_PIECES:
 		return spaces_add_pieces(spaces, (pid_t)pieces->head.thread.pid, pieces + 1,
 					 pieces->bytes);

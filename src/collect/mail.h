@@ -15,6 +15,7 @@ enum letter_kind {
 	ASK_MAP,       /* struct map_message */
 	ASK_DISTRUST,  /* records were lost */
 	ASK_FORGET,    /* requests were dropped, so no address space can be relied on */
+	ASK_FORESEE,   /* the name of a command that is about to run, and its NUL */
 	ASK_PIECES,    /* struct pieces_record */
 	ASK_UNWIND,    /* struct unwind_request */
 	ASK_FETCH,     /* struct fetch_request */
@@ -97,6 +98,7 @@ struct place_answer {
 };
 
 #define PLACE_UNMAPPED UINT32_MAX
+#define PLACE_GAP (UINT32_MAX - 1)
 /* Beside a request's ticket, in the names of a lock. Their function_start is its offset. */
 #define PLACE_IS_OBJECT 0x80000000U
 

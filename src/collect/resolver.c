@@ -145,6 +145,15 @@ uint32_t resolver_kernel_part(struct resolver *resolver, const struct raw_stacks
 	return intern_add(&resolver->kernel_parts, frames, count * sizeof(*frames));
 }
 
+static uint32_t frame_at(struct resolver *resolver, uint32_t place)
+{
+	if (place == PLACE_UNMAPPED)
+		return recorder_marker(resolver->recorder, MARKER_UNKNOWN);
+	if (place == PLACE_GAP)
+		return recorder_marker(resolver->recorder, MARKER_GAP);
+	return resolver->place_frames.items[place];
+}
+
 uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answer *chain)
 {
 	struct recorder *recorder = resolver->recorder;
@@ -152,10 +161,7 @@ uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answe
 					     : resolver_marker_stack(resolver, MARKER_TRUNCATED);
 
 	for (size_t i = chain->count; i--;)
-		stack = recorder_stack(recorder, stack,
-				       chain->places[i] == PLACE_UNMAPPED
-					       ? recorder_marker(recorder, MARKER_UNKNOWN)
-					       : resolver->place_frames.items[chain->places[i]]);
+		stack = recorder_stack(recorder, stack, frame_at(resolver, chain->places[i]));
 	return stack;
 }
 

@@ -46,6 +46,7 @@ struct code_place {
 	uint64_t address;
 	uint64_t version;    /* tells apart generated functions that used one address in turn */
 	bool is_interpreter; /* here it is a runtime's machinery, between two of its frames */
+	bool is_gap;	     /* has no module, and stands for native frames that were not reached */
 	bool is_data;	     /* the place of a lock, and not of code */
 };
 

@@ -389,6 +389,8 @@ static struct code_place place_of(struct lookup *lookup, const struct merged_fra
 	const struct walked_frame *frame = &merged->native;
 	struct module *generated = lookup->process->host.generated;
 
+	if (merged->is_gap)
+		return (struct code_place){ .is_gap = true };
 	if (merged->function)
 		return (struct code_place){ generated,
 					    .version =

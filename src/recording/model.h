@@ -17,6 +17,7 @@
 #define STACK_MAX_DEPTH 8192
 
 #define MARKER_TRUNCATED "[truncated]"
+#define MARKER_GAP "[native gap]" /* in a stack whose managed frames are whole */
 #define MARKER_UNKNOWN "[unknown]"
 #define MARKER_UNSAMPLED "[unsampled]"
 #define MARKER_LOST "[lost]"

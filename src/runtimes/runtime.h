@@ -46,6 +46,7 @@ struct runtime_host {
 struct merged_frame {
 	struct walked_frame native; /* zeroed in a frame that was inserted */
 	bool is_generated;	    /* no file backs its code */
+	bool is_gap;		    /* stands for native frames that were not reached */
 	bool is_claimed;	    /* its code is in a file that a runtime lives in */
 	/* Set by the runtime. Which of its functions, and where in it: below 2^56, or 0 for none.
 	 */
@@ -72,6 +73,9 @@ struct runtime {
 	bool (*claims_file)(const char *path, struct file *file, const struct image *image);
 	/* Fills in a zeroed description, to have BPF read the frames. Asked after detection. */
 	bool (*describe)(void *state, struct managed_description *description);
+	/* The same for a program that has yet to run, if its file alone tells. */
+	bool (*describe_file)(const struct loaded_file *program,
+			      struct managed_description *description);
 	/*
 	 * Reads what BPF would have, for a thread that is still waiting, if the walker needs it.
 	 * The caller frees the result, which may be NULL.

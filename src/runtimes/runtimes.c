@@ -58,6 +58,28 @@ const struct runtime *runtimes_claim_file(const char *path, struct file *file,
 	return NULL;
 }
 
+static void add_tag(struct managed_description *description)
+{
+	uint64_t hash = description->kind;
+
+	for (size_t i = 0; i < ARRAY_SIZE(description->room); i++)
+		hash = managed_mix(hash, description->room[i]);
+	description->tag = (uint32_t)hash | 1;
+}
+
+bool runtimes_describe_file(const struct loaded_file *program,
+			    struct managed_description *description)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		memset(description, 0, sizeof(*description));
+		if (!known[i]->describe_file || !known[i]->describe_file(program, description))
+			continue;
+		add_tag(description);
+		return true;
+	}
+	return false;
+}
+
 bool runtimes_describe(struct runtimes *set, struct managed_description *description)
 {
 	vec_each(found, &set->found) {
@@ -65,12 +87,7 @@ bool runtimes_describe(struct runtimes *set, struct managed_description *descrip
 		if (!found->runtime->describe ||
 		    !found->runtime->describe(found->state, description))
 			continue;
-
-		uint64_t hash = description->kind;
-
-		for (size_t i = 0; i < ARRAY_SIZE(description->room); i++)
-			hash = managed_mix(hash, description->room[i]);
-		description->tag = (uint32_t)hash | 1;
+		add_tag(description);
 		return true;
 	}
 	return false;

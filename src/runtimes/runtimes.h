@@ -20,6 +20,8 @@ const struct runtime *runtimes_claim_file(const char *path, struct file *file,
 					  const struct image *image);
 /* The first description that any of them gives, with its tag. */
 bool runtimes_describe(struct runtimes *set, struct managed_description *description);
+bool runtimes_describe_file(const struct loaded_file *program,
+			    struct managed_description *description);
 struct managed_stack *runtimes_read_waiting(struct runtimes *set,
 					    const struct user_snapshot *snapshot);
 void runtimes_leave(struct runtimes *set);

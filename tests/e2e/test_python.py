@@ -126,10 +126,7 @@ def test_no_advice_where_names_are_whole(parked):
 
 
 def launch(lab, program, *options):
-    """A first run gives offcpu time to recognise the interpreter, however busy the machine is."""
-    script = '"$0" -c "import time; time.sleep(0.3)" && exec "$0" "$1"'
-    command = "sh", "-c", script, executable("python"), PROGRAMS / program
-    return lab.record(*options, "--", *command).wait()
+    return lab.record(*options, "--", executable("python"), PROGRAMS / program).wait()
 
 
 @pytest.fixture(scope="module")
@@ -189,3 +186,22 @@ def test_samples_amid_calls_show_only_true_paths(lab):
         assert names in (path[first : first + len(names)], ["<module>", "Item"]), stack
         named_us += amount if "repeat" in names and stack[-1] == "[running]" else 0
     assert named_us == about(400_000, 0.2)
+
+
+def test_whole_frames_above_a_large_c_frame_are_not_truncated(lab):
+    source = "import select\ndef listen():\n select.select([], [], [], 0.3)\nlisten()"
+    profile = lab.record("--stack-size", 8192, "--", executable("python"), "-c", source).wait()
+    stack, _ = max(profile.stacks, key=lambda row: row[1])
+    assert has_in_order(stack, [frame("<module>"), frame("listen"), "[native gap]"])
+    assert "[truncated]" not in stack
+
+
+@pytest.mark.parametrize("way", ["direct", "script", "env"])
+def test_a_script_that_is_gone_at_once(lab, way):
+    python, script = executable("python"), lab.folder / "brief.py"
+    line = f"/usr/bin/env -S {python}" if way == "env" else python
+    source = "import os, time\ndef nap():\n time.sleep(0.005)\n os._exit(0)\nnap()"
+    script.write_text(f"#!{line} -S\n{source}")
+    script.chmod(0o755)
+    profile = lab.record("--", *([python, "-S"] if way == "direct" else []), script).wait()
+    assert profile.weight(frame("<module>"), frame("nap"), "[sleeping]") >= 4500

@@ -122,10 +122,50 @@ static void drop_stubs(const struct python_layout *layout, struct merged_stack *
 	stack->frames.count = kept;
 }
 
+/*
+ * Generated code that the interpreter calls is its JIT's. A walk can end in such code, which is
+ * then known by calling the interpreter. Other compilers' code is called from their own libraries.
+ */
+static void mark_compiled(const struct python_layout *layout, struct merged_stack *stack)
+{
+	bool is_called_by_interpreter = false;
+
+	for (size_t i = stack->frames.count; i-- > 1;) {
+		struct merged_frame *frame = &stack->frames.items[i];
+
+		if (frame->is_gap) {
+			size_t callee = i - 1;
+
+			while (callee && (stack->frames.items[callee].is_generated ||
+					  stack->frames.items[callee].function))
+				callee--;
+			is_called_by_interpreter =
+				lies_in(layout->code, &stack->frames.items[callee]);
+		} else if (frame->is_generated) {
+			frame->is_interpreter = is_called_by_interpreter;
+		} else if (!frame->function) {
+			is_called_by_interpreter = lies_in(layout->code, frame);
+		}
+	}
+}
+
+/* Python's frames go on to the root, so only native ones are missing where the walk ended. */
+static void mark_gap(struct merged_stack *stack)
+{
+	size_t at = stack->frames.count;
+
+	while (at && stack->frames.items[at - 1].function)
+		at--;
+	vec_push(&stack->frames, (struct merged_frame){ 0 });
+	memmove(&stack->frames.items[at + 1], &stack->frames.items[at],
+		(stack->frames.count - 1 - at) * sizeof(struct merged_frame));
+	stack->frames.items[at] = (struct merged_frame){ .is_gap = true };
+}
+
 void python_merge(const struct python_layout *layout, const struct managed_stack *python,
 		  const uint64_t *functions, struct merged_stack *stack)
 {
-	struct merged_stack merged = { .reached_root = stack->reached_root && is_whole(python) };
+	struct merged_stack merged = { .reached_root = is_whole(python) };
 	size_t next = skip_surplus(layout, python, stack), copied = 0, outermost = 0;
 	size_t innermost = SIZE_MAX, count = python->count;
 
@@ -162,6 +202,9 @@ void python_merge(const struct python_layout *layout, const struct managed_stack
 		vec_push(&merged.frames, stack->frames.items[copied++]);
 	mark_interpreter(layout, &merged, innermost, outermost);
 	drop_stubs(layout, &merged);
+	if (merged.reached_root && !stack->reached_root)
+		mark_gap(&merged);
+	mark_compiled(layout, &merged);
 	vec_free(&stack->frames);
 	*stack = merged;
 }

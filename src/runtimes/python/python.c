@@ -89,6 +89,15 @@ static bool describe(void *state, struct managed_description *description)
 	return !python->note;
 }
 
+static bool describe_file(const struct loaded_file *program,
+			  struct managed_description *description)
+{
+	struct python python = { 0 };
+
+	return python_layout_load(&python.layout, program) == PYTHON_KNOWN &&
+	       describe(&python, description);
+}
+
 static struct managed_stack *walk_waiting(struct python *python, uint64_t thread_pointer)
 {
 	struct timespec now;
@@ -148,6 +157,7 @@ const struct runtime python_runtime = {
 	.claims_file = claims_file,
 	.detect_in_process = detect,
 	.describe = describe,
+	.describe_file = describe_file,
 	.free = free_python,
 	.rule = rule,
 	.omits_frame_pointers = true,
