@@ -13,8 +13,11 @@ bool go_table_is_present(const struct image *image, int fd);
 void go_table_free(struct go_table *table);
 /* The memory that it takes; 0 for NULL. */
 uint64_t go_table_bytes(const struct go_table *table);
-/* The name's strings live as long as the table. */
-bool go_table_name(struct go_table *table, uint64_t address, struct source_name *name);
+/* Also reads, once, what go_table_name needs for inlined functions. That takes Go 1.18 or later. */
+void go_table_load_inlined(struct go_table *table, const struct image *image, int fd);
+bool go_table_has_inlined(const struct go_table *table);
+/* Appends the function, then those inlined into it. The strings live as long as the table. */
+bool go_table_name(const struct go_table *table, uint64_t address, struct source_names *found);
 /* Finds a function's code by its name, in a pass over them all. */
 bool go_table_find(const struct go_table *table, const char *name, uint64_t *start,
 		   uint64_t *bytes);

@@ -48,6 +48,8 @@ static void load(struct file_names *names)
 	names->loaded = true;
 	load_symbols(names, &names->symbols, names->image, own.fd);
 	names->go = go_table_load(names->image, own.fd);
+	if (names->go)
+		go_table_load_inlined(names->go, names->image, own.fd);
 	if (names->go && !charge(names, go_table_bytes(names->go)))
 		go_table_free(take(names->go));
 	names->debug_info = debug_info_load(&own, names->file);
@@ -73,15 +75,11 @@ static uint64_t find_function_start(struct file_names *names, uint64_t address)
 }
 
 /* Symbols go before DWARF, which knows a function by its private name, as `__libc_read`. */
-static struct source_name find_in_tables(struct file_names *names, uint64_t address)
+static struct source_name find_symbol(struct file_names *names, uint64_t address)
 {
-	struct source_name name = { 0 };
-	const char *symbol;
+	const char *symbol = symbols_find(&names->symbols, address)
+				     ?: symbols_find(&names->debug_symbols, address);
 
-	if (names->go && go_table_name(names->go, address, &name))
-		return name;
-	symbol = symbols_find(&names->symbols, address)
-			 ?: symbols_find(&names->debug_symbols, address);
 	return (struct source_name){
 		.function = symbol ? spellings_of_symbol(&names->spellings, symbol) : NULL,
 	};
@@ -94,7 +92,14 @@ uint64_t file_names_find(struct file_names *names, uint64_t address, struct sour
 
 	if (!names->loaded)
 		load(names);
-	outer = find_in_tables(names, address);
+	if (names->go && go_table_name(names->go, address, found)) {
+		if (go_table_has_inlined(names->go))
+			return address;
+		outer = found->all.items[first];
+		found->all.count = first;
+	} else {
+		outer = find_symbol(names, address);
+	}
 	if (names->debug_info)
 		debug_info_name(names->debug_info, address, &names->spellings, found);
 	if (found->all.count == first)

@@ -22,13 +22,13 @@ COLD_BUILD_S = 240
 CONTAINER = ("unshare", "--pid", "--fork", "--mount", "--mount-proc")
 
 
-def build_program(lab, kind):
-    program = lab.folder / kind.replace(" ", "-") / "parked"
+def build_program(lab, kind, source=SOURCE):
+    program = lab.folder / kind.replace(" ", "-") / source.stem
     if not program.exists():
         env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache"), "CC": "cc"}
         env["CGO_ENABLED"] = str(int(kind == "system linker"))
         go = toolchains.executable("go")
-        builder = lab.spawn(go, "build", *BUILDS[kind], "-o", program, SOURCE, env=env)
+        builder = lab.spawn(go, "build", *BUILDS[kind], "-o", program, source, env=env)
         assert builder.wait(COLD_BUILD_S) == 0
     return program
 
@@ -76,6 +76,19 @@ def test_stacks_and_reasons_match_a_dump(shared_lab, kind):
     truth = dumped(target)
     assert len(truth) == 8
     assert polled == pytest.approx(truth, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", BUILDS)
+def test_inlined_functions_have_the_lines_that_go_gives(shared_lab, kind):
+    lab = shared_lab
+    program = build_program(lab, kind, SOURCE.with_stem("inlined"))
+    printed = lab.offcpu("-o", "run.data", "--", program).stdout
+    calls = re.findall(r"^(main\.\w+) (\d+)$", printed, re.MULTILINE)
+    truth = [f"{name} (inlined.go:{line})" for name, line in calls]
+    expected = f";{truth[0]};{truth[1]}_[i];{truth[2]}_[i];main.nap "
+    for view in ((), ("--tasks",)):
+        arguments = ("report", "run.data", *view, "--lines", "--format", "folded", "-o", "-")
+        assert expected in lab.offcpu(*arguments).stdout
 
 
 def test_launched_in_a_container(shared_lab):

@@ -8,14 +8,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	struct go_table *table =
 		elf_file_open(&file, data, bytes) ? go_table_load(&file.image, file.fd) : NULL;
 
+	if (table)
+		go_table_load_inlined(table, &file.image, file.fd);
 	for (uint64_t offset = 0; table && offset < SAMPLE_CODE_BYTES; offset += 7) {
-		struct source_name name;
+		struct source_names found = { 0 };
 		struct go_frame frame;
-		bool named = go_table_name(table, SAMPLE_CODE + offset, &name);
+		bool named = go_table_name(table, SAMPLE_CODE + offset, &found);
 
 		fuzz_require(go_table_frame(table, SAMPLE_CODE + offset, &frame) == named);
-		fuzz_require(!named || (!strcmp(name.function, frame.function) &&
-					(!name.file || strlen(name.file) < bytes)));
+		fuzz_require(!named || !strcmp(found.all.items[0].function, frame.function));
+		vec_each(name, &found.all)
+			fuzz_require(*name->function &&
+				     (!name->file || strlen(name->file) < bytes));
+		vec_free(&found.all);
 	}
 	go_table_free(table);
 	return 0;

@@ -156,7 +156,7 @@ TEST(go_relocations_are_read_up_to_a_limit)
 TEST(the_go_table_that_seeds_the_fuzzer_is_valid)
 {
 	autovec struct buffer file = { 0 };
-	struct source_name name;
+	struct source_names found = { 0 };
 
 	elf_file_start(&file);
 	add_go_table(&file, SAMPLE_CODE);
@@ -164,12 +164,14 @@ TEST(the_go_table_that_seeds_the_fuzzer_is_valid)
 
 	struct go_table *table = go_table_load(&opened.image, opened.fd);
 
-	assert_false(go_table_name(table, SAMPLE_CODE - 1, &name));
-	assert_false(go_table_name(table, SAMPLE_CODE + 64, &name));
-	assert_true(go_table_name(table, SAMPLE_CODE + 63, &name));
-	assert_string_equal(name.function, "main.f");
-	assert_string_equal(name.file, "f.go");
-	assert_int_equal(name.line, 7);
+	assert_false(go_table_name(table, SAMPLE_CODE - 1, &found));
+	assert_false(go_table_name(table, SAMPLE_CODE + 64, &found));
+	assert_true(go_table_name(table, SAMPLE_CODE + 63, &found));
+	assert_int_equal(found.all.count, 1);
+	assert_string_equal(found.all.items[0].function, "main.f");
+	assert_string_equal(found.all.items[0].file, "f.go");
+	assert_int_equal(found.all.items[0].line, 7);
+	vec_free(&found.all);
 	go_table_free(table);
 }
 
