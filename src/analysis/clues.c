@@ -55,6 +55,7 @@ struct clues clues_of(const struct clue_source *source, const struct sample *wai
 	enum reason reason = traits_reason(own, waker, wait);
 	bool unended = wait->flags & WAITED_OPEN || waker.bits & TRAIT_INTERRUPTING;
 	const struct object *object = recording_object(source->recording, wait->object);
+	uint32_t pid = source->recording->threads.items[wait->thread].pid;
 
 	/* A stripped interpreter has no name for the function that takes the GIL. */
 	if ((reason == REASON_FUTEX || reason == REASON_TIMER) &&
@@ -70,6 +71,7 @@ struct clues clues_of(const struct clue_source *source, const struct sample *wai
 		.unended = unended,
 		.mutex = wait->holder.tid || takes_mutex(source, wait, reason),
 		.for_child = awaits_profiled_child(source, wait, reason),
+		.runs_tasks = intern_find(&source->task_pids, &pid, sizeof(pid)) != INTERN_NONE,
 		.for_work = can_be_for_work(wait, reason),
 	};
 }
@@ -99,11 +101,15 @@ static int64_t *find_children(const struct recording *recording)
 void clue_source_init(struct clue_source *source, const struct recording *recording)
 {
 	*source = (struct clue_source){ recording, traits_of_stacks(recording),
-					find_children(recording) };
+					.children_until_ns = find_children(recording) };
+	vec_each(thread, &recording->threads)
+		if (thread->has_tasks)
+			intern_add(&source->task_pids, &thread->pid, sizeof(thread->pid));
 }
 
 void clue_source_free(struct clue_source *source)
 {
 	free(take(source->traits));
+	intern_free(&source->task_pids);
 	free(take(source->children_until_ns));
 }

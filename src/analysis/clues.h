@@ -7,6 +7,7 @@ struct clue_source {
 	const struct recording *recording;
 	struct traits *traits;	    /* by stack */
 	int64_t *children_until_ns; /* by thread: when its last profiled child ended, or -1 */
+	struct intern task_pids;    /* the processes in which goroutines were seen */
 };
 
 struct clues {
@@ -17,8 +18,9 @@ struct clues {
 	uint32_t waker; /* the profiled thread that ended it on purpose, or NO_THREAD */
 	bool unended;	/* but by a signal, or by the end of its process or of the recording */
 	bool mutex;
-	bool for_child; /* a profiled one */
-	bool for_work;	/* it is of a kind that can be a wait for work */
+	bool for_child;	 /* a profiled one */
+	bool runs_tasks; /* its thread runs whichever goroutine is next */
+	bool for_work;	 /* it is of a kind that can be a wait for work */
 };
 
 void clue_source_init(struct clue_source *source, const struct recording *recording);

@@ -51,13 +51,21 @@ static bool has_several_runs(const struct recording *recording)
 	return false;
 }
 
+bool critical_is_hidden(const struct recording *recording)
+{
+	return recording_runs_tasks(recording, recording->parts.items[0].info.launched_pid);
+}
+
 struct error *critical_end(const struct cast *cast, const struct view *view, uint32_t *lineage)
 {
 	size_t matches = 0;
 
 	*lineage = command_end(cast);
-	if (!view->critical_path)
+	if (!view->critical_path) {
+		if (critical_is_hidden(cast->recording))
+			*lineage = NO_LINEAGE;
 		return NULL;
+	}
 	if (!view->threads.count && has_several_runs(cast->recording))
 		return error_hint(
 			error_new("--critical-path: the recordings are of different runs"),
@@ -175,6 +183,7 @@ static int compare_processes(const void *left, const void *right)
 /* Sampled waits can take more from a process than it had. The others then give way. */
 static void list_steps(struct tracer *tracer, double *site_ns, struct critical_path *found)
 {
+	const struct recording *recording = tracer->ledger->recording;
 	double sum_ns = 0;
 
 	vec_sort(&tracer->processes, compare_processes);
@@ -185,7 +194,10 @@ static void list_steps(struct tracer *tracer, double *site_ns, struct critical_p
 
 		process->blame.walked_ns = step.ns;
 		step.causes = blame_causes(&process->blame, tracer->ledger, site_ns);
-		if (found->steps.count >= STEPS_WITH_CAUSES || step.ns < 1)
+		step.runs_tasks =
+			found->steps.count < STEPS_WITH_CAUSES && step.ns >= 1 &&
+			recording_runs_tasks(recording, recording->threads.items[step.thread].pid);
+		if (found->steps.count >= STEPS_WITH_CAUSES || step.ns < 1 || step.runs_tasks)
 			vec_free(&step.causes.largest);
 		if (step.ns < 1)
 			continue;

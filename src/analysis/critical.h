@@ -7,6 +7,9 @@
 must_check struct error *critical_end(const struct cast *cast, const struct view *view,
 				      uint32_t *lineage);
 
+/* The launched command is a Go program, whose threads do not show what its end waited for. */
+bool critical_is_hidden(const struct recording *recording);
+
 /* Fails if the view asks for a path whose end the recording does not have. */
 must_check struct error *critical_check(const struct recording *recording, const struct view *view);
 

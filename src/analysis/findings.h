@@ -134,6 +134,7 @@ struct path_step {
 	int64_t start_ns; /* when the path first enters it, and last leaves it */
 	int64_t end_ns;
 	struct causes causes; /* what it did on the path. Only the largest steps have them. */
+	bool runs_tasks;      /* the walk cannot follow its goroutines, so it has no causes */
 };
 
 struct critical_path {

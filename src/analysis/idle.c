@@ -81,6 +81,10 @@ static struct opinion by_place(const struct hearing *hearing)
 	if (clues->traits & TRAIT_TASK && clues->reason == REASON_FUTEX &&
 	    !(clues->traits & TRAIT_QUEUE))
 		return REAL(EVIDENCE_PLACE);
+	/* Go's threads wait for work in its scheduler, so this is a goroutine in mid-work. */
+	if (clues->runs_tasks && clues->reason == REASON_CHILD &&
+	    !(hearing->wait->flags & WAITED_OPEN))
+		return REAL(EVIDENCE_PLACE);
 	/* The time of a profiled child or thread is in the profile already. */
 	if ((clues->for_child && !(clues->traits & (TRAIT_LOCK | TRAIT_REQUEST))) ||
 	    (clues->for_child && clues->reason == REASON_CHILD) ||

@@ -1,8 +1,14 @@
 #include "analysis/stalls.h"
 
+#include "base/search.h"
+
 #define LEAST_WAIT_NS ((int64_t)NS_PER_MS)
 /* A shorter spell has too few samples to say where it went. */
 #define LEAST_SPELL_NS (20 * (int64_t)NS_PER_MS)
+/* An event loop that is kept from its events for so long is blocked, however often that happens. */
+#define LEAST_TURN_NS (50 * (int64_t)NS_PER_MS)
+/* With less, the loop was in a long wait, or in many that were too brief to be kept. */
+#define BUSY_TURN_SHARE 0.75
 #define LEAST_SPELLS 3
 #define UNUSUAL_FACTOR 10
 /* Or one convoy would fill the list. */
@@ -43,24 +49,6 @@ static int64_t bar_ns(const shortlist *list)
 					 : LEAST_WAIT_NS;
 }
 
-static void consider_waits(const struct ledger *ledger, uint32_t lineage, shortlist *list)
-{
-	vec_each(event, &ledger->timeline.lineages.items[lineage]) {
-		if (event->end_ns - event->start_ns < bar_ns(list))
-			continue;
-
-		const struct site_sums *site = ledger_site_at(ledger, event->place);
-		struct stall stall = { event->start_ns, event->end_ns - event->start_ns,
-				       .site = ledger_place(ledger, event->place)->site,
-				       .reason = site->reason,
-				       .blocks_loop = site_blocks_loop(site) };
-
-		if (!site->idle && !site->hidden &&
-		    (site->reason != REASON_TIMER || stall.blocks_loop))
-			consider(list, (struct candidate){ stall, lineage, event });
-	}
-}
-
 /* From a wake-up to the next block that was kept. */
 struct spell {
 	int64_t start_ns;
@@ -77,6 +65,88 @@ static int compare_spells(const void *left, const void *right)
 }
 
 typedef VEC(struct spell) spell_list;
+
+/* A turn is an event loop's time in callbacks, with the waits in them, until it is seen outside. */
+static void list_turns(const struct ledger *ledger, uint32_t lineage, spell_list *turns)
+{
+	const struct lineage *life = &ledger->cast.lineages.items[lineage];
+	struct spell turn = { 0 };
+	/* A script that starts and only computes has no loop yet. An older thread may have one. */
+	bool has_polled = life->start_ns <= 0;
+
+	vec_each(event, &ledger->timeline.lineages.items[lineage]) {
+		const struct site_sums *site = ledger_site_at(ledger, event->place);
+
+		if (!event->blocked && site->reason != REASON_NONE) {
+			turn.queued_ns += event_ns(event);
+		} else if (site->in_loop_ns > site->ns / 2) {
+			turn.running_ns += event->blocked || site->hidden ? 0 : event_ns(event);
+		} else {
+			turn.length_ns = event->start_ns - turn.start_ns;
+			if (has_polled && turn.length_ns > 0)
+				vec_push(turns, turn);
+			turn = (struct spell){ .start_ns = event->end_ns };
+			has_polled |= site->reason == REASON_POLL;
+		}
+	}
+	turn.length_ns = MIN(life->end_ns, ledger->view->to_ns) - turn.start_ns;
+	if (has_polled && turn.length_ns > 0)
+		vec_push(turns, turn);
+}
+
+/* Leaves in `long_turns` those that block the loop by running, in the order of time. */
+static void consider_turns(const struct ledger *ledger, uint32_t lineage, spell_list *long_turns,
+			   shortlist *list)
+{
+	autovec spell_list turns = { 0 };
+	uint32_t group = ledger->cast.group_of[ledger->cast.lineages.items[lineage].last];
+
+	list_turns(ledger, lineage, &turns);
+	vec_each(turn, &turns)
+		if (MIN(turn->running_ns, (double)turn->length_ns) >= LEAST_TURN_NS &&
+		    turn->running_ns + turn->queued_ns > BUSY_TURN_SHARE * (double)turn->length_ns)
+			vec_push(long_turns, *turn);
+	if (!long_turns->count)
+		return;
+	vec_sort(&turns, compare_spells);
+	vec_each(turn, long_turns)
+		consider(list,
+			 (struct candidate){ { turn->start_ns, turn->length_ns,
+					       turns.items[(turns.count - 1) / 2].length_ns,
+					       .site = UINT32_MAX - group, .blocks_loop = true },
+					     .lineage = lineage });
+}
+
+static bool overlaps(const spell_list *turns, int64_t from_ns, int64_t to_ns)
+{
+	size_t i = SEARCH_FIRST(n, turns->count,
+				turns->items[n].start_ns + turns->items[n].length_ns > from_ns);
+
+	return i < turns->count && turns->items[i].start_ns < to_ns;
+}
+
+static void consider_waits(const struct ledger *ledger, uint32_t lineage, const spell_list *turns,
+			   shortlist *list)
+{
+	vec_each(event, &ledger->timeline.lineages.items[lineage]) {
+		if (event->end_ns - event->start_ns < bar_ns(list))
+			continue;
+
+		const struct site_sums *site = ledger_site_at(ledger, event->place);
+		struct stall stall = { event->start_ns, event->end_ns - event->start_ns,
+				       .site = ledger_place(ledger, event->place)->site,
+				       .reason = site->reason,
+				       .blocks_loop = site_blocks_loop(site) };
+
+		/* A brief wait is only a part of the turn that is told. */
+		if (stall.length_ns < LEAST_TURN_NS &&
+		    overlaps(turns, event->start_ns, event->end_ns))
+			continue;
+		if (!site->idle && !site->hidden &&
+		    (site->reason != REASON_TIMER || stall.blocks_loop))
+			consider(list, (struct candidate){ stall, lineage, event });
+	}
+}
 
 /* A thread's start and its exit are no spells. Returns true if some of its blocks were sampled. */
 static bool list_spells(const struct ledger *ledger, uint32_t lineage, spell_list *spells)
@@ -111,7 +181,8 @@ static bool list_spells(const struct ledger *ledger, uint32_t lineage, spell_lis
 }
 
 /* Where blocks were sampled, spells run together by chance, so the bar is set higher. */
-static void consider_spells(const struct ledger *ledger, uint32_t lineage, shortlist *list)
+static void consider_spells(const struct ledger *ledger, uint32_t lineage, const spell_list *turns,
+			    shortlist *list)
 {
 	autovec spell_list spells = { 0 };
 	bool sampled = list_spells(ledger, lineage, &spells), any = false;
@@ -129,7 +200,8 @@ static void consider_spells(const struct ledger *ledger, uint32_t lineage, short
 	vec_each(spell, &spells)
 		if (MIN(spell->running_ns, (double)spell->length_ns) >=
 			    (double)MAX(UNUSUAL_FACTOR * base_ns, LEAST_SPELL_NS) &&
-		    spell->running_ns + spell->queued_ns > (double)spell->length_ns / 2)
+		    spell->running_ns + spell->queued_ns > (double)spell->length_ns / 2 &&
+		    !overlaps(turns, spell->start_ns, spell->start_ns + spell->length_ns))
 			consider(list, (struct candidate){ { spell->start_ns, spell->length_ns,
 							     usual_ns, .site = UINT32_MAX - group,
 							     .blocks_loop = spell->in_loop_ns >
@@ -182,8 +254,11 @@ void stalls_find(struct walker *walker, struct findings *findings)
 	autovec shortlist list = { 0 };
 
 	for (uint32_t lineage = 0; lineage < ledger->cast.lineages.count; lineage++) {
-		consider_waits(ledger, lineage, &list);
-		consider_spells(ledger, lineage, &list);
+		autovec spell_list turns = { 0 };
+
+		consider_turns(ledger, lineage, &turns, &list);
+		consider_waits(ledger, lineage, &turns, &list);
+		consider_spells(ledger, lineage, &turns, &list);
 	}
 	vec_each(candidate, &list)
 		vec_push(&findings->stalls, explain(walker, candidate));

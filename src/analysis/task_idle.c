@@ -194,6 +194,9 @@ static struct opinion by_place(const struct hearing *hearing)
 		return IDLE(EVIDENCE_PLACE);
 	if (family->has_home || (is_short_lived(family) && !family->serves_connections))
 		return REAL(EVIDENCE_PLACE);
+	/* One of several workers is in a call, while its fellows wait elsewhere. */
+	if (stack->wait == TASK_ON_THREAD && family->census.most > 1 && !family->one_place)
+		return REAL(EVIDENCE_PLACE);
 	/* None has run since it was started. */
 	if (hearing->sees_motion && family->arrived <= family->born && family->one_place &&
 	    awaits_others(stack->wait))

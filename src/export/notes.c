@@ -1,5 +1,6 @@
 #include "export/notes.h"
 
+#include "analysis/critical.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "export/advice.h"
@@ -80,6 +81,17 @@ static void note_path(const struct recording *recording, const struct path *path
 		note(notes, "That thread was still waiting, so the path may not show for whom.");
 }
 
+static void note_go_path(const struct recording *recording, const struct view *view,
+			 note_list *notes)
+{
+	if (view->critical_path && recording_has_tasks(recording))
+		note(notes, "The path follows threads, not goroutines: in a Go program it may "
+			    "end in the idle scheduler. See --tasks.");
+	else if (!view->tasks && critical_is_hidden(recording) && recording_has_children(recording))
+		note(notes,
+		     "No critical path: it follows threads, and Go's work moves between them.");
+}
+
 static void note_view(const struct view *view, const struct tally *tally, note_list *notes)
 {
 	double all_ns = 0;
@@ -114,6 +126,7 @@ void notes_make(const struct recording *recording, const struct view *view,
 			     : "No goroutine was seen.");
 	if (tally->path)
 		note_path(recording, tally->path, notes);
+	note_go_path(recording, view, notes);
 	note_incomplete(recording, notes);
 	note_losses(mark, tally, notes);
 	if (mark->skipped_children)

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "analysis/known_names.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "export/brief.h"
@@ -75,7 +76,37 @@ static const char *preposition(const struct object *object)
 	return object->kind == OBJECT_TASK ? "behind" : "on";
 }
 
-char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, uint32_t id)
+/* What a futex stands for, if the functions that are shown with it say so. */
+static const char *doing_on_futex(const struct recording *recording, const struct route *stack)
+{
+	uint32_t traits = 0;
+
+	for (uint32_t i = 0; stack && i < stack->count; i++) {
+		const struct frame *frame = &recording->frames.items[stack->steps[i].frame];
+		uint32_t nth = stack->steps[i].nth;
+
+		if (nth < frame->name_count)
+			traits |= known_names_traits(
+				frame->kind,
+				recording_text(
+					recording,
+					recording->names.items[frame->first_name + nth].function));
+	}
+	if (traits & TRAIT_QUEUE)
+		return "waits to take from a queue";
+	if (traits & TRAIT_JOIN)
+		return "waits for a thread to end";
+	if (traits & TRAIT_REQUEST)
+		return "waits for a result or its turn";
+	if (traits & TRAIT_PARKED && !(traits & TRAIT_GUARD))
+		return doing(REASON_FUTEX);
+	if (traits & (TRAIT_CONDITION | TRAIT_GUARD))
+		return "waits on a condition";
+	return traits & TRAIT_SEMAPHORE ? "waits on a semaphore" : doing(REASON_FUTEX);
+}
+
+char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, uint32_t id,
+		   const struct route *stack)
 {
 	const struct object *object = recording_object(teller->report->recording, id);
 	autofree char *name = object_name(teller, object);
@@ -84,8 +115,12 @@ char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, u
 
 	if (!strcmp(name, GIL_NAME) && object->kind == OBJECT_LOCK)
 		return xstrdup(doing(REASON_GIL));
+	if (!*name && reason == REASON_FUTEX && !lock)
+		return xstrdup(doing_on_futex(teller->report->recording, stack));
 	if (!*name || reason == REASON_GIL)
 		return xstrdup(words);
+	if (object->kind == OBJECT_LOCK && lock && text_starts(name, "lock#"))
+		return xasprintf("waits for %s", name);
 	if (object->kind == OBJECT_LOCK)
 		return xasprintf(lock ? "waits for the lock %s" : "waits on %s", name);
 	if (object->kind == OBJECT_PEER)
@@ -197,39 +232,21 @@ static char *idle_place(const struct teller *teller, const struct site *site)
 	return xasprintf("%s (%s)", text, units_duration(site->ns).text);
 }
 
-static bool is_managed(const struct teller *teller, const struct site *site)
-{
-	const struct frame *frames = teller->report->recording->frames.items;
-
-	for (uint32_t i = 0; i < site->stack.count; i++)
-		if (frames[site->stack.steps[i].frame].kind == FRAME_JIT)
-			return true;
-	return false;
-}
-
-/* The site with most waits, where work really arrives, comes first. Then comes the longest. */
 char *phrase_idle(const struct teller *teller)
 {
 	const struct tally *tally = &teller->report->tally;
 	double idle_ns = tally->idle_ns + tally->hidden_ns;
-	const struct site *busiest = NULL, *longest = NULL;
-	bool any_managed = false;
+	const struct site *largest[2];
+	size_t count = 0;
 
 	if (idle_ns <= 0)
 		return NULL;
-	/* A virtual machine's own threads tick more often than the program's. */
 	vec_each(site, &teller->report->findings.sites)
-		any_managed |= site->idle && is_managed(teller, site);
-	vec_each(site, &teller->report->findings.sites)
-		if (site->idle && (!any_managed || is_managed(teller, site)) &&
-		    (!busiest || site->waits > busiest->waits))
-			busiest = site;
-	vec_each(site, &teller->report->findings.sites)
-		if (site->idle && site != busiest && !longest)
-			longest = site;
+		if (site->idle && count < ARRAY_SIZE(largest))
+			largest[count++] = site;
 
-	autofree char *first = busiest ? idle_place(teller, busiest) : NULL;
-	autofree char *second = longest ? idle_place(teller, longest) : NULL;
+	autofree char *first = count > 0 ? idle_place(teller, largest[0]) : NULL;
+	autofree char *second = count > 1 ? idle_place(teller, largest[1]) : NULL;
 
 	return xasprintf("%s (%s of all threads' time) waiting for work%s%s%s%s",
 			 units_duration(idle_ns).text,
@@ -299,7 +316,8 @@ bool tell_causes(const struct teller *teller, const struct causes *causes, struc
 			continue;
 
 		autofree char *share = cause_share(causes, cause);
-		autofree char *action = phrase_doing(teller, cause->reason, false, cause->object);
+		autofree char *action =
+			phrase_doing(teller, cause->reason, false, cause->object, &cause->stack);
 		autofree char *words =
 			xasprintf("cause (%s): %s %s", share,
 				  report_group(teller->report, cause->group), action);
@@ -317,7 +335,8 @@ void tell_activity(const struct teller *teller, const struct causes *causes, str
 			break;
 
 		autofree char *share = cause_share(causes, cause);
-		autofree char *action = phrase_doing(teller, cause->reason, false, cause->object);
+		autofree char *action =
+			phrase_doing(teller, cause->reason, false, cause->object, &cause->stack);
 		autofree char *words = xasprintf("%s of that it %s", share, action);
 
 		add_detail(told, with_cause(teller, words, cause), true);
@@ -333,7 +352,7 @@ bool tell_go_between(const struct teller *teller, const struct site *site, struc
 	    link->share < MAJOR_SHARE || link->group == site->causes.largest.items[0].group)
 		return false;
 
-	autofree char *action = phrase_doing(teller, link->reason, false, NO_OBJECT);
+	autofree char *action = phrase_doing(teller, link->reason, false, NO_OBJECT, &link->stack);
 	autofree char *words = xasprintf("by way of %s, which meanwhile %s",
 					 report_group(teller->report, link->group), action);
 

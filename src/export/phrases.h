@@ -30,7 +30,8 @@ struct teller {
 /* "worker", "worker x4". */
 char *phrase_threads(const struct teller *teller, uint32_t group, size_t threads);
 /* With the object of this id: "waits for the lock cache_mutex", "waits for the disk on /db". */
-char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, uint32_t id);
+char *phrase_doing(const struct teller *teller, enum reason reason, bool lock, uint32_t id,
+		   const struct route *stack);
 /* The words, and then " in " and as much of the stack as suits a line with `taken` columns less. */
 char *phrase_in(const struct teller *teller, const char *words, const struct route *stack,
 		size_t taken);

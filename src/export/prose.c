@@ -44,9 +44,9 @@ static void add_section(struct prose *prose, struct section section, char *headi
 }
 
 static char *headline(const struct teller *teller, const char *who, enum reason reason, bool lock,
-		      uint32_t object)
+		      uint32_t object, const struct route *stack)
 {
-	autofree char *action = phrase_doing(teller, reason, lock, object);
+	autofree char *action = phrase_doing(teller, reason, lock, object, stack);
 
 	return xasprintf("%s %s", who, action);
 }
@@ -63,7 +63,7 @@ static char *lock_headline(const struct teller *teller, const char *who, uint32_
 {
 	bool of_file = recording_object(teller->report->recording, object)->kind == OBJECT_FILE;
 
-	return headline(teller, who, of_file ? REASON_FILE_LOCK : REASON_FUTEX, true, object);
+	return headline(teller, who, of_file ? REASON_FILE_LOCK : REASON_FUTEX, true, object, NULL);
 }
 
 static char *one_thread(const struct teller *teller, uint32_t index)
@@ -174,14 +174,6 @@ static void tell_stuck(const struct teller *teller, struct prose *prose)
 			      units_counted(threads, "thread").text));
 }
 
-static bool has_children(const struct recording *recording)
-{
-	vec_each(thread, &recording->threads)
-		if (thread->pid != recording->threads.items[0].pid)
-			return true;
-	return false;
-}
-
 static void tell_path(const struct teller *teller, struct prose *prose)
 {
 	const struct report *report = teller->report;
@@ -189,7 +181,7 @@ static void tell_path(const struct teller *teller, struct prose *prose)
 	struct section section = { .topic = TOPIC_PATH };
 	double whole_ns = (double)path->elapsed_ns;
 
-	if (!has_children(report->recording))
+	if (!recording_has_children(report->recording))
 		return;
 	vec_each(step, &path->steps) {
 		if (section.findings.count == top(teller) ||
@@ -208,7 +200,13 @@ static void tell_path(const struct teller *teller, struct prose *prose)
 				.headline = xasprintf("%s (pid %u)", command,
 						      report_thread(report, step->thread)->pid) });
 
-		if (told->share >= LARGE_STEP_SHARE)
+		if (told->share >= LARGE_STEP_SHARE && step->runs_tasks)
+			vec_push(
+				&told->details,
+				(struct detail){
+					xstrdup("with whatever its goroutines waited for, which the path cannot follow"),
+					false });
+		else if (told->share >= LARGE_STEP_SHARE)
 			tell_activity(teller, &step->causes, told);
 	}
 	add_section(
@@ -242,8 +240,8 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 	struct told told = {
 		.share = site->ns / site->threads_ns,
 		.amount = phrase_amount(site->ns, site->threads_ns, false),
-		.headline =
-			headline(teller, who, site->reason, site->lock, sole ? object : NO_OBJECT),
+		.headline = headline(teller, who, site->reason, site->lock,
+				     sole ? object : NO_OBJECT, &site->stack),
 		.figures = sole ? phrase_figures_of_main_object(site) : phrase_figures(site),
 		.minor = site->harmless,
 	};
@@ -396,11 +394,11 @@ static struct told tell_stall(const struct teller *teller, const struct stall *s
 	struct told told = {
 		.amount = xasprintf("%s, %s%s", when, units_duration((double)stall->length_ns).text,
 				    usual ?: ""),
-		.headline = stall->reason == REASON_NONE
-				    ? xasprintf("%s keeps running", who)
-				    : headline(teller, who, stall->reason,
-					       is_for_lock(teller, stall), stall->object),
-		.minor = !unusual || is_queueing(stall->reason),
+		.headline = stall->reason == REASON_NONE ? xasprintf("%s keeps running", who)
+							 : headline(teller, who, stall->reason,
+								    is_for_lock(teller, stall),
+								    stall->object, &stall->stack),
+		.minor = (!unusual && stall->reason != REASON_NONE) || is_queueing(stall->reason),
 	};
 
 	say_if_loop_is_blocked(&told, stall->blocks_loop);

@@ -68,6 +68,23 @@ must_check struct error *
 recording_each_task(const struct recording *recording,
 		    void (*visit)(void *context, const struct task_sample *tasks), void *context);
 
+static inline bool recording_has_children(const struct recording *recording)
+{
+	vec_each(thread, &recording->threads)
+		if (thread->pid != recording->threads.items[0].pid)
+			return true;
+	return false;
+}
+
+/* Whether goroutines were seen in the process. It looks at every thread. */
+static inline bool recording_runs_tasks(const struct recording *recording, uint32_t pid)
+{
+	vec_each(thread, &recording->threads)
+		if (thread->has_tasks && thread->pid == pid)
+			return true;
+	return false;
+}
+
 static inline bool recording_has_tasks(const struct recording *recording)
 {
 	return intern_count(&recording->task_kinds);

@@ -145,3 +145,15 @@ def test_an_unknown_layout_gives_a_note(shared_lab):
     assert "goroutines could not be found" in str(profile.summary["notes"])
     assert not profile.summary["tasks"]
     assert profile.weight("main.onSyscall") > 0
+
+
+def test_a_goroutines_child_is_a_finding_and_the_scheduler_is_no_critical_path(lab):
+    program = build_program(lab, "plain", SOURCE.with_name("spawner.go"))
+    summary = lab.record("-o", "run.data", "--", program).wait().summary
+    text = " ".join(lab.offcpu("report", "run.data", "--top", "9").stderr.split())
+    goroutines, threads = text.split("Top waits")
+    assert "main.alder" in goroutines
+    assert "waits for its child sleep" in threads
+    assert not summary["critical_path"]
+    assert "Critical path" not in text
+    assert "No critical path" in text

@@ -114,6 +114,87 @@ TEST(a_sleep_under_a_request_handler_holds_up_a_client)
 	assert_false(story_of_one_wait(&story, stack, (struct sample){ 0 })->harmless);
 }
 
+#define IN_CALLBACK "Handle._run (events.py)_[j];report (a.py)_[j]"
+
+TEST(callbacks_that_run_for_long_block_the_loop_however_usual_that_is)
+{
+	for (int length_ms = 30; length_ms <= 90; length_ms += 60) {
+		cleanup(story_free) struct story story;
+
+		story_begin(&story);
+
+		uint32_t loop = story_thread(&story, "loop");
+
+		for (int at = 0; at < 400; at += 100) {
+			story_wait(&story, loop, "select;ep_poll_[k]", at, at + 100 - length_ms,
+				   timed_out);
+			story_run(&story, loop, IN_CALLBACK, at + 100 - length_ms, at + 85);
+			story_wait(&story, loop, IN_CALLBACK ON_MUTEX, at + 85, at + 90, timed_out);
+			story_run(&story, loop, IN_CALLBACK, at + 90, at + 100);
+		}
+
+		const struct stall *longest = story_end(&story, 400)->stalls.items;
+
+		assert_true(longest->blocks_loop);
+		assert_int_equal(longest->reason, length_ms == 90 ? REASON_NONE : REASON_FUTEX);
+		assert_int_equal(longest->length_ns, length_ms == 90 ? MS(90) : MS(5));
+	}
+}
+
+TEST(the_idle_line_names_the_largest_sites)
+{
+	cleanup(story_free) struct story story;
+
+	story_begin(&story);
+
+	uint32_t brief = story_thread(&story, "brief");
+
+	for (int at = 0; at < 10; at += 2)
+		story_wait(&story, brief, "A.main_[j]" ON_CONDITION, at, at + 1, timed_out);
+	story_wait(&story, story_thread(&story, "second"), "g" ON_CONDITION, 0, 800, timed_out);
+	story_wait(&story, story_thread(&story, "first"), "f" ON_CONDITION, 0, 900, timed_out);
+	story_end(&story, 1000);
+
+	autofree char *text = story_summary(&story);
+	const char *line = strstr(text, "Idle:");
+
+	assert_non_null(strstr(line, "work: first"));
+	assert_non_null(strstr(line, "second"));
+	assert_null(strstr(line, "brief"));
+}
+
+TEST(a_futex_is_called_what_it_stands_for)
+{
+	static const char *const cases[][3] = {
+		{ "f" ON_MUTEX, "lock#5", "one waits for lock#5" },
+		{ "f" ON_MUTEX, "cache", "one waits for the lock cache" },
+		{ "java.util.concurrent.FutureTask.run_[j];A.f_[j];"
+		  "java.util.concurrent.FutureTask.get_[j];Unsafe_Park@/lib/libjvm.so" ON_CONDITION,
+		  "lock#5", "one waits for a result or its turn" },
+		{ "Handle._run (events.py)_[j];f (a.py)_[j];Queue.get (queue.py)_[j];"
+		  "Condition.wait (threading.py)_[j]" ON_CONDITION,
+		  "lock#5", "one waits to take from a queue" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		cleanup(story_free) struct story story;
+
+		story_begin(&story);
+
+		struct object lock = { OBJECT_LOCK,
+				       .name = recorder_string(story.recorder, cases[i][1]) };
+
+		story_wait(&story, story_thread(&story, "one"), cases[i][0], 10, 90,
+			   (struct sample){ .object = recorder_object(story.recorder, lock) });
+		story_end(&story, 100);
+
+		autofree char *text = story_summary(&story);
+
+		if (!strstr(text, cases[i][2]))
+			fail_msg("%s", text);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -123,6 +204,9 @@ int main(void)
 		cmocka_unit_test(the_gils_holder_is_not_guessed),
 		cmocka_unit_test(a_sleep_matters_if_it_blocks_an_event_loop),
 		cmocka_unit_test(a_sleep_under_a_request_handler_holds_up_a_client),
+		cmocka_unit_test(callbacks_that_run_for_long_block_the_loop_however_usual_that_is),
+		cmocka_unit_test(the_idle_line_names_the_largest_sites),
+		cmocka_unit_test(a_futex_is_called_what_it_stands_for),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

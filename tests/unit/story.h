@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/report.h"
+#include "export/text/summary.h"
 #include "synthetic.h"
 
 #define STORY_THREADS 256
@@ -91,6 +92,17 @@ static inline void story_free(struct story *story)
 {
 	report_free(&story->report);
 	recording_free(&story->recording);
+}
+
+static inline char *story_summary(struct story *story)
+{
+	char *text = NULL;
+	size_t bytes;
+	FILE *out = open_memstream(&text, &bytes);
+
+	summary_write_text(out, &story->report);
+	fclose(out);
+	return text;
 }
 
 static inline void assert_route(struct story *story, const struct route *route, const char *wanted)

@@ -1,5 +1,4 @@
 /* Goroutines, from a recording's entries to the summary. Each story has 10 polls in a second. */
-#include "export/text/summary.h"
 #include "story.h"
 
 #define POLLS 10
@@ -225,13 +224,11 @@ TEST(merged_recordings_share_their_sites)
 TEST(the_summary_tells_of_goroutines_and_not_of_idle_threads)
 {
 	cleanup(story_free) struct story story;
-	autofree char *text = NULL;
-	size_t bytes;
-	FILE *out = open_memstream(&text, &bytes);
 
 	tell_of_shop(&story, VIEW_OF_EVERYTHING);
-	summary_write_text(out, &story.report);
-	fclose(out);
+
+	autofree char *text = story_summary(&story);
+
 	assert_non_null(strstr(text, "~7.00 s: 7.0 goroutines waiting for a mutex"));
 	assert_non_null(strstr(text, "Idle: ~100 goroutines waiting for work"));
 }
