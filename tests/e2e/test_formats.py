@@ -86,9 +86,9 @@ class Trace:
             for (start, length), (following, _) in pairwise(sorted(track)):
                 assert start + length <= following
 
-    def asleep_us(self, frame):
-        asleep = (event for event in self.slices if event["cat"] == "sleeping")
-        return sum(event["dur"] for event in asleep if frame in event["args"]["stack"])
+    def waiting_us(self, frame):
+        waits = (event for event in self.slices if event["cat"] in ("sleeping", "runnable"))
+        return sum(event["dur"] for event in waits if frame in event["args"]["stack"])
 
 
 def test_pprof_sample_types_agree_with_folded_stacks(lab):
@@ -171,7 +171,7 @@ def test_trace_has_a_track_for_each_thread(lab):
     profile = lab.attach("threads masquerade", "-o", TRACE)
     trace = Trace(lab)
     assert trace.profiled == {each["tid"]: each["comm"] or "[unnamed]" for each in profile.threads}
-    assert trace.asleep_us("impostor") == about(lab.measured("impostor"))
+    assert trace.waiting_us("impostor") == about(lab.measured("impostor"))
     tracks = open_in_speedscope(lab, TRACE)["profiles"]
     assert [name for name in HOSTILE if not any(name in track for track in tracks)] == []
 
@@ -205,7 +205,7 @@ def test_hosts_and_simultaneous_recordings_stay_apart(lab):
         recorder.wait()
     lab.offcpu("report", *vias, "-o", TRACE, "-o", PPROF)
     here, trace = platform.node(), Trace(lab)
-    assert trace.asleep_us("impostor") == about(3 * lab.measured("impostor"))
+    assert trace.waiting_us("impostor") == about(3 * lab.measured("impostor"))
     processes = {e["pid"]: e["args"]["name"] for e in trace.events if e["name"] == "process_name"}
     profiled = Counter(name for name in processes.values() if name != "[wakers]")
     command = " ".join(map(str, lab.command("threads masquerade")))

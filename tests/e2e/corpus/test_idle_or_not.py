@@ -49,7 +49,7 @@ def test_node_is_blocked_by_a_child_and_idle_in_between(lab, program):
     own = [site for site in real_waits(profile) if site["thread"] not in ("sh", "sleep")]
     assert total_us(own) == about(lab.measured("blocked"), share=0.25)
     assert own[0]["causes"][0]["thread"] == "sleep"
-    assert_shown(profile, "SyncProcessRunner")
+    assert_shown(profile, "execSync", "exec (loop.cjs)")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 STATES = ("running", "runnable", "sleeping", "uninterruptible", "stopped")
@@ -64,8 +65,15 @@ class Profile:
         return {stack[0] for stack, _ in self.stacks}
 
     def weight(self, *frames):
-        """The sum over stacks that have these names or compiled patterns in order, gaps allowed."""
-        return sum(weight for stack, weight in self.stacks if has_in_order(stack, frames))
+        """The sum over stacks that have these names or compiled patterns in order, gaps allowed.
+
+        A timed function's call to report its time is left out, since that time cannot include it.
+        """
+        return sum(
+            weight
+            for stack, weight in self.stacks
+            if has_in_order(stack, frames) and (*frames[-1:], "report") not in pairwise(stack)
+        )
 
     def counted_us(self, key):
         """One of the summary's times, over all threads."""

@@ -14,7 +14,7 @@ func nap() {
 		pc, _, line, _ := runtime.Caller(depth)
 		fmt.Println(runtime.FuncForPC(pc).Name(), line)
 	}
-	time.Sleep(200 * time.Millisecond)
+	time.Sleep(time.Second)
 	for i := 0; i < 5; i++ {
 		syscall.Nanosleep(&syscall.Timespec{Nsec: 10e6}, nil)
 	}
