@@ -18,12 +18,14 @@ PKG_CONFIG ?= pkg-config
 ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 LIBRARIES := libbpf libelf libdw liblzma libzstd zlib
+# Loaded when they are first needed, so only their headers take part in the build.
+LOADED_LIBRARIES := capstone
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 ALL_CPPFLAGS = -D_GNU_SOURCE -DOFFCPU_VERSION='"$(VERSION)"' -Isrc -I. -isystem $(BUILD)/generated \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS)
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED_LIBRARIES)) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
-ALL_LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm $(LDLIBS)
+ALL_LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm $(LDLIBS)
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Wno-unused-parameter \
 	$(filter -Werror,$(CFLAGS)) -DOFFCPU_$(ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf)
 

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "elf/debug_file.h"
 #include "unwind/cfi_rule.h"
+#include "unwind/infer.h"
 
 /* Enough for the dynamic linker's _start and _dl_start_user together. */
 #define MAX_ENTRY_BYTES 160
@@ -61,18 +62,59 @@ static bool is_in_entry(struct file_rules *rules, uint64_t address, int fd)
 	return true;
 }
 
-static void read_code(const struct image *image, uint64_t address, int fd, struct code_window *code)
-{
-	const Elf64_Phdr *segment = image_segment_at(image, address);
-	uint64_t inside, before, after;
+struct open_image {
+	const struct image *image;
+	int fd;
+};
 
-	if (!segment)
+static bool read_code(const void *context, uint64_t address, uint8_t *to, size_t bytes)
+{
+	const struct open_image *file = context;
+	bool has_read = false;
+
+	vec_each(segment, &file->image->segments) {
+		uint64_t start = MAX(address, segment->p_vaddr);
+		uint64_t end = MIN(address + bytes, segment->p_vaddr + segment->p_filesz);
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && start < end)
+			has_read |= io_read_at(file->fd, to + (start - address), end - start,
+					       segment->p_offset + start - segment->p_vaddr);
+	}
+	return has_read;
+}
+
+/* V8 links code from its own compiler into the program, where no table covers it. */
+static bool holds_jit_code(struct file_rules *rules)
+{
+	if (!rules->knows_jit_code) {
+		const struct runtime *runtime =
+			runtimes_claim_file(rules->file->path, rules->file, rules->image);
+
+		rules->holds_jit_code = runtime && runtime->links_generated_code;
+		rules->knows_jit_code = true;
+	}
+	return rules->holds_jit_code;
+}
+
+/* A JIT may return to any place that it likes. */
+static void mark_uncalled(struct file_rules *rules, struct rule *rule)
+{
+	if (rule->kind != RULE_FRAME_POINTER || !holds_jit_code(rules))
+		*rule = (struct rule){ .kind = RULE_PLANTED, .flags = RULE_NOT_CALLED };
+}
+
+static void consult_code(struct file_rules *rules, const struct open_image *file, uint64_t address,
+			 bool is_caller, struct rule *rule)
+{
+	cleanup(decoder_free) struct decoder *decoder = decoder_new();
+	struct code_source code = { .read = read_code, .context = file, .decoder = decoder };
+
+	if (!decoder)
 		return;
-	inside = address - segment->p_vaddr;
-	before = MIN(inside, CODE_BEFORE_BYTES);
-	after = MIN(segment->p_filesz - inside, CODE_AFTER_BYTES);
-	io_read_at(fd, code->bytes + CODE_BEFORE_BYTES - before, before + after,
-		   segment->p_offset + inside - before);
+	if (holds_jit_code(rules))
+		infer_unframed(&code, address, is_caller, rule);
+	else
+		infer_rule(&code, address, is_caller, &rules->expressions, rule);
 }
 
 static void consult_tables(struct file_rules *rules, uint64_t address, int fd, struct rule *rule)
@@ -91,21 +133,25 @@ static uint64_t work_out(struct file_rules *rules, uint64_t address, bool is_cal
 	autoclose int fd = rules->file->borrow(rules->file);
 	struct rule rule = { .kind = RULE_FRAME_POINTER };
 	struct code_window code = { 0 };
+	struct open_image file = { rules->image, fd };
+	bool has_code, is_runtime;
 	uint32_t id;
 
 	if (!rules->detected && fd >= 0) {
 		runtimes_detect_in_file(&rules->runtimes, rules->file, rules->image, fd);
 		rules->detected = true;
 	}
-	read_code(rules->image, address, fd, &code);
-	if (!runtimes_rule(&rules->runtimes, address, is_caller, &code, &rule))
+	has_code = read_code(&file, address - CODE_BEFORE_BYTES, code.bytes, sizeof(code.bytes));
+	is_runtime = runtimes_rule(&rules->runtimes, address, is_caller, &code, &rule);
+	if (!is_runtime)
 		consult_tables(rules, address - is_caller, fd, &rule);
 	idioms_apply(&code, is_caller, &rule);
-#ifdef OFFCPU_ARM64
-	/* Debian builds this vDSO without tables. Its functions call nothing and make no frame. */
-	if (!is_caller && rule.kind == RULE_FRAME_POINTER && !strcmp(rules->file->path, "[vdso]"))
-		rule = (struct rule){ .kind = RULE_TABLE, .cfa_reg = USER_REG_SP };
-#endif
+	if (has_code && !is_runtime && !(rule.flags & RULE_NOT_CALLED)) {
+		if (is_caller && !idioms_follows_call(&code))
+			mark_uncalled(rules, &rule);
+		else if (rule.kind == RULE_FRAME_POINTER)
+			consult_code(rules, &file, address, is_caller, &rule);
+	}
 	id = intern_add(&rules->distinct, &rule,
 			offsetof(struct rule, recoveries) + rule.count * sizeof(struct recovery));
 	return rules->distinct.keys.items[id].offset;

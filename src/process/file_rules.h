@@ -21,6 +21,7 @@ struct file_rules {
 	bool loaded[CFI_KIND_COUNT];
 	struct runtimes runtimes; /* those that the file was built with */
 	bool detected;
+	bool knows_jit_code, holds_jit_code;
 };
 
 /* The rule at a pc, or for the call before a return address. It holds until the next call. */

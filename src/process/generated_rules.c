@@ -1,6 +1,7 @@
 #include "process/generated_rules.h"
 
 #include "base/hash.h"
+#include "unwind/infer.h"
 
 /* Runtimes put new code where old code was, and announce nothing. Young code goes soonest. */
 #define TRUST_DIVISOR 8
@@ -18,6 +19,7 @@ void generated_rules_free(struct generated_rules *rules)
 {
 	struct generated_rule *next = rules->known;
 
+	decoder_free(&rules->decoder);
 	HASH_CLEAR(hh, rules->known);
 	while (next) {
 		autofree struct generated_rule *known = next;
@@ -26,9 +28,31 @@ void generated_rules_free(struct generated_rules *rules)
 	}
 }
 
+/* The page after the code need not be mapped. */
+static bool read_code(const void *context, uint64_t address, uint8_t *to, size_t bytes)
+{
+	const struct runtime_host *host = context;
+
+	return host->read(host, address, to, bytes) ||
+	       host->read(host, address, to, CODE_BLOCK_BYTES);
+}
+
+static void consult_code(struct generated_rules *rules, const struct runtime_host *host,
+			 uint64_t address, bool is_caller, struct rule *rule)
+{
+	if (!rules->decoder)
+		rules->decoder = decoder_new();
+
+	struct code_source code = { .read = read_code, .context = host, .decoder = rules->decoder };
+
+	if (code.decoder)
+		infer_unframed(&code, address, is_caller, rule);
+}
+
 /* If the process has exited, what was known before stays, unless a runtime remembers the place. */
-static void work_out(struct runtimes *runtimes, const struct runtime_host *host, uint64_t address,
-		     bool is_caller, struct rule *rule)
+static void work_out(struct generated_rules *rules, struct runtimes *runtimes,
+		     const struct runtime_host *host, uint64_t address, bool is_caller,
+		     struct rule *rule)
 {
 	struct code_window code = { 0 };
 
@@ -37,23 +61,24 @@ static void work_out(struct runtimes *runtimes, const struct runtime_host *host,
 		return;
 	}
 	host->read(host, address - CODE_BEFORE_BYTES, code.bytes, CODE_BEFORE_BYTES);
-	if (runtimes_rule(runtimes, address, is_caller, &code, rule))
+	if (!runtimes_rule(runtimes, address, is_caller, &code, rule)) {
+		*rule = (struct rule){ .kind = RULE_FRAME_POINTER };
+		idioms_apply(&code, is_caller, rule);
+	} else if (is_caller) {
 		return;
-	*rule = (struct rule){ .kind = RULE_FRAME_POINTER };
-	idioms_apply(&code, is_caller, rule);
+	}
+	if (rule->kind == RULE_FRAME_POINTER)
+		consult_code(rules, host, address, is_caller, rule);
 }
 
 const struct rule *generated_rules_find(struct generated_rules *rules, struct runtimes *runtimes,
 					const struct runtime_host *host, uint64_t address,
 					bool is_caller, uint64_t time_ns)
 {
-	static const struct rule unknown = { .kind = RULE_FRAME_POINTER };
 	bool has_frame_pointers = !runtimes_omit_frame_pointers(runtimes);
 	uint64_t key = address << 1 | is_caller;
 	struct generated_rule *known;
 
-	if (has_frame_pointers && is_caller)
-		return &unknown;
 	HASH_FIND(hh, rules->known, &key, sizeof(key), known);
 	if (!known) {
 		if (HASH_COUNT(rules->known) >= MAX_KNOWN)
@@ -61,12 +86,13 @@ const struct rule *generated_rules_find(struct generated_rules *rules, struct ru
 		known = xcalloc(1, sizeof(*known));
 		known->key = key;
 		known->rule.kind = has_frame_pointers ? RULE_FRAME_POINTER : RULE_NONE;
+		known->rule.flags = has_frame_pointers && is_caller ? RULE_UNREAD : 0;
 		HASH_ADD(hh, rules->known, key, sizeof(key), known);
 	}
 	if (time_ns >= known->expires_ns) {
 		int32_t frame_bytes = known->rule.cfa_operand;
 
-		work_out(runtimes, host, address, is_caller, &known->rule);
+		work_out(rules, runtimes, host, address, is_caller, &known->rule);
 		if (!known->since_ns || known->rule.cfa_operand != frame_bytes)
 			known->since_ns = time_ns;
 		known->expires_ns =

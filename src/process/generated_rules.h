@@ -6,6 +6,7 @@
 /* A zeroed one is empty. */
 struct generated_rules {
 	struct generated_rule *known;
+	struct decoder *decoder;
 };
 
 /* The rule holds until the next call. */

@@ -71,6 +71,8 @@ struct runtime {
 	 * have gone, or not have run yet, so detection should rest on the file.
 	 */
 	bool (*claims_file)(const char *path, struct file *file, const struct image *image);
+	/* That file holds generated code too, with frame pointers and no tables. */
+	bool links_generated_code;
 	/* Fills in a zeroed description, to have BPF read the frames. Asked after detection. */
 	bool (*describe)(void *state, struct managed_description *description);
 	/* The same for a program that has yet to run, if its file alone tells. */

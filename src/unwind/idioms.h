@@ -1,4 +1,4 @@
-/* Recognises, by their instructions, the places where unwind tables are missing or mislead. */
+/* Recognises, by their instructions, where a stack begins or a signal interrupted it. */
 #pragma once
 
 #include <string.h>
@@ -19,3 +19,4 @@ struct code_window {
 
 /* Corrects the rule that the tables gave, which is RULE_FRAME_POINTER if they gave none. */
 void idioms_apply(const struct code_window *code, bool is_caller, struct rule *rule);
+bool idioms_follows_call(const struct code_window *code);

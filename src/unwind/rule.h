@@ -22,6 +22,7 @@ enum rule_kind {
 	RULE_FRAME_POINTER, /* nothing is known about the place, so try the frame pointer */
 	RULE_TABLE,
 	RULE_ROOT,
+	RULE_PLANTED,	/* no call leads here: a fiber's base, if a table gave the address */
 	RULE_NONE,	/* there is a caller, but no safe way to find it */
 	RULE_SIGRETURN, /* the kernel's signal frame is at the stack pointer */
 };
@@ -31,8 +32,10 @@ enum rule_flag {
 	RULE_NOT_CALLED = 2,	  /* a return address was planted here, with no call before it */
 	RULE_AFTER_CLONE = 4,	  /* the new thread is here too, on an empty stack, with result 0 */
 	RULE_MAY_BE_ROOT = 8,	  /* the frame is the root if its caller is on another stack */
-	RULE_GUESSED = 16,	  /* inferred: the callers count only if they lead to the root */
+	RULE_GUESSED = 16,	  /* a guess: the callers count only if they lead to the root */
 	RULE_LEFT_GOROUTINE = 32, /* the callers are on the goroutine's stack, if that was read */
+	RULE_INFERRED = 64, /* from the instructions: the callers count only if they check out */
+	RULE_UNREAD = 128,  /* the code was gone before it could be read */
 };
 
 enum recovery_kind {

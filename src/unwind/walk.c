@@ -10,6 +10,11 @@
 #define MAX_PUSHED_BYTES 16
 /* What runtime.asmcgocall takes of the thread's stack, at most. A Go caller there adds more. */
 #define MAX_SWITCH_BYTES 80
+/* How far above the stack pointer a copy of a lost CFA is looked for, and may point. */
+#define MAX_SCANNED_BYTES 2048
+#define ZEROED_PAGE_BYTES 4096
+/* A larger step past the end of the copy is more likely to be a wrong one. */
+#define MAX_FRAME_BYTES MIB
 
 /* One attempt at a whole stack. */
 struct route {
@@ -18,12 +23,15 @@ struct route {
 	const struct user_snapshot *snapshot;
 	uint64_t pushed_bytes; /* assumed to lie below the frame of the first guessed rule */
 	size_t certain_count;  /* the frames up to the first guessed rule, or SIZE_MAX */
+	size_t checked_count;  /* the frames up to the first inferred rule, or SIZE_MAX */
 };
 
 struct walk {
 	struct frame_state frame;
 	uint64_t floor; /* the stack pointer, or the least that it can be */
 	bool is_caller; /* the pc is a return address */
+	bool by_table;	/* and a table that the compiler wrote led to it */
+	bool ran_out;	/* the last step needed bytes past the end of the copy */
 };
 
 #ifdef OFFCPU_X86
@@ -116,6 +124,11 @@ static bool recover(const struct walk *walk, const struct recovery *recovery,
 	return frame_read(frame, address, value);
 }
 
+static bool is_past_copy(const struct frame_state *frame, uint64_t end)
+{
+	return end - (frame->stack_start + frame->stack_bytes) - 1 < MAX_FRAME_BYTES;
+}
+
 static bool step_by_table(struct walk *walk, const struct rule *rule,
 			  const struct intern *expressions)
 {
@@ -125,6 +138,7 @@ static bool step_by_table(struct walk *walk, const struct rule *rule,
 
 	if (!find_cfa(frame, rule, expressions, &cfa))
 		return false;
+	walk->ran_out = is_past_copy(frame, cfa);
 #ifdef OFFCPU_ARM64
 	/* Until a function makes a call, its return address can be in the link register. */
 	if (!walk->is_caller)
@@ -160,8 +174,10 @@ static bool step_by_frame_pointer(struct walk *walk)
 	struct frame_state *frame = &walk->frame;
 	uint64_t fp, return_address;
 
-	if (!frame_get(frame, USER_REG_FP, &fp) || fp < walk->floor || fp % 8 ||
-	    !frame_read(frame, fp, &frame->value[USER_REG_FP]) ||
+	if (!frame_get(frame, USER_REG_FP, &fp) || fp < walk->floor || fp % 8)
+		return false;
+	walk->ran_out = is_past_copy(frame, fp + 16);
+	if (!frame_read(frame, fp, &frame->value[USER_REG_FP]) ||
 	    !frame_read(frame, fp + 8, &return_address))
 		return false;
 	frame->value[USER_REG_PC] = strip_signature(return_address);
@@ -194,6 +210,9 @@ static bool step(struct walk *walk, const struct rule *rule, const struct intern
 {
 	bool stepped;
 
+	walk->ran_out = false;
+	walk->by_table = rule->kind == RULE_TABLE &&
+			 !(rule->flags & (RULE_INFERRED | RULE_GUESSED | RULE_INTERRUPTED));
 	if (rule->kind == RULE_TABLE)
 		stepped = step_by_table(walk, rule, expressions);
 	else if (rule->kind == RULE_SIGRETURN)
@@ -242,9 +261,101 @@ static bool is_root(const struct frame_state *frame, const struct rule *rule)
 {
 	uint64_t result;
 
-	return rule->kind == RULE_ROOT || ((rule->flags & RULE_AFTER_CLONE) &&
-					   frame_get(frame, REG_RESULT, &result) && !result);
+	return rule->kind == RULE_ROOT || rule->kind == RULE_PLANTED ||
+	       ((rule->flags & RULE_AFTER_CLONE) && frame_get(frame, REG_RESULT, &result) &&
+		!result);
 }
+
+/* Fiber libraries end a stack with a return address of 0. A page that was not read is all zeros. */
+static bool is_zero_at_base(const struct walk *walk)
+{
+	uint64_t page = (walk->floor - 8) & -(uint64_t)ZEROED_PAGE_BYTES, word;
+
+	if (!walk->by_table || walk->frame.value[USER_REG_PC])
+		return false;
+	for (uint64_t at = page; at - page < ZEROED_PAGE_BYTES; at += 8) {
+		if (frame_read(&walk->frame, at, &word) && word)
+			return true;
+	}
+	return false;
+}
+
+#ifdef OFFCPU_X86
+
+static bool holds_return_address(const struct route *route, const struct walk *walk, uint64_t slot)
+{
+	const struct rule *rule;
+	uint64_t pc;
+
+	if (!frame_read(&walk->frame, slot, &pc))
+		return false;
+	rule = route->find_rule(route->context, pc, true).rule;
+	return rule && rule->kind == RULE_TABLE && !(rule->flags & RULE_NOT_CALLED);
+}
+
+/*
+ * OpenSSL's SHA-2 keeps the stack pointer that it was called with just below the present one, where
+ * no copy reaches. The frame holds that value too: a pointer up the stack to a return address.
+ */
+static uint64_t find_saved_sp(const struct route *route, const struct walk *walk)
+{
+	uint64_t saved;
+
+	for (uint64_t at = walk->floor;
+	     at - walk->floor < MAX_SCANNED_BYTES && frame_read(&walk->frame, at, &saved);
+	     at += 8) {
+		if (saved - at < MAX_SCANNED_BYTES && holds_return_address(route, walk, saved))
+			return saved;
+	}
+	return 0;
+}
+
+/* Where the rule cannot work and the stack shows what is meant, gives a better one in `spare`. */
+static const struct rule *mend(const struct route *route, const struct walk *walk,
+			       struct found_rule found, struct rule *spare)
+{
+	const struct rule *rule = found.rule;
+	uint64_t slot, unused;
+	bool is_cfa_lost = rule->kind == RULE_TABLE && rule->cfa_reg == CFA_BY_EXPRESSION &&
+			   !walk->is_caller &&
+			   !find_cfa(&walk->frame, rule, found.expressions, &unused);
+
+	if (!is_cfa_lost && !(rule->flags & RULE_UNREAD))
+		return rule;
+	/* Looking up another rule may move this one. */
+	memcpy(spare, rule,
+	       offsetof(struct rule, recoveries) + rule->count * sizeof(struct recovery));
+	if (is_cfa_lost) {
+		slot = find_saved_sp(route, walk);
+	} else {
+		/* The smallest frame, which only aligns the stack, need not be a frame pointer's.
+		 */
+		slot = walk->floor + 8;
+		if (walk->frame.value[USER_REG_FP] == walk->floor ||
+		    !holds_return_address(route, walk, slot))
+			return spare;
+		spare->recoveries[spare->count++] =
+			(struct recovery){ REG_RETURN, RECOVER_AT_OFFSET, -8 };
+	}
+	if (slot) {
+		spare->kind = RULE_TABLE;
+		spare->flags = RULE_INFERRED;
+		spare->cfa_reg = USER_REG_SP;
+		spare->cfa_operand = (int32_t)(slot + 8 - walk->floor);
+	}
+	return spare;
+}
+
+#else
+
+static const struct rule *mend(const struct route *route, const struct walk *walk,
+			       struct found_rule found, struct rule *spare)
+{
+	(void)route, (void)walk, (void)spare;
+	return found.rule;
+}
+
+#endif
 
 static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
 {
@@ -255,7 +366,7 @@ static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
 	walk->frame.stack = snapshot->stack;
 	walk->frame.stack_start = walk->floor = regs->value[USER_REG_SP];
 	walk->frame.stack_bytes = regs->known & REG_BIT(USER_REG_SP) ? snapshot->stack_bytes : 0;
-	walk->is_caller = false;
+	walk->is_caller = walk->by_table = walk->ran_out = false;
 }
 
 /* Returns the pc without code at which it stopped, or 0. */
@@ -266,15 +377,22 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 
 	stack->frames.count = 0;
 	stack->reached_root = false;
-	route->certain_count = SIZE_MAX;
+	route->certain_count = route->checked_count = SIZE_MAX;
 	start_walk(&walk, route->snapshot);
 	while (stack->frames.count < WALK_MAX_FRAMES) {
 		struct walked_frame frame = { .pc = walk.frame.value[USER_REG_PC],
 					      .is_caller = walk.is_caller };
 		struct found_rule found =
 			route->find_rule(route->context, frame.pc, frame.is_caller);
-		const struct rule *rule = found.rule;
+		struct rule spare;
+		const struct rule *rule = found.rule ? mend(route, &walk, found, &spare) : NULL;
 
+		if (!rule && is_zero_at_base(&walk)) {
+			stack->reached_root = true;
+			break;
+		}
+		if (rule && rule->kind == RULE_PLANTED && !walk.by_table)
+			break;
 		frame_get(&walk.frame, USER_REG_SP, &frame.sp);
 		frame_get(&walk.frame, USER_REG_FP, &frame.fp);
 		frame.follows_call = rule && frame.is_caller && !(rule->flags & RULE_NOT_CALLED);
@@ -288,6 +406,10 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 			route->certain_count = stack->frames.count;
 			walk.frame.value[USER_REG_SP] += route->pushed_bytes;
 		}
+		if (rule->flags & RULE_INFERRED)
+			route->checked_count = MIN(route->checked_count, stack->frames.count);
+		else if (rule->flags & RULE_INTERRUPTED)
+			route->checked_count = SIZE_MAX;
 		if (rule->flags & RULE_LEFT_GOROUTINE) {
 			const struct goroutine_copy *copy = find_goroutine(take(managed), &frame);
 
@@ -301,6 +423,8 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 			break;
 		if (!step(&walk, rule, found.expressions)) {
 			stack->reached_root = rule->flags & RULE_MAY_BE_ROOT;
+			if (walk.ran_out)
+				route->checked_count = SIZE_MAX;
 			break;
 		}
 	}
@@ -319,7 +443,10 @@ uint64_t walk_stack(const struct user_snapshot *snapshot, rule_finder *find_rule
 		route.pushed_bytes += 8;
 		follow(&route, stack);
 	}
+
+	size_t trusted_count = MIN(route.certain_count, route.checked_count);
+
 	if (!stack->reached_root)
-		stack->frames.count = MIN(stack->frames.count, route.certain_count);
+		stack->frames.count = MIN(stack->frames.count, trusted_count);
 	return missing;
 }

@@ -78,9 +78,10 @@ def test_debug_frame(lab, separate):
     assert_waits_under(launch(lab, program, "plain"), *START, "plain", "rest")
 
 
-def test_stack_without_any_table_is_marked(lab):
+def test_program_without_any_table(lab):
     profile = launch(lab, build_shapes(lab, "-g0", *NO_EH_FRAME), "plain")
-    assert profile.weight("[truncated]", "rest") >= MOMENT_US
+    assert calls(profile, "main", "outer", "plain", "rest") >= MOMENT_US
+    assert_waits_under(profile, *START, "plain", "rest")
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,9 @@ def add_programs(tree, architecture, build):
     tree.add_program(architecture.root / "bin/busybox", "bin/busybox")
     # glibc loads this one when a thread exits or asks for a backtrace.
     tree.add_library("libgcc_s.so.1")
+    # offcpu loads this one when it meets code without an unwind table.
+    for capstone in (tree.root / "usr" / tree.libraries).glob("libcapstone.so.?"):
+        tree.add_library(capstone.name)
     for program in ("offcpu", *architecture.programs):
         tree.add_program(build / program, f"bin/{Path(program).name}")
     for workload in (build / "tests/workloads").iterdir():

@@ -39,6 +39,7 @@ static enum role find_role(const char *function)
 		{ "runtime.systemstack", ROLE_SWITCH },
 		{ "runtime.asmcgocall", ROLE_CALL_C },
 		{ "runtime.nanotime1", ROLE_VDSO },
+		{ "runtime.vgetrandom1", ROLE_VDSO },
 		{ "runtime.walltime", ROLE_VDSO },
 		{ "runtime.walltime1", ROLE_VDSO },
 		{ "runtime.asyncPreempt", ROLE_INJECTED },

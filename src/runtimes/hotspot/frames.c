@@ -71,7 +71,7 @@ static void correct_leaf(const struct blob *blob, uint64_t address, const struct
 	    (CODE_HAS(code, 0, JUMP_IF_ABOVE) && CODE_HAS(code, 6, RET)))
 		*rule = frameless(8);
 	else if (!blob->frame_bytes)
-		idioms_apply(code, false, rule);
+		return;
 	else if (CODE_HAS(code, 0, POP_RBP))
 		*rule = framed(USER_REG_SP, 16);
 	else if (address < blob->body)

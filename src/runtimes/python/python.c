@@ -126,22 +126,6 @@ static void expand(void *state, const struct user_snapshot *snapshot, struct mer
 	python_merge(&python->layout, frames, functions, stack);
 }
 
-/* The stub of -X perf keeps no frame pointer in 3.12 on x86-64. Later ones, and arm64's, do. */
-static bool rule(void *state, uint64_t address, bool is_caller, const struct code_window *code,
-		 struct rule *found)
-{
-	(void)state, (void)address, (void)is_caller;
-	/* sub $8,%rsp; call *%rcx; add $8,%rsp; ret */
-	if (!CODE_HAS(code, -6, "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"))
-		return false;
-	*found = (struct rule){ .kind = RULE_TABLE,
-				.cfa_reg = USER_REG_SP,
-				.cfa_operand = 16,
-				.count = 1,
-				.recoveries = { { REG_RETURN, RECOVER_AT_OFFSET, -8 } } };
-	return true;
-}
-
 static const char *note(void *state)
 {
 	return ((const struct python *)state)->note;
@@ -159,7 +143,6 @@ const struct runtime python_runtime = {
 	.describe = describe,
 	.describe_file = describe_file,
 	.free = free_python,
-	.rule = rule,
 	.omits_frame_pointers = true,
 	.expand = expand,
 	.note = note,

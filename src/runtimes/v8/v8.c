@@ -78,6 +78,7 @@ static void name(void *state, uint64_t address, uint64_t function, struct source
 
 const struct runtime v8_runtime = {
 	.claims_file = claims_file,
+	.links_generated_code = true,
 	.detect_in_process = detect,
 	.describe = describe,
 	.free = free_v8,
