@@ -16,6 +16,7 @@ enum selection {
 struct tracer_config {
 	__u64 threshold_ns;	/* the lowest T */
 	__u64 keep_interval_ns; /* between one CPU's kept waits, in the long run */
+	__u64 deep_ns_per_byte; /* the pace at which one CPU may copy deep stacks */
 	__u64 seed;
 	__u64 cgroup_id;
 	/* x86: where these per-CPU variables lie, from the CPU's run queue. 0 if unknown. */
@@ -30,7 +31,7 @@ struct tracer_config {
 	__u8 has_prev_state;
 	__u8 has_exchange;
 	__u8 no_arguments;
-	__u8 unused[1];
+	__u8 copies_samples; /* in place of perf, which always writes its full size */
 };
 
 struct tracer_control {
@@ -44,6 +45,7 @@ struct tracer_control {
 	__u32 repeat_stacks;	/* even those that it has given before */
 	__u32 adopting;		/* the iterator takes on the tasks in `wanted` */
 	__u32 count_switches;
+	__u32 deep_stack_bytes; /* the deepest stack that is copied whole, in parts; or 0 */
 
 	/* Set by the iterator, which runs as offcpu. */
 	__u32 own_tgid;
@@ -80,6 +82,7 @@ struct cpu_state {
 	struct debt debts[2];  /* the second is for new processes */
 	__u64 burst_waker;
 	__u64 burst_due_ns;
+	__u64 deep_due_ns;
 	__u64 preempt_count_address;
 	__u64 resuming_start_ns; /* of the kept wait whose stacks the resume hook should write */
 	__u64 resuming_state;

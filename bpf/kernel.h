@@ -309,3 +309,17 @@ static __always_inline __u64 user_stack_room(struct task_struct *task, __u64 sp,
 		room = to_tls;
 	return to_start < room ? to_start : room;
 }
+
+/*
+ * How much of a stack is in use, if that is known and within the limit for deep stacks; or else 0.
+ * Only a threads library puts the TLS block on the stack, and it asks to hear of the thread's exit.
+ * Go's block and a main thread's may lie a little above a goroutine's stack or a fiber's by chance.
+ */
+static __always_inline __u64 deep_stack_bytes(struct task_struct *task, __u64 sp)
+{
+	__u64 bytes = task->mm->start_stack + 64 - sp;
+
+	if (bytes > control.deep_stack_bytes && task->clear_child_tid && task->pid != task->tgid)
+		bytes = task_thread_pointer(task) - sp;
+	return bytes > control.deep_stack_bytes ? 0 : bytes;
+}

@@ -10,6 +10,10 @@
 #define KERNEL_STACK_MAX_FRAMES 127
 /* A perf record holds less than 64 KiB in all. */
 #define USER_STACK_MAX_BYTES (60 * 1024)
+/* What one record takes by default. The rest of a deeper stack goes ahead of it, in parts. */
+#define USER_STACK_INNER_BYTES (32 * 1024)
+#define USER_STACK_MAX_PARTS 17
+#define DEEP_STACK_MAX_BYTES (1024 * 1024)
 
 enum record_type {
 	RECORD_BIRTH = 1,
@@ -19,8 +23,9 @@ enum record_type {
 	RECORD_EXIT,
 	RECORD_STATUS,
 	RECORD_OBJECT, /* see object.h */
-	RECORD_FRAMES,
+	RECORD_SAMPLED,
 	RECORD_PIECES,
+	RECORD_STACK_PART,
 };
 
 /*
@@ -84,6 +89,12 @@ struct wait_record {
  * STACKS gives those of head.thread's wait that began at wait_start_ns, and WAKER those of the
  * thread that ended it. The kernel's addresses follow, leaf first, then any managed_stack, then
  * the user stack's bytes.
+ *
+ * SAMPLED precedes the on-CPU sample that has its registers, and has no kernel addresses. Its
+ * wait_start_ns, if not 0, replaces the time at which the record was written.
+ *
+ * STACK_PART has only user bytes. The first part starts USER_STACK_INNER_BYTES above the stack
+ * pointer, and each other one USER_STACK_MAX_BYTES above the one before.
  */
 struct stacks_record {
 	struct record_head head;
@@ -91,24 +102,17 @@ struct stacks_record {
 	__u32 kernel_frames;
 	__u32 user_bytes;
 	__u32 managed_bytes;
-	__u32 unused;
+	__u16 slot;  /* the buffer that it was written from, which holds one stack at a time */
+	__u16 parts; /* how many of this stack's came before */
 	__u64 thread_pointer;
 	struct thread_id owner;
 	struct user_regs regs;
 };
 
-/* Precedes the on-CPU sample that has these registers. A managed_stack follows. */
-struct frames_record {
-	struct record_head head;
-	__u64 time_ns; /* if not 0, it replaces the time at which the record was written */
-	__u64 pc;
-	__u64 sp;
-};
-
 /* Precedes the first stack that has these functions. A series of managed_piece follows. */
 struct pieces_record {
 	struct record_head head;
-	__u64 time_ns; /* as in a frames_record */
+	__u64 time_ns; /* if not 0, it replaces the time at which the record was written */
 	__u64 bytes;
 };
 
@@ -140,7 +144,7 @@ struct status_record {
 	struct record_head head;
 	struct account account;
 	__u32 program; /* as in a birth_record, or 0 */
-	__u32 unused;
+	__u32 stack_bytes; /* with STATUS_STACKS: the depth of a stack that may be read whole, or 0 */
 };
 
 _Static_assert(sizeof(struct record_head) == 56, "no padding");

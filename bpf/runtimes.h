@@ -46,7 +46,7 @@ __noinline int runtimes_walk(struct managed_walk *walk, struct thread *thread)
 	walk->now_ns = bpf_ktime_get_ns();
 	walk->memo = thread->memo;
 	walk->stack = (struct managed_stack){ .kind = description->kind, .tag = description->tag };
-	walk->pieces.head = walk->record.head = thread->head;
+	walk->pieces.head = thread->head;
 	walk->pieces.head.type = RECORD_PIECES;
 	walk->pieces.bytes = 0;
 
@@ -96,28 +96,4 @@ static __always_inline __u64 managed_bytes(const struct managed_walk *walk)
 	if (count > MANAGED_MAX_FRAMES)
 		count = MANAGED_MAX_FRAMES;
 	return sizeof(walk->stack) + count * sizeof(struct managed_frame);
-}
-
-/* On a sampling event: drops other tasks' samples, and sends a target's managed frames ahead. */
-SEC("perf_event")
-int filter_sample(void *ctx)
-{
-	struct thread *thread = live_thread(bpf_get_current_task_btf());
-
-	if (!thread)
-		return false;
-
-	__u64 time_ns = time_before_sample(ctx);
-	struct managed_walk *walk =
-		read_managed(ctx, bpf_get_smp_processor_id() * SCRATCH_PER_CPU + SCRATCH_SAMPLE,
-			     thread, time_ns);
-
-	if (walk) {
-		walk->record.head.type = RECORD_FRAMES;
-		walk->record.time_ns = time_ns;
-		walk->record.pc = walk->regs.value[USER_REG_PC];
-		walk->record.sp = walk->regs.value[USER_REG_SP];
-		emit(ctx, &walk->record, sizeof(walk->record) + managed_bytes(walk));
-	}
-	return true;
 }

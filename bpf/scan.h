@@ -72,6 +72,7 @@ static __always_inline __u64 add_stacks(struct thread *thread, struct task_struc
 	report.stacks.thread_pointer = task_thread_pointer(task);
 	report.stacks.kernel_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
 	report.status.head.flags |= STATUS_STACKS | STATUS_OBJECT;
+	report.status.stack_bytes = deep_stack_bytes(task, report.stacks.regs.value[USER_REG_SP]);
 	report.object = open_search.object;
 	return sizeof(report.object) + sizeof(report.stacks) + report.stacks.kernel_frames * 8ULL;
 }

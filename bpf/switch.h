@@ -203,8 +203,9 @@ int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev, struct tas
 	struct cpu_state *cpu = this_cpu();
 
 	if (thread) {
+		/* Most of these waits will not be kept, so they must not spend the CPU's budget. */
 		emit_stacks(ctx, RECORD_STACKS, thread, thread->account.since_ns, thread,
-			    config.stack_bytes);
+			    config.stack_bytes, UNMETERED_STACK_BYTES);
 		thread->futex_owner = read_futex_owner(as_number(prev), regs_address(prev));
 	}
 	if (!cpu || !cpu->resuming_start_ns)
@@ -263,7 +264,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	struct thread *owner = thread->waker_flags & WAIT_WAKER_IRQ ? NULL : live_thread(waker);
 	bool cut = owner && burst_is_spent(cpu, (__u64)waker, now_ns);
 	__u64 bytes = emit_stacks(ctx, RECORD_WAKER, thread, start_ns, owner,
-				  cut ? BURST_STACK_BYTES : config.stack_bytes);
+				  cut ? BURST_STACK_BYTES : config.stack_bytes, cut ? 0 : DEEP_STACK_MAX_BYTES);
 
 	if (owner && !cut)
 		cpu->burst_due_ns += bytes * BURST_NS_PER_BYTE;
@@ -289,7 +290,7 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 	cpu->resuming_start_ns = 0;
 	if (thread) {
 		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread,
-					  config.stack_bytes);
+					  config.stack_bytes, DEEP_STACK_MAX_BYTES);
 
 		if (cpu->resuming_reserved_ns)
 			reserve_charge_bytes(cpu->resuming_reserved_ns, bytes);

@@ -22,10 +22,9 @@ struct managed_walk {
 	__u64 anchor;
 	__u64 words[32];
 
-	/* Each record is written straight from here, with what follows it. */
-	struct frames_record record;
 	struct managed_stack stack;
 	struct managed_frame frames[MANAGED_MAX_FRAMES];
+	/* The record is written straight from here, with what follows it. */
 	struct pieces_record pieces;
 	__u8 piece_data[PIECES_BYTES + sizeof(struct managed_piece) + MANAGED_PIECE_MAX_BYTES];
 };

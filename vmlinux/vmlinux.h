@@ -144,6 +144,7 @@ struct task_struct {
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	int *clear_child_tid;
 	struct css_set *cgroups;
 	struct list_head children, sibling;
 	struct files_struct *files;

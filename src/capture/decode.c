@@ -27,7 +27,6 @@ static bool check_tracer_record(const void *data, size_t bytes, uint64_t *time_n
 	struct cursor in = cursor_over(data, bytes);
 	struct birth_record birth;
 	struct stacks_record stacks;
-	struct frames_record frames;
 	struct pieces_record pieces;
 
 	switch ((uint16_t)cursor_u32(&in)) {
@@ -43,16 +42,15 @@ static bool check_tracer_record(const void *data, size_t bytes, uint64_t *time_n
 		return bytes >= sizeof(struct exit_record);
 	case RECORD_STACKS:
 	case RECORD_WAKER:
+	case RECORD_SAMPLED:
+	case RECORD_STACK_PART:
 		in = cursor_over(data, bytes);
 		cursor_copy(&in, &stacks, sizeof(stacks));
+		if (stacks.head.type == RECORD_SAMPLED)
+			*time_ns = stacks.wait_start_ns ?: *time_ns;
 		cursor_bytes(&in, 8ULL * stacks.kernel_frames);
 		return !in.failed && bytes >= stacks_record_bytes(&stacks) &&
 		       (!stacks.managed_bytes || stacks.managed_bytes == whole_managed_bytes(in));
-	case RECORD_FRAMES:
-		in = cursor_over(data, bytes);
-		cursor_copy(&in, &frames, sizeof(frames));
-		*time_ns = frames.time_ns ?: *time_ns;
-		return whole_managed_bytes(in);
 	case RECORD_PIECES:
 		in = cursor_over(data, bytes);
 		cursor_copy(&in, &pieces, sizeof(pieces));
@@ -71,6 +69,8 @@ static bool decode_output(struct decoder *decoder, struct cursor *in)
 
 	if (!data || !check_tracer_record(data, bytes, &time_ns))
 		return false;
+	if (parts_concern(data))
+		return parts_take(&decoder->parts, data, time_ns, &decoder->messages);
 	memcpy(merge_add(&decoder->messages, MESSAGE_TRACER, time_ns, bytes), data, bytes);
 	return true;
 }
@@ -125,6 +125,7 @@ static bool decode_sample(struct decoder *decoder, const struct source *source, 
 	if (in->failed || used > room)
 		return false;
 	sample.user_bytes = (uint32_t)used;
+	sample.stack_went_ahead = !room && sample.regs.abi == USER_ABI_64;
 
 	size_t kernel_bytes = sample.kernel_frames * sizeof(*kernel);
 	void *to = merge_add(&decoder->messages, MESSAGE_SAMPLE, time_ns,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "capture/merge.h"
+#include "capture/parts.h"
 
 /* One open descriptor, known by the id in its records. */
 struct source {
@@ -17,6 +17,7 @@ struct source {
 struct decoder {
 	struct source *sources; /* a hash table by id, whose entries belong to the caller */
 	struct merge messages;
+	struct parts parts;
 	uint64_t lost;
 	uint64_t throttles;
 	uint64_t damaged;

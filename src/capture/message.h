@@ -33,6 +33,7 @@ struct sample_message {
 	pid_t opened_for;
 	uint32_t kernel_frames;
 	uint32_t user_bytes;
+	bool stack_went_ahead; /* in a RECORD_SAMPLED */
 	uint64_t period;
 	struct user_regs regs;
 };

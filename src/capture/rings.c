@@ -218,6 +218,8 @@ static struct error *open_slot(struct rings *rings, const struct event *event,
 	if (!sharers && key.cpu != EVENT_ANY && event->selector != EVENT_OUTPUT)
 		return NULL;
 	attr.wakeup_watermark = (uint32_t)(bytes / 8);
+	if (setup->filter_copies_stacks && takes_filter(event))
+		attr.sample_stack_user = 0;
 
 	int fd = perf_open(&attr, slot->tid, slot->cpu);
 
@@ -315,6 +317,7 @@ void rings_free(struct rings *rings)
 	hash_each(sharers, rings->sharers)
 		close_from(rings, sharers, &sharers->first);
 	merge_free(&rings->decoder.messages);
+	parts_free(&rings->decoder.parts);
 	cleanup_close(&rings->epoll);
 	cleanup_close(&rings->quit);
 	free(rings);

@@ -13,6 +13,7 @@ struct ring_setup {
 	size_t cpu_ring_bytes;
 	size_t thread_ring_bytes;
 	int filter; /* the BPF program for sampling events */
+	bool filter_copies_stacks;
 	uint32_t generation;
 };
 

@@ -60,6 +60,7 @@ static struct error *open_output(struct sampler *sampler, const cpu_list *cpus)
 
 	events_add_output(&events, cpus);
 	TRY(rings_open(sampler->rings, &events, &sampler->setup));
+	tracer_fit_ring(sampler->tracer, sampler->setup.cpu_ring_bytes);
 	vec_each(cpu, cpus) {
 		int fd = rings_output(sampler->rings, *cpu);
 
@@ -93,6 +94,7 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_options
 				?: ring_bytes(most, MIB, ALL_CPU_RINGS_BYTES, cpus->count),
 		.thread_ring_bytes = options->buffer_bytes ?: THREAD_RING_BYTES,
 		.filter = tracer_sample_filter(tracer),
+		.filter_copies_stacks = tracer_copies_samples(tracer),
 	};
 	TRY(rings_new(MAX(BACKLOG_BYTES, cpus->count * MIB), &sampler->rings));
 	for (;;) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "capture/kernel_bugs.h"
 #include "capture/perf.h"
 #include "target/proc.h"
 #include "tracer.skel.h"
@@ -23,11 +24,15 @@
 
 #define CPU_KEEP_INTERVAL_NS (1500 * NS_PER_US)
 #define MACHINE_KEEP_INTERVAL_NS (50 * NS_PER_US)
+/* Deep stacks: about 60 MiB a second for each CPU, and 240 MiB for the one thread that reads. */
+#define CPU_DEEP_NS_PER_BYTE 16
+#define MACHINE_DEEP_NS_PER_BYTE 4
 
 struct tracer {
 	struct tracer_bpf *bpf;
 	enum resume_hook resume_hook;
 	int possible_cpus;
+	bool whole_stacks;
 };
 
 printf_like(2, 0) static int print_libbpf(enum libbpf_print_level level, const char *format,
@@ -74,6 +79,9 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 	struct tracer_config config = {
 		.threshold_ns = options->threshold_ns,
 		.keep_interval_ns = keep_interval_ns(),
+		.deep_ns_per_byte = MAX(CPU_DEEP_NS_PER_BYTE, MACHINE_DEEP_NS_PER_BYTE * sysconf(_SC_NPROCESSORS_ONLN)),
+		/* A sample can interrupt the holder of the lock that those kernels' copy takes. */
+		.copies_samples = !kernel_bug_is_present(BUG_USERCOPY_DEADLOCK),
 		.cgroup_id = target->cgroup_id,
 		.preempt_count_offset = features->preempt_count_offset,
 		.current_task_offset = features->current_task_offset,
@@ -153,6 +161,7 @@ struct error *tracer_open(const struct tracer_options *options, const struct tar
 	autofree char *symbol = NULL;
 	struct features features;
 
+	tracer->whole_stacks = options->whole_stacks;
 	libbpf_set_print(print_libbpf);
 	TRY(check_privileges());
 	TRY(features_probe(&features));
@@ -201,6 +210,17 @@ volatile struct tracer_counters *tracer_counters(struct tracer *tracer)
 int tracer_sample_filter(const struct tracer *tracer)
 {
 	return bpf_program__fd(tracer->bpf->progs.filter_sample);
+}
+
+bool tracer_copies_samples(const struct tracer *tracer)
+{
+	return tracer->bpf->rodata->config.copies_samples;
+}
+
+void tracer_fit_ring(struct tracer *tracer, size_t ring_bytes)
+{
+	if (tracer->whole_stacks)
+		tracer_control(tracer)->deep_stack_bytes = (uint32_t)MIN(ring_bytes / 4, DEEP_STACK_MAX_BYTES);
 }
 
 int tracer_open_descriptions(const struct tracer *tracer)

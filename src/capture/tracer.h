@@ -10,6 +10,7 @@ struct tracer_options {
 	uint64_t threshold_ns;
 	bool adaptive;
 	uint32_t stack_bytes;
+	bool whole_stacks; /* deeper ones go in parts, so stack_bytes is USER_STACK_INNER_BYTES */
 	enum resume_hook resume_hook;
 };
 
@@ -25,6 +26,10 @@ enum resume_hook tracer_resume_hook(const struct tracer *tracer);
 volatile struct tracer_control *tracer_control(struct tracer *tracer);
 volatile struct tracer_counters *tracer_counters(struct tracer *tracer);
 int tracer_sample_filter(const struct tracer *tracer);
+/* Whether the filter sends each sample's user stack, so that perf need not. */
+bool tracer_copies_samples(const struct tracer *tracer);
+/* Limits deep stacks to what a CPU's ring of this size can take. */
+void tracer_fit_ring(struct tracer *tracer, size_t ring_bytes);
 
 /* A new descriptor for tracer_describe, which any thread may use, even after tracer_free. */
 int tracer_open_descriptions(const struct tracer *tracer);

@@ -58,6 +58,7 @@ static struct error *set_stack_size(const struct option_use *use)
 
 	TRY(option_size(use, MIN_STACK_BYTES, USER_STACK_MAX_BYTES, &bytes));
 	capture->tracer.stack_bytes = capture->sampler.sampling.stack_bytes = roundup(bytes, 8);
+	capture->tracer.whole_stacks = false;
 	return NULL;
 }
 
@@ -97,7 +98,7 @@ static const struct option_info rows[] = {
 	{ 0, "per-thread", NULL, FOR_RECORD, set_per_thread,
 		.help = "One on-CPU event and one ring for each thread" },
 	{ 0, "stack-size", "SIZE", FOR_RECORD, set_stack_size,
-		.help = "Most user stack copied, up to 60K (32K)" },
+		.help = "Most user stack copied, up to 60K (what is in use, up to 1M)" },
 	{ 0, "buffer-size", "SIZE", FOR_RECORD, set_buffer_size,
 		.help = "Size of each ring (up to 8M, to fit the machine)" },
 	{ 0, "resume-hook", "KIND", FOR_RECORD, set_resume_hook,

@@ -1,7 +1,6 @@
 #include "cli/options.h"
 
 #define DEFAULT_FREQUENCY 199
-#define DEFAULT_STACK_BYTES (32 * KIB)
 
 void options_init(struct options *options)
 {
@@ -9,9 +8,10 @@ void options_init(struct options *options)
 		.target.follow_children = true,
 		.capture.tracer = { .threshold_ns = NS_PER_MS,
 				    .adaptive = true,
-				    .stack_bytes = DEFAULT_STACK_BYTES },
+				    .stack_bytes = USER_STACK_INNER_BYTES,
+.whole_stacks = true },
 		.capture.sampler = { .sampling.frequency = DEFAULT_FREQUENCY,
-				     .sampling.stack_bytes = DEFAULT_STACK_BYTES,
+				     .sampling.stack_bytes = USER_STACK_INNER_BYTES,
 				     .layout = LAYOUT_THREAD,
 				     .automatic = true },
 		.view = VIEW_OF_EVERYTHING,

@@ -77,8 +77,8 @@ static void take_tracer_record(struct collector *collector, const struct message
 	case RECORD_BIRTH:
 		take_birth(collector, record);
 		break;
-	case RECORD_FRAMES:
-		samples_take_frames(&collector->period, record);
+	case RECORD_SAMPLED:
+		samples_take_sampled(&collector->period, record);
 		break;
 	case RECORD_PIECES:
 		take_pieces(collector, record);
@@ -186,9 +186,10 @@ static bool anyone_missing(const struct collector *collector)
 }
 
 static void take_open_stacks(struct collector *collector, struct tracked *thread,
-			     const struct stacks_record *stacks)
+			     const struct cut_thread *reported)
 {
-	struct fetch_request fetch = { capture_sampler(collector->capture)->sampling.stack_bytes };
+	const struct stacks_record *stacks = reported->stacks;
+	struct fetch_request fetch = { MAX(reported->status->stack_bytes, capture_sampler(collector->capture)->sampling.stack_bytes) };
 
 	if (collector->period.draft)
 		samples_take_open_stacks(&collector->period, thread, stacks, fetch.stack_bytes);
@@ -215,7 +216,7 @@ static struct error *take_cut(struct collector *collector, enum cut_kind kind, u
 		if (thread && reported->object)
 			thread->found_open = *reported->object;
 		if (thread && reported->stacks)
-			take_open_stacks(collector, thread, reported->stacks);
+			take_open_stacks(collector, thread, reported);
 	}
 	inspector_send(collector->inspector);
 	if (kind == CUT_PASSING)

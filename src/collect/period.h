@@ -61,7 +61,7 @@ void samples_take_object(struct period *period, const struct object_record *foun
 void samples_take_stacks(struct period *period, const struct stacks_record *stacks);
 void samples_take_waker(struct period *period, const struct stacks_record *stacks,
 			uint64_t time_ns);
-void samples_take_frames(struct period *period, const struct frames_record *frames);
+void samples_take_sampled(struct period *period, const struct stacks_record *stacks);
 void samples_take_event(struct period *period, const struct sample_message *sample,
 			uint64_t time_ns);
 /* Learns the stack of an open wait, whose user bytes have yet to be read from the thread. */

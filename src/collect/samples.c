@@ -208,35 +208,47 @@ static bool is_duplicate(struct tracked *thread, const struct sample_message *sa
 	return thread->sample_owner != sample->opened_for;
 }
 
-void samples_take_frames(struct period *period, const struct frames_record *frames)
+void samples_take_sampled(struct period *period, const struct stacks_record *stacks)
 {
-	struct tracked *thread = tracked_by_key(&period->threads, frames->head.thread.key);
+	struct tracked *thread = tracked_by_key(&period->threads, stacks->head.thread.key);
 
 	if (!thread || thread->ended)
 		return;
-	thread->sample_frames.count = 0;
-	buffer_add(&thread->sample_frames, frames,
-		   sizeof(*frames) + managed_stack_bytes((const void *)(frames + 1)));
+	thread->sampled.count = 0;
+	buffer_add(&thread->sampled, stacks, stacks_record_bytes(stacks));
 }
 
-/* Either record can be lost, so frames serve once, and only a sample at the same place. */
-static const struct managed_stack *take_frames(struct tracked *thread, const struct user_regs *regs)
+/* Either record can be lost, so a stack serves only a sample at the same place. */
+static bool is_stack_of(const struct stacks_record *stacks, const struct user_regs *regs)
 {
-	const struct frames_record *frames = (const void *)thread->sample_frames.items;
-	bool match = thread->sample_frames.count && frames->pc == regs->value[USER_REG_PC] &&
-		     frames->sp == regs->value[USER_REG_SP];
+	return stacks->regs.abi != USER_ABI_64 ||
+	       (stacks->regs.value[USER_REG_PC] == regs->value[USER_REG_PC] &&
+		stacks->regs.value[USER_REG_SP] == regs->value[USER_REG_SP]);
+}
 
-	thread->sample_frames.count = 0;
-	return match ? (const void *)(frames + 1) : NULL;
+static uint32_t event_stack(struct period *period, struct tracked *thread,
+			    const struct sample_message *sample, uint64_t time_ns)
+{
+	const struct stacks_record *stacks = (const void *)thread->sampled.items;
+	struct raw_stacks raw = raw_stacks_of_sample(sample), ahead = { 0 };
+
+	if (thread->sampled.count && is_stack_of(stacks, &sample->regs))
+		ahead = RAW_STACKS_OF(stacks);
+	else if (sample->stack_went_ahead)
+		return resolver_marker_stack(period_resolver(period), MARKER_LOST);
+	raw.managed = ahead.managed;
+	if (sample->stack_went_ahead) {
+		raw.user = ahead.user;
+		raw.user_bytes = ahead.user_bytes;
+	}
+	return draft_stack(period->draft, &period->slot, sample->pid, time_ns, &raw);
 }
 
 void samples_take_event(struct period *period, const struct sample_message *sample,
 			uint64_t time_ns)
 {
 	struct tracked *thread = tracked_by_tid(&period->threads, sample->tid);
-	struct raw_stacks raw = raw_stacks_of_sample(sample);
 
-	raw.managed = thread ? take_frames(thread, &sample->regs) : NULL;
 	if (!thread || thread->ended || !period->draft || time_ns < period->start_ns ||
 	    is_duplicate(thread, sample))
 		return;
@@ -249,7 +261,8 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 		.amount = sample->period,
 	};
 
-	event.stack = draft_stack(period->draft, &period->slot, sample->pid, time_ns, &raw);
+	event.stack = event_stack(period, thread, sample, time_ns);
+	vec_free(&thread->sampled);
 	draft_sample(period->draft, event);
 	period->samples++;
 }

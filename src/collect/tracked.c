@@ -211,7 +211,7 @@ void tracked_end(struct tracked_table *table, struct tracked *thread, bool by_ex
 	thread->ended = true;
 	thread->cuts_missed = 0;
 	vec_free(&thread->early_stacks);
-	vec_free(&thread->sample_frames);
+	vec_free(&thread->sampled);
 	table->alive--;
 	/* After an exec, the address space already holds the next program's mappings. */
 	if (--process->threads || by_exec)
@@ -226,7 +226,7 @@ void tracked_remove(struct tracked_table *table, struct tracked *thread)
 	drop_tid(table, thread);
 	HASH_DEL(table->by_key, thread);
 	vec_free(&thread->early_stacks);
-	vec_free(&thread->sample_frames);
+	vec_free(&thread->sampled);
 	command_release(thread->command);
 	free(thread);
 }

@@ -27,9 +27,6 @@ static size_t tracer_record_bytes(const void *body)
 		return sizeof(struct object_record);
 	case RECORD_EXIT:
 		return sizeof(struct exit_record);
-	case RECORD_FRAMES:
-		return sizeof(struct frames_record) +
-		       managed_stack_bytes((const void *)((const struct frames_record *)body + 1));
 	case RECORD_PIECES:
 		return sizeof(struct pieces_record) + ((const struct pieces_record *)body)->bytes;
 	default:
@@ -117,6 +114,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	delivery.count = 0;
 	merge_deliver(&decoder.messages, UINT64_MAX, check_message, &delivery);
 	merge_free(&decoder.messages);
+	parts_free(&decoder.parts);
 	HASH_CLEAR(hh, decoder.sources);
 	return 0;
 }
@@ -139,7 +137,7 @@ void fuzz_make_seeds(seed_list *seeds)
 	static const uint32_t sideband[] = { PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_EXIT,
 					     PERF_RECORD_LOST, PERF_RECORD_THROTTLE };
 	static const uint64_t tracer[] = { RECORD_BIRTH,  RECORD_WAIT,	RECORD_EXIT,
-					   RECORD_STACKS, RECORD_WAKER, RECORD_OBJECT };
+					   RECORD_STACKS, RECORD_WAKER, RECORD_OBJECT, RECORD_SAMPLED, RECORD_STACK_PART };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sideband); i++)
 		add_seed(seeds, sideband[i], (uint64_t[4]){ 1, 0x1000, 0x1000 });
