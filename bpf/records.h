@@ -143,8 +143,9 @@ struct exit_record {
 struct status_record {
 	struct record_head head;
 	struct account account;
-	__u32 program; /* as in a birth_record, or 0 */
-	__u32 stack_bytes; /* with STATUS_STACKS: the depth of a stack that may be read whole, or 0 */
+	__u32 program;	   /* as in a birth_record, or 0 */
+	__u32 stack_bytes; /* with STATUS_STACKS: the depth of a stack that may be read whole, or 0
+			    */
 };
 
 _Static_assert(sizeof(struct record_head) == 56, "no padding");

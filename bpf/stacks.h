@@ -141,9 +141,10 @@ __noinline __u64 copy_inner(__u32 slot, __u64 stack_bytes)
 	       ONCE(record->user_bytes);
 }
 
-/* Sends the outer end of a deep stack. A part that does not fit ends the series. Returns the depth, or 0. */
+/* Sends the outer end of a deep stack. A part that does not fit ends the series. Returns the depth,
+ * or 0. */
 static __always_inline __u64 emit_parts(void *ctx, __u32 slot, struct scratch *scratch,
-				       __u64 most_bytes)
+					__u64 most_bytes)
 {
 	struct stacks_record *record = &scratch->record;
 	__u64 depth = afford_parts(record->regs.value[USER_REG_SP], most_bytes);
@@ -171,8 +172,10 @@ static __always_inline __u64 emit_stacks(void *ctx, enum record_type type, struc
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool sampled = type == RECORD_SAMPLED;
-	__u32 slot = bpf_get_smp_processor_id() * SCRATCH_PER_CPU +
-		     (sampled ? SCRATCH_SAMPLE : type == RECORD_WAKER ? SCRATCH_WAKING : SCRATCH_RESUME);
+	__u32 slot = bpf_get_smp_processor_id() * SCRATCH_PER_CPU + (sampled ? SCRATCH_SAMPLE
+								     : type == RECORD_WAKER
+									     ? SCRATCH_WAKING
+									     : SCRATCH_RESUME);
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 
 	if (!scratch)

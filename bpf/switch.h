@@ -264,7 +264,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	struct thread *owner = thread->waker_flags & WAIT_WAKER_IRQ ? NULL : live_thread(waker);
 	bool cut = owner && burst_is_spent(cpu, (__u64)waker, now_ns);
 	__u64 bytes = emit_stacks(ctx, RECORD_WAKER, thread, start_ns, owner,
-				  cut ? BURST_STACK_BYTES : config.stack_bytes, cut ? 0 : DEEP_STACK_MAX_BYTES);
+				  cut ? BURST_STACK_BYTES : config.stack_bytes,
+				  cut ? 0 : DEEP_STACK_MAX_BYTES);
 
 	if (owner && !cut)
 		cpu->burst_due_ns += bytes * BURST_NS_PER_BYTE;

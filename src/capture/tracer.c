@@ -79,7 +79,8 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 	struct tracer_config config = {
 		.threshold_ns = options->threshold_ns,
 		.keep_interval_ns = keep_interval_ns(),
-		.deep_ns_per_byte = MAX(CPU_DEEP_NS_PER_BYTE, MACHINE_DEEP_NS_PER_BYTE * sysconf(_SC_NPROCESSORS_ONLN)),
+		.deep_ns_per_byte = MAX(CPU_DEEP_NS_PER_BYTE,
+					MACHINE_DEEP_NS_PER_BYTE * sysconf(_SC_NPROCESSORS_ONLN)),
 		/* A sample can interrupt the holder of the lock that those kernels' copy takes. */
 		.copies_samples = !kernel_bug_is_present(BUG_USERCOPY_DEADLOCK),
 		.cgroup_id = target->cgroup_id,
@@ -220,7 +221,8 @@ bool tracer_copies_samples(const struct tracer *tracer)
 void tracer_fit_ring(struct tracer *tracer, size_t ring_bytes)
 {
 	if (tracer->whole_stacks)
-		tracer_control(tracer)->deep_stack_bytes = (uint32_t)MIN(ring_bytes / 4, DEEP_STACK_MAX_BYTES);
+		tracer_control(tracer)->deep_stack_bytes =
+			(uint32_t)MIN(ring_bytes / 4, DEEP_STACK_MAX_BYTES);
 }
 
 int tracer_open_descriptions(const struct tracer *tracer)

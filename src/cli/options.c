@@ -9,7 +9,7 @@ void options_init(struct options *options)
 		.capture.tracer = { .threshold_ns = NS_PER_MS,
 				    .adaptive = true,
 				    .stack_bytes = USER_STACK_INNER_BYTES,
-.whole_stacks = true },
+				    .whole_stacks = true },
 		.capture.sampler = { .sampling.frequency = DEFAULT_FREQUENCY,
 				     .sampling.stack_bytes = USER_STACK_INNER_BYTES,
 				     .layout = LAYOUT_THREAD,

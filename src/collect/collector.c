@@ -189,7 +189,9 @@ static void take_open_stacks(struct collector *collector, struct tracked *thread
 			     const struct cut_thread *reported)
 {
 	const struct stacks_record *stacks = reported->stacks;
-	struct fetch_request fetch = { MAX(reported->status->stack_bytes, capture_sampler(collector->capture)->sampling.stack_bytes) };
+	struct fetch_request fetch = { MAX(
+		reported->status->stack_bytes,
+		capture_sampler(collector->capture)->sampling.stack_bytes) };
 
 	if (collector->period.draft)
 		samples_take_open_stacks(&collector->period, thread, stacks, fetch.stack_bytes);

@@ -147,6 +147,17 @@ static size_t read_stack(struct inspection *inspection, pid_t tid, const struct 
 	return proc_read_memory(tid, regs->value[USER_REG_SP], inspection->scratch.items, bytes);
 }
 
+static enum truncation truncation_of(const struct user_snapshot *snapshot,
+				     const struct call_chain *chain)
+{
+	if (snapshot->regs->abi == USER_ABI_32)
+		return TRUNCATED_BY_ABI;
+	if (!snapshot->stack_bytes ||
+	    (snapshot->managed && snapshot->managed->flags & MANAGED_TRUNCATED))
+		return TRUNCATED_UNTOLD;
+	return chain->too_deep ? TRUNCATED_BY_DEPTH : TRUNCATED_BY_CODE;
+}
+
 static void unwind(struct inspection *inspection, const struct unwind_request *request)
 {
 	struct user_snapshot snapshot = {
@@ -175,6 +186,7 @@ static void unwind(struct inspection *inspection, const struct unwind_request *r
 
 	struct chain_answer answer = { .period = request->period,
 				       .reached_root = chain->reached_root,
+				       .truncation = truncation_of(&snapshot, chain),
 				       .was_read = request->read_tid,
 				       .ticket = request->ticket,
 				       .count = (uint32_t)chain->frames.count };

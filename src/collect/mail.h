@@ -105,7 +105,8 @@ struct place_answer {
 struct chain_answer {
 	uint32_t period;
 	bool reached_root;
-	bool was_read; /* from the thread's memory */
+	uint8_t truncation; /* enum truncation */
+	bool was_read;	    /* from the thread's memory */
 	uint64_t ticket;
 	uint32_t count;
 	uint32_t places[]; /* leaf first */

@@ -154,11 +154,25 @@ static uint32_t frame_at(struct resolver *resolver, uint32_t place)
 	return resolver->place_frames.items[place];
 }
 
+static uint32_t truncated_stack(struct resolver *resolver, enum truncation cause)
+{
+	struct recorder *recorder = resolver->recorder;
+	uint32_t *stack = &resolver->truncated_stacks[cause];
+	struct frame_names names = { .count = 1 };
+
+	if (*stack != EMPTY_STACK)
+		return *stack;
+	names.frame = recorder_frame(recorder, FRAME_MARKER, 0, cause);
+	names.names[0].function = recorder_string(recorder, MARKER_TRUNCATED);
+	recorder_names(recorder, &names);
+	return *stack = recorder_stack(recorder, EMPTY_STACK, names.frame);
+}
+
 uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answer *chain)
 {
 	struct recorder *recorder = resolver->recorder;
-	uint32_t stack = chain->reached_root ? EMPTY_STACK
-					     : resolver_marker_stack(resolver, MARKER_TRUNCATED);
+	uint32_t stack =
+		chain->reached_root ? EMPTY_STACK : truncated_stack(resolver, chain->truncation);
 
 	for (size_t i = chain->count; i--;)
 		stack = recorder_stack(recorder, stack, frame_at(resolver, chain->places[i]));

@@ -28,6 +28,7 @@ struct resolver {
 	VEC(struct kernel_frame) kernel_frames; /* for each of those addresses */
 	struct intern kernel_parts;		/* each is an array of frames, outermost first */
 	VEC(uint32_t) place_frames;
+	uint32_t truncated_stacks[TRUNCATION_COUNT]; /* EMPTY_STACK until it is needed */
 };
 
 void resolver_free(struct resolver *resolver);

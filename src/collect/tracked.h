@@ -44,9 +44,9 @@ struct tracked {
 
 	bool awaiting_stacks; /* for `wait`, which has not been recorded yet */
 	struct wait_record wait;
-	uint32_t program;	     /* as the inspector has been told */
-	struct buffer sampled; /* a stacks_record that waits for its sample */
-	struct buffer early_stacks;  /* its last stacks_record, if stacks_come_first */
+	uint32_t program;	    /* as the inspector has been told */
+	struct buffer sampled;	    /* a stacks_record that waits for its sample */
+	struct buffer early_stacks; /* its last stacks_record, if stacks_come_first */
 
 	uint64_t waker_start_ns; /* of the wait that `waker` ended */
 	struct waker waker;

@@ -8,6 +8,8 @@
 
 /* A share below this gets no note. The stacks still show it. */
 #define NOTABLE_SHARE 0.02
+/* One stray sample is a large share of a program that hardly runs. */
+#define NOTABLE_TRUNCATED_NS (10.0 * NS_PER_MS)
 
 printf_like(2, 3) static void note(note_list *notes, const char *format, ...)
 {
@@ -54,13 +56,42 @@ static void note_losses(const struct mark *mark, const struct tally *tally, note
 		     units_count(mark->throttles).text);
 }
 
+static const char *truncation_advice(const struct tally *tally)
+{
+	static const char *const advice[TRUNCATION_COUNT] = {
+		[TRUNCATED_UNTOLD] = "Their outer callers are missing.",
+		[TRUNCATED_BY_DEPTH] =
+			"Most are deeper than the copy: leave out --stack-size, or else lower -F.",
+		[TRUNCATED_BY_CODE] =
+			"Most end in code without unwind tables: install its debug package, or build it with -fasynchronous-unwind-tables.",
+		[TRUNCATED_BY_ABI] = "Most are of 32-bit processes, which are not unwound.",
+	};
+	double all_ns = tally->truncated_running_ns + tally->truncated_waiting_ns;
+
+	for (int cause = 0; cause < TRUNCATION_COUNT; cause++)
+		if (tally->truncated_by_ns[cause] > all_ns / 2)
+			return advice[cause];
+	return advice[TRUNCATED_UNTOLD];
+}
+
+/* Idle time is left out, and the rest is split, so that neither kind can hide the other's loss. */
+static void note_truncated(const struct tally *tally, note_list *notes)
+{
+	double running_ns = tally->ns[STATE_RUNNING];
+	double waiting_ns = MAX(tally->total_ns - tally->idle_ns - running_ns, 0);
+
+	if (tally->truncated_running_ns > MAX(NOTABLE_SHARE * running_ns, NOTABLE_TRUNCATED_NS) ||
+	    tally->truncated_waiting_ns > MAX(NOTABLE_SHARE * waiting_ns, NOTABLE_TRUNCATED_NS))
+		note(notes,
+		     "%s of running time and %s of waiting time are in [truncated] stacks. %s",
+		     units_share(tally->truncated_running_ns, running_ns).text,
+		     units_share(tally->truncated_waiting_ns, waiting_ns).text,
+		     truncation_advice(tally));
+}
+
 static void note_stacks(const struct tally *tally, note_list *notes)
 {
-	if (tally->truncated_ns > NOTABLE_SHARE * tally->total_ns)
-		note(notes,
-		     "%s of the time is in [truncated] stacks: deeper than --stack-size, or "
-		     "in code with neither unwind tables nor frame pointers.",
-		     units_share(tally->truncated_ns, tally->total_ns).text);
+	note_truncated(tally, notes);
 	if (tally->unsampled_ns > NOTABLE_SHARE * tally->total_ns)
 		note(notes,
 		     "%s of the time is [unsampled], too brief to get a stack. Raise -F or "

@@ -443,6 +443,22 @@ static void make_chain(struct lookup *lookup, const struct user_snapshot *snapsh
 		chain->note = runtimes_note(&lookup->process->host.generated->runtimes);
 }
 
+/* Judges a walk that stopped in known code. A larger step is taken for a move to another stack. */
+static bool is_too_deep(struct lookup *lookup, const struct user_snapshot *snapshot,
+			const struct walked_stack *walked)
+{
+	const uint64_t largest_frame_bytes = MIB;
+	const struct walked_frame *last = &walked->frames.items[walked->frames.count - 1];
+	const struct rule *rule = find_rule(lookup, last->pc, last->is_caller).rule;
+	uint64_t end = snapshot->regs->value[USER_REG_SP] + snapshot->stack_bytes;
+
+	if (walked->frames.count >= WALK_MAX_FRAMES)
+		return true;
+	if (rule && rule->kind == RULE_TABLE && !(rule->flags & RULE_GUESSED))
+		return last->sp + largest_frame_bytes - end < 2 * largest_frame_bytes;
+	return last->fp + 16 > end && last->fp + 16 - end < largest_frame_bytes;
+}
+
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot *snapshot,
 		   struct call_chain *chain)
 {
@@ -456,7 +472,7 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 	uint64_t missing;
 
 	chain->frames.count = 0;
-	chain->reached_root = false;
+	chain->reached_root = chain->too_deep = false;
 	chain->note = NULL;
 	if (!regs || regs->abi == USER_ABI_NONE || !(regs->known & REG_BIT(USER_REG_PC)))
 		return;
@@ -474,6 +490,8 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct user_snapshot 
 		missing = walk_stack(&completed, find_rule, &lookup, &spaces->walked);
 	} while (missing && searches++ < MAX_SEARCHES_PER_STACK &&
 		 search_for(spaces, process, missing, snapshot->time_ns));
+	chain->too_deep = !missing && !spaces->walked.reached_root &&
+			  is_too_deep(&lookup, snapshot, &spaces->walked);
 	make_chain(&lookup, snapshot, chain);
 	/* No record will announce the exit of a process that was already gone. */
 	if (!followed && !process->mappings.all.count)

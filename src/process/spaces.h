@@ -13,6 +13,7 @@
 struct call_chain {
 	VEC(struct code_place) frames; /* leaf first */
 	bool reached_root;
+	bool too_deep;	  /* if not: the walk ended for want of stack, and not of rules */
 	const char *note; /* from one of the process's runtimes, or NULL */
 };
 

@@ -63,7 +63,21 @@ struct counter {
 	bool hide_idle;
 	span_visitor *also;
 	void *context;
+	const struct frame **cuts; /* for each stack, its MARKER_TRUNCATED or NULL */
 };
+
+static void add_truncated(struct tally *tally, const struct span *span, const struct frame *cut)
+{
+	tally->truncated_ns += span->ns;
+	if (span->idle)
+		return;
+	if (span->state == STATE_RUNNING)
+		tally->truncated_running_ns += span->ns;
+	else
+		tally->truncated_waiting_ns += span->ns;
+	tally->truncated_by_ns[cut->address < TRUNCATION_COUNT ? cut->address : TRUNCATED_UNTOLD] +=
+		span->ns;
+}
 
 static void add_span(void *context, const struct span *span)
 {
@@ -83,24 +97,38 @@ static void add_span(void *context, const struct span *span)
 	tally->stack_ns[span->stack] += span->ns;
 	if (span->estimated)
 		tally->estimated_ns += span->ns;
+	if (counter->cuts[span->stack])
+		add_truncated(tally, span, counter->cuts[span->stack]);
 }
 
-static void tally_markers(const struct recording *recording, struct tally *tally)
+static bool ends_in_marker(const struct recording *recording, uint32_t stack, const char *marker)
 {
-	autofree bool *truncated = xcalloc(recording->stacks.count, sizeof(*truncated));
+	const struct frame *frame = recording_leaf(recording, stack);
+
+	return frame->kind == FRAME_MARKER && !strcmp(recording_function(recording, frame), marker);
+}
+
+static const struct frame **find_cuts(const struct recording *recording)
+{
+	const struct frame **cuts = xcalloc(recording->stacks.count, sizeof(const struct frame *));
 
 	for (uint32_t stack = 1; stack < recording->stacks.count; stack++) {
-		const struct frame *frame = recording_leaf(recording, stack);
-		const char *marker =
-			frame->kind == FRAME_MARKER ? recording_function(recording, frame) : "";
+		cuts[stack] = cuts[recording_caller(recording, stack)];
+		if (!cuts[stack] && ends_in_marker(recording, stack, MARKER_TRUNCATED))
+			cuts[stack] = recording_leaf(recording, stack);
+	}
+	return cuts;
+}
 
-		truncated[stack] = truncated[recording_caller(recording, stack)] ||
-				   !strcmp(marker, MARKER_TRUNCATED);
-		if (truncated[stack])
-			tally->truncated_ns += tally->stack_ns[stack];
-		else if (!strcmp(marker, MARKER_LOST))
+static void tally_stackless(const struct recording *recording, const struct frame **cuts,
+			    struct tally *tally)
+{
+	for (uint32_t stack = 1; stack < recording->stacks.count; stack++) {
+		if (cuts[stack])
+			continue;
+		if (ends_in_marker(recording, stack, MARKER_LOST))
 			tally->lost_ns += tally->stack_ns[stack];
-		else if (!strcmp(marker, MARKER_UNSAMPLED))
+		else if (ends_in_marker(recording, stack, MARKER_UNSAMPLED))
 			tally->unsampled_ns += tally->stack_ns[stack];
 	}
 }
@@ -108,7 +136,8 @@ static void tally_markers(const struct recording *recording, struct tally *tally
 struct error *tally_make(const struct profile *profile, const struct view *view,
 			 struct tally *tally, span_visitor *also, void *context)
 {
-	struct counter counter = { tally, view->hide_idle, also, context };
+	autofree const struct frame **cuts = find_cuts(profile->recording);
+	struct counter counter = { tally, view->hide_idle, also, context, cuts };
 	struct view with_idle = *view;
 	const struct recording *recording = profile->recording;
 
@@ -120,7 +149,7 @@ struct error *tally_make(const struct profile *profile, const struct view *view,
 	TRY(tally_threads(profile, view, tally));
 	with_idle.hide_idle = false;
 	TRY(spans_each(profile, &with_idle, add_span, &counter));
-	tally_markers(recording, tally);
+	tally_stackless(recording, cuts, tally);
 	return NULL;
 }
 

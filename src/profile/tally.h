@@ -28,6 +28,9 @@ struct tally {
 	double hidden_ns; /* idle, and left out */
 	double estimated_ns;
 	double truncated_ns;
+	double truncated_running_ns;
+	double truncated_waiting_ns;		  /* not idle */
+	double truncated_by_ns[TRUNCATION_COUNT]; /* those two together, by cause */
 	double unsampled_ns;
 	double lost_ns;
 	double *stack_ns; /* for each of the recording's stacks */

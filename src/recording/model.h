@@ -60,6 +60,15 @@ struct frame_name {
 	uint32_t line;
 };
 
+/* Why a stack is cut, as the address of its MARKER_TRUNCATED. */
+enum truncation {
+	TRUNCATED_UNTOLD,
+	TRUNCATED_BY_DEPTH, /* the callers lie beyond the copy */
+	TRUNCATED_BY_CODE,  /* nothing tells where the caller is */
+	TRUNCATED_BY_ABI,   /* the process is a 32-bit one */
+	TRUNCATION_COUNT,
+};
+
 struct frame {
 	uint32_t kind;
 	uint32_t file; /* a code_file; file 0 has an empty path */

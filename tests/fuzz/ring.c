@@ -136,8 +136,9 @@ void fuzz_make_seeds(seed_list *seeds)
 {
 	static const uint32_t sideband[] = { PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_EXIT,
 					     PERF_RECORD_LOST, PERF_RECORD_THROTTLE };
-	static const uint64_t tracer[] = { RECORD_BIRTH,  RECORD_WAIT,	RECORD_EXIT,
-					   RECORD_STACKS, RECORD_WAKER, RECORD_OBJECT, RECORD_SAMPLED, RECORD_STACK_PART };
+	static const uint64_t tracer[] = { RECORD_BIRTH,   RECORD_WAIT,	     RECORD_EXIT,
+					   RECORD_STACKS,  RECORD_WAKER,     RECORD_OBJECT,
+					   RECORD_SAMPLED, RECORD_STACK_PART };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sideband); i++)
 		add_seed(seeds, sideband[i], (uint64_t[4]){ 1, 0x1000, 0x1000 });

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import io
 import sys
 import tempfile
@@ -11,18 +12,21 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
+import callers  # noqa: E402
+
 from support import Lab, paths  # noqa: E402
-from support.real import PROGRAMS, rooted_share, rooted_share_of  # noqa: E402
+from support.real import ALL_PROGRAMS, C_BUILDS, c, rooted_share, rooted_share_of  # noqa: E402
 from support.toolchains import SUFFIXES  # noqa: E402
 
 TARGET = 0.98
-COLUMNS = ("Program", "Reaches root", "Of sleeping", "Of running", "Unsampled", "Lost")
+STATE_TARGETS = {"[sleeping]": 0.98, "[running]": 0.95}
+COLUMNS = ("Program", "Reaches root", "Of sleeping", "Of running", "Unsampled", "Lost", "Wrong")
 NAMES_TARGET = 0.99
 NAMES_COLUMNS = ("Program", "Whole path", "Part of it", "No names", "Wrong")
 
 
 def print_row(name, *cells):
-    print(f"| {name:<14} |", *(f"{cell:>12} |" for cell in cells), flush=True)
+    print(f"| {name:<20} |", *(f"{cell:>12} |" for cell in cells), flush=True)
 
 
 def print_heading(columns):
@@ -52,14 +56,28 @@ def print_truncated(stacks):
         print(f"{weight:>10} us {';'.join(stack[:8])} {stack[-1]}", file=sys.stderr)
 
 
+@functools.cache
+def reference_paths(build, seconds):
+    with quiet_lab(build) as lab:
+        return callers.paths_of(lab, c(lab, seconds))
+
+
 def roots_row(name, options):
+    reference = name in C_BUILDS and reference_paths(options.build, options.seconds)
     with quiet_lab(options.build) as lab:
-        profile = PROGRAMS[name](lab, options.seconds)
+        profile = ALL_PROGRAMS[name](lab, options.seconds)
         summary = profile.summary
-        states = [rooted_share_of(profile, state) for state in ("[sleeping]", "[running]")]
+        states = {state: rooted_share_of(profile, state) for state in STATE_TARGETS}
+        found = reference and callers.paths_of(lab, profile)
+    wrong = callers.wrong_stacks(found, reference) if reference else []
     apart = [summary[key] / summary["shown_ns"] for key in ("unsampled_ns", "lost_ns")]
-    print_row(name, *(f"{share:.2%}" for share in (rooted_share(profile), *states, *apart)))
-    met = rooted_share(profile) >= TARGET
+    shares = (f"{share:.2%}" for share in (rooted_share(profile), *states.values(), *apart))
+    print_row(name, *shares, len(wrong) if reference else "")
+    for weight, stack in sorted(wrong, reverse=True)[:8]:
+        print(f"{weight:>10} us wrong: {';'.join(stack)}", file=sys.stderr)
+    met = rooted_share(profile) >= TARGET and not wrong
+    met &= not reference or callers.shows_all_functions(found)
+    met &= all(states[state] >= target for state, target in STATE_TARGETS.items())
     if options.explain or not met:
         print_truncated(profile.stacks)
     return met
@@ -94,12 +112,12 @@ def main():
     parser.add_argument("--build", type=Path, default="build")
     parser.add_argument("--seconds", type=int, default=5)
     parser.add_argument("--explain", action="store_true", help="show the worst stacks")
-    parser.add_argument("programs", nargs="*", metavar="PROGRAM", help=", ".join(PROGRAMS))
+    parser.add_argument("programs", nargs="*", metavar="PROGRAM", help=", ".join(ALL_PROGRAMS))
     options = parser.parse_args()
-    if unknown := set(options.programs) - set(PROGRAMS):
+    if unknown := set(options.programs) - set(ALL_PROGRAMS):
         parser.error(f"no such program: {', '.join(sorted(unknown))}")
 
-    programs = options.programs or PROGRAMS
+    programs = options.programs or ALL_PROGRAMS
     short = print_table(COLUMNS, roots_row, programs, options)
     runtimes = [name for name in programs if name in SUFFIXES]
     if runtimes:

@@ -42,6 +42,10 @@ static void write_trust(struct json *json, const struct report *report)
 	json_uint(json, "idle_ns", round_weight(tally->idle_ns));
 	json_uint(json, "estimated_ns", round_weight(tally->estimated_ns));
 	json_uint(json, "truncated_ns", round_weight(tally->truncated_ns));
+	json_uint(json, "truncated_running_ns", round_weight(tally->truncated_running_ns));
+	json_uint(json, "truncated_waiting_ns", round_weight(tally->truncated_waiting_ns));
+	json_uint(json, "truncated_deep_ns",
+		  round_weight(tally->truncated_by_ns[TRUNCATED_BY_DEPTH]));
 	json_uint(json, "unsampled_ns", round_weight(tally->unsampled_ns));
 	json_uint(json, "lost_ns", round_weight(tally->lost_ns));
 	json_strings(json, "notes", report->caption.notes, report->caption.note_count);

@@ -78,6 +78,48 @@ def make(lab, seconds):
     return launch(lab, "bash", "-c", again, "bash", *settings, *objects)
 
 
+def again_and_again(lab, seconds, *command):
+    loop = f'while ((SECONDS < {seconds})); do "$@" || exit; done'
+    return launch(lab, "bash", "-c", loop, "bash", *command)
+
+
+def clang(lab, seconds):
+    require_commands("clang++")
+    return again_and_again(lab, seconds, "clang++", "-O2", "-c", SOURCES / "service.cc")
+
+
+def rustc(lab, seconds):
+    require_commands("rustc")
+    return again_and_again(lab, seconds, "rustc", "-O", SOURCES / "service.rs")
+
+
+# Builds of service.c. Every call keeps its frame, so all builds have the same paths.
+C_FLAGS = (
+    "-O2",
+    "-pthread",
+    "-fno-inline",
+    "-fno-optimize-sibling-calls",
+    "-fno-ipa-cp",
+    "-fno-ipa-sra",
+)
+MUSL = ("musl-gcc", "-fno-asynchronous-unwind-tables")
+C_BUILDS = {
+    "musl": MUSL,
+    "musl-stripped": MUSL,
+    "musl-static": (*MUSL, "-static"),
+    "musl-static-stripped": (*MUSL, "-static"),
+    "mold": ("gcc", "-fuse-ld=mold"),
+}
+
+
+def c(lab, seconds, compiler=("gcc",), strip=False):
+    """Leaves the program with its symbols as `whole`."""
+    require_commands(compiler[0], "strip", *["mold"] * ("-fuse-ld=mold" in compiler))
+    lab.run(*compiler, *C_FLAGS, "-o", "whole", SOURCES / "service.c")
+    lab.run("strip" if strip else "cp", "whole", *["-o"] * strip, "service")
+    return launch(lab, "./service", seconds)
+
+
 PROGRAMS = {
     "postgres": postgres,
     "redis": redis,
@@ -89,6 +131,16 @@ PROGRAMS = {
     "rust": rust,
     "c++": cxx,
     "make": make,
+}
+# Only `make stack-coverage` has the time for these too.
+ALL_PROGRAMS = {
+    **PROGRAMS,
+    "clang++": clang,
+    "rustc": rustc,
+    **{
+        name: partial(c, compiler=compiler, strip=name.endswith("stripped"))
+        for name, compiler in C_BUILDS.items()
+    },
 }
 
 
