@@ -32,7 +32,8 @@ static void add(struct instruction *to, enum effect_kind kind, int reg, int base
 {
 	if (kind != EFFECT_STORE)
 		to->clobbered &= ~REG_BIT(reg);
-	to->effects[to->count++] = (struct effect){ kind, reg, base, offset };
+	to->effects[to->count++] =
+		(struct effect){ .kind = kind, .reg = reg, .base = base, .offset = offset };
 }
 
 static bool is_in_group(const cs_insn *decoded, int group)
@@ -196,6 +197,20 @@ static int64_t immediate_of(const cs_arm64_op *operand)
 	return (int64_t)((uint64_t)operand->imm << (operand->shift.value & 63));
 }
 
+/* The size of a large frame does not fit in the instruction, and comes in a register. */
+static void reduce_sum(const cs_arm64_op *operands, const cs_arm64_op *last, int8_t sign,
+		       struct instruction *out)
+{
+	if (last->type == ARM64_OP_IMM) {
+		add(out, EFFECT_ADD, reg_of(operands), reg_of(&operands[1]),
+		    sign * immediate_of(last));
+	} else if (!last->shift.value) {
+		add(out, EFFECT_ADD, reg_of(operands), reg_of(&operands[1]), 0);
+		out->effects->index = reg_of(last);
+		out->effects->index_sign = sign;
+	}
+}
+
 /* One register or a pair, with the base moved before the access, after it, or not at all. */
 static void reduce_access(const cs_arm64 *detail, enum effect_kind kind, int count,
 			  struct instruction *out)
@@ -249,10 +264,7 @@ static void reduce(const cs_insn *decoded, struct instruction *out)
 		break;
 	case ARM64_INS_ADD:
 	case ARM64_INS_SUB:
-		if (last->type == ARM64_OP_IMM)
-			add(out, EFFECT_ADD, first, reg_of(&operands[1]),
-			    decoded->id == ARM64_INS_ADD ? immediate_of(last)
-							 : -immediate_of(last));
+		reduce_sum(operands, last, decoded->id == ARM64_INS_ADD ? 1 : -1, out);
 		break;
 	case ARM64_INS_CMP:
 	case ARM64_INS_CMN:

@@ -36,6 +36,8 @@ struct instruction {
 	struct effect {
 		uint8_t kind, reg, base;
 		int64_t offset;
+		uint8_t index; /* a register that adds to the offset, if its sign is not 0 */
+		int8_t index_sign;
 	} effects[4];
 };
 

@@ -13,6 +13,8 @@ static void set_special(struct rule *rule, enum rule_kind kind, unsigned int fla
 #define MOV_CLONE_EAX "\xb8\x38\0\0\0"
 #define MOV_CLONE3_EAX "\xb8\xb3\x01\0\0"
 #define START_CONTEXT "\x48\x89\xdc\x48\x8b\x3c\x24" /* mov %rbx,%rsp; mov (%rsp),%rdi */
+#define TEST_EAX_JNE "\x85\xc0\x75"
+#define CLEAR_EBP "\x31\xed"
 #define CALL_DIRECT 0xe8
 #define CALL_INDIRECT 0xff
 /* From the system call to the last of the test, the two jumps and the return that follow it. */
@@ -26,7 +28,8 @@ static bool is_in_clone(const struct code_window *code)
 		    CODE_HAS(code, at - 5, MOV_CLONE3_EAX SYSCALL))
 			return true;
 	}
-	return false;
+	/* musl's, where the new thread clears its frame pointer. */
+	return CODE_HAS(code, -2, SYSCALL TEST_EAX_JNE) && CODE_HAS(code, 4, CLEAR_EBP);
 }
 
 void idioms_apply(const struct code_window *code, bool is_caller, struct rule *rule)
@@ -83,7 +86,8 @@ static bool is_in_clone(const struct code_window *code)
 		    CODE_HAS(code, at, MOV_CLONE3_X8 SVC CMP_X0_ZERO))
 			return true;
 	}
-	return false;
+	/* musl's, which goes on with a cbz. */
+	return CODE_HAS(code, -8, MOV_CLONE_X8 SVC) && code->bytes[CODE_BEFORE_BYTES + 3] == 0xb4;
 }
 
 bool idioms_follows_call(const struct code_window *code)

@@ -29,6 +29,7 @@ struct inference {
 	struct rule *rule;
 	uint64_t callee;     /* of the call before a return address, if it is known */
 	size_t count;	     /* of the instructions visited */
+	bool calls_later;    /* some path from the pc makes a call */
 	bool met_switch;     /* so some code of the function was out of reach */
 	bool is_frameless;   /* some start leads to the pc without making a frame */
 	bool takes_computed; /* a jump through a register counts as a tail call */
@@ -129,6 +130,7 @@ static bool describe_exit(struct inference *inference, const struct path *path)
 	}
 	rule.cfa_reg = cfa.loads ? CFA_BY_EXPRESSION : cfa.reg;
 	rule.cfa_operand = cfa.loads ? add_expression(inference->expressions, cfa) : cfa.offset;
+	rule.flags |= inference->rule->flags;
 	*inference->rule = rule;
 	return true;
 }
@@ -145,6 +147,7 @@ static enum verdict visit_to_exit(void *context, const struct path *path,
 
 	if (is_spent(inference))
 		return PATH_DROP;
+	inference->calls_later |= flow == FLOW_CALL;
 	if (flow == FLOW_RETURN || flow == FLOW_LINKED || is_tail_call)
 		return describe_exit(inference, path) ? PATH_FOUND : PATH_DROP;
 	return PATH_GO_ON;
@@ -155,7 +158,7 @@ static bool search_from_pc(struct inference *inference, path_visitor *visit)
 	struct path path;
 
 	path_start(&path, inference->address);
-	path.calls[0] = (struct passed_call){ inference->is_caller, inference->callee };
+	path.calls[0] = (struct passed_call){ inference->is_caller, 0, inference->callee };
 	return paths_search(inference->code, &path, visit, inference);
 }
 
@@ -174,6 +177,12 @@ static struct recovery find_entry_value(const struct path *path, int reg)
 	return (struct recovery){ reg, RECOVER_REGISTER, is_unchanged ? reg : REG_OTHER };
 }
 
+/* Code that only spins or jumps on, with no sign of a frame. */
+static bool is_stub(const struct inference *inference)
+{
+	return !inference->is_caller && inference->is_frameless && !inference->calls_later;
+}
+
 /* The path has come from what may be the function's start to the pc. */
 static bool describe_entry(struct inference *inference, const struct path *path)
 {
@@ -186,7 +195,8 @@ static bool describe_entry(struct inference *inference, const struct path *path)
 			     .cfa_reg = is_framed ? USER_REG_FP : USER_REG_SP,
 			     .cfa_operand = CALL_PUSHES_BYTES - base.offset };
 
-	if (!value_is_near(base, USER_REG_SP) || base.offset > 0)
+	if (!value_is_near(base, USER_REG_SP) || base.offset > 0 ||
+	    (path->may_have_overrun && is_stub(inference)))
 		return false;
 	rule.recoveries[rule.count++] =
 		CALL_PUSHES_BYTES ? (struct recovery){ REG_RETURN, RECOVER_AT_OFFSET, -8 }
@@ -228,7 +238,11 @@ static bool search_from_starts(struct inference *inference)
 	while (at <= inference->address) {
 		struct instruction instruction;
 
-		if (!code_decode(inference->code, at, &instruction))
+		/* The last zeros of a gap would take the next function's first bytes as operands.
+		 */
+		if (!code_decode(inference->code, at, &instruction) ||
+		    (may_start && INSTRUCTION_MIN_BYTES == 1 &&
+		     !inference->code->block[at % CODE_BLOCK_BYTES]))
 			instruction = (struct instruction){ .flow = FLOW_TRAP,
 							    .next = at + INSTRUCTION_MIN_BYTES };
 		if (instruction.next < at)
@@ -272,7 +286,7 @@ void infer_rule(struct code_source *code, uint64_t address, bool is_caller,
 				       .rule = rule };
 	struct instruction call;
 
-	*rule = (struct rule){ .kind = RULE_NONE };
+	rule->kind = RULE_NONE;
 	if (is_caller && code_decode(code, address - DIRECT_CALL_BYTES, &call) &&
 	    call.flow == FLOW_CALL && call.next == address)
 		inference.callee = call.target;
@@ -283,7 +297,7 @@ void infer_rule(struct code_source *code, uint64_t address, bool is_caller,
 		return;
 	if (is_caller && search_from_pc(&inference, visit_to_dead_end)) {
 		rule->kind = RULE_ROOT;
-	} else if (!is_caller && inference.is_frameless) {
+	} else if (is_stub(&inference)) {
 		struct path path;
 
 		path_start(&path, address);
@@ -329,8 +343,6 @@ void infer_unframed(struct code_source *code, uint64_t address, bool is_caller, 
 	struct inference inference = {
 		.code = code, .address = address, .is_caller = is_caller, .rule = rule
 	};
-	uint8_t flags = rule->flags;
 
 	search_from_pc(&inference, visit_unframed);
-	rule->flags |= flags;
 }

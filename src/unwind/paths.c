@@ -88,9 +88,25 @@ static void store(struct path *path, struct value address, struct value value)
 	path->saved_count = MAX(path->saved_count, i + 1);
 }
 
-static void apply(struct path *path, const struct instruction *instruction)
+static void note_calls(struct path *path, const struct instruction *instruction)
 {
 	struct value sp = path->regs[USER_REG_SP];
+	struct passed_call *call = &path->calls[sp.offset / 8 & 1];
+
+	path->may_have_overrun |= path->is_after_call && instruction->flow == FLOW_PADDING;
+	path->is_after_call = instruction->flow == FLOW_CALL;
+	if (!value_is_near(sp, USER_REG_SP))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(path->calls); i++) {
+		if (sp.offset < path->calls[i].sp_offset)
+			path->calls[i].target = 0;
+	}
+	if (path->is_after_call && (!call->was_made || call->target))
+		*call = (struct passed_call){ true, sp.offset, instruction->target };
+}
+
+static void apply(struct path *path, const struct instruction *instruction)
+{
 	uint64_t clobbered = instruction->clobbered;
 
 	for (size_t i = 0; i < instruction->count; i++) {
@@ -99,19 +115,21 @@ static void apply(struct path *path, const struct instruction *instruction)
 					    ? (struct value){ .kind = VALUE_CONSTANT }
 					    : path->regs[effect->base];
 		struct value sum = value_plus(base, effect->offset);
+		struct value index = path->regs[effect->index];
 
+		if (effect->index_sign && index.kind == VALUE_CONSTANT)
+			sum = value_plus(sum, (int64_t)effect->index_sign * index.offset);
+		else if (effect->index_sign)
+			sum = (struct value){ 0 };
 		if (effect->kind == EFFECT_STORE)
 			store(path, sum, path->regs[effect->reg]);
 		else if (effect->reg != REG_OTHER)
 			path->regs[effect->reg] =
 				effect->kind == EFFECT_LOAD ? path_load(path, sum) : sum;
 	}
-	if (instruction->flow == FLOW_CALL) {
+	note_calls(path, instruction);
+	if (instruction->flow == FLOW_CALL)
 		clobbered = ~(REGS_CALLEE_SAVED | REG_BIT(USER_REG_SP));
-		if (value_is_near(sp, USER_REG_SP))
-			path->calls[sp.offset / 8 & 1] =
-				(struct passed_call){ true, instruction->target };
-	}
 	for (int reg = 0; reg < USER_REG_COUNT; reg++) {
 		if (clobbered & REG_BIT(reg))
 			path->regs[reg] = (struct value){ 0 };

@@ -43,8 +43,11 @@ struct path {
 	 * start. */
 	struct passed_call {
 		bool was_made;
-		uint64_t target;
+		int32_t sp_offset;
+		uint64_t target; /* 0 if it is unknown, or if the stack has grown since */
 	} calls[2];
+	bool is_after_call;
+	bool may_have_overrun; /* padding followed a call, as it does at the end of a function */
 };
 
 enum verdict {

@@ -119,7 +119,7 @@ def test_package_declares_its_libraries(package, version):
         return output("dpkg-deb", "--field", package, name).strip()
 
     assert field("Version") == version
-    for library in ("libc6", "libbpf", "libdw", "libelf", "libzstd"):
+    for library in ("libc6", "libbpf", "libcapstone", "libdw", "libelf", "libzstd"):
         assert library in field("Depends")
     assert not re.search("debuginfod|clang|llvm|-dev", field("Depends"))
     assert "libdebuginfod" in field("Suggests")

@@ -125,7 +125,7 @@ own_frame static void test_recursion(void **state)
 
 static void test_cut_or_zeroed_stack_has_no_root(void **state)
 {
-	size_t whole;
+	size_t whole, readable;
 
 	(void)state;
 	recurse(500);
@@ -133,7 +133,9 @@ static void test_cut_or_zeroed_stack_has_no_root(void **state)
 	snapshot.stack_bytes = 6 * KIB;
 	expect("capture;", false);
 	snapshot.stack_bytes = whole;
-	memset(stack + 6 * KIB, 0, whole - 6 * KIB);
+	/* Whole pages fail to be read. A lone 0 for a return address is the base of a fiber. */
+	readable = 8 * KIB - regs.value[USER_REG_SP] % (4 * KIB);
+	memset(stack + readable, 0, whole - readable);
 	expect("capture;", false);
 	vec_each(place, &chain.frames)
 		assert_non_null(place->module);

@@ -1,0 +1,102 @@
+"""Code with no unwind table and no frame pointer, against the same code with tables."""
+
+import platform
+import re
+from pathlib import Path
+
+import pytest
+
+from support import require, require_commands
+
+SOURCES = Path(__file__).resolve().parents[1] / "programs/unwinding"
+FLAGS = ("-O2", "-pthread", "-fno-builtin", "-fno-optimize-sibling-calls", SOURCES / "bare.c")
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+MOMENT_US = 250_000
+
+
+def record(lab, compiler, *flags, arguments=()):
+    require(platform.machine() == "x86_64", "x86-64")
+    require_commands(compiler)
+    lab.run(compiler, *FLAGS, *flags, "-o", "bare")
+    return lab.record("-F", 2000, "--", "./bare", *arguments).wait()
+
+
+def own_chains(profile):
+    """The orders in which whole stacks have the program's own functions."""
+    own = set(
+        re.findall(r"^(?:FRAME|int) .*?(\w+)\([^(]*$", (SOURCES / "bare.c").read_text(), re.M)
+    )
+    return {
+        tuple(name for name in stack if name in own | {"assembly_leaf"})
+        for stack, _ in profile.stacks
+        if "[truncated]" not in stack
+    }
+
+
+def assert_whole(profile):
+    assert profile.weight("[truncated]", "[sleeping]") == 0
+    assert profile.weight("[truncated]", "[running]") <= 0.05 * profile.weight("[running]")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("musl-gcc", "-static"),
+        ("musl-gcc", "-static", *NO_TABLES),
+        ("musl-gcc", *NO_TABLES),
+        ("gcc", "-fno-omit-frame-pointer"),
+    ],
+    ids=["musl-static", "musl-static-no-tables", "musl-dynamic-no-tables", "frame-pointers"],
+)
+def test_no_caller_is_missing_or_wrong(lab, command):
+    profile = record(lab, *command)
+    true_chains = (
+        ("main", "finish", "rest"),
+        ("reader",),
+        ("worker", "touch_stack"),
+        ("worker", "work", "compare"),
+        ("worker", "work", "assembly_leaf"),
+    )
+    assert own_chains(profile) <= {chain[:end] for chain in true_chains for end in range(4)}
+    assert profile.weight("main", "finish", "rest", "[sleeping]") >= MOMENT_US
+    assert profile.weight("reader", re.compile("read$"), "[sleeping]") > 0
+    assert profile.weight("worker", "work", "assembly_leaf") > 0
+    assert_whole(profile)
+
+
+def test_stripped_musl(lab):
+    profile = record(lab, "musl-gcc", "-static", "-s", *NO_TABLES)
+    assert profile.weight("[sleeping]") >= MOMENT_US
+    assert_whole(profile)
+
+
+def test_fiber_starts_at_a_root(lab):
+    profile = record(lab, "gcc", arguments=["fibers"])
+    assert profile.weight("fiber", "rest") >= 1.5 * MOMENT_US
+    assert profile.weight("[truncated]", "fiber") == 0
+
+
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_generated_stub_hides_no_caller(lab, flag):
+    profile = record(lab, "gcc", flag, arguments=["stub"])
+    assert profile.weight("_start", "main", "through_stub", "rest") >= MOMENT_US
+
+
+@pytest.mark.parametrize("linker", ["gold", "mold"])
+def test_linker_stubs(lab, linker):
+    require_commands("gcc", f"ld.{linker}")
+    flags = ("-O2", "-D_GNU_SOURCE", "-pthread", "-fno-builtin", "-fno-optimize-sibling-calls")
+    relay = ("-DNAME=without_tables", "-DBYTES=40", SOURCES / "relay.c")
+    lab.run("gcc", *flags, f"-fuse-ld={linker}", SOURCES / "shapes.c", *relay, "-o", "shapes")
+    profile = lab.record("-F", 4000, "--", "./shapes", "in_plt").wait()
+    assert profile.weight("main", "outer", "in_plt", re.compile(r"plt$|^shapes\+0x")) > 0
+    assert_whole(profile)
+
+
+def test_openssl_assembly(lab):
+    require_commands("node")
+    script = "require('crypto').pbkdf2Sync('a', 'b', 200000, 64, 'sha512')"
+    profile = lab.record("-F", 1000, "--", "node", "-e", script).wait()
+    hashing = re.compile("^sha512_block_data_order")
+    require(profile.weight(hashing), "a node with OpenSSL's symbols")
+    assert profile.weight("_start", "SHA512_Final", hashing) >= 0.95 * profile.weight(hashing)
