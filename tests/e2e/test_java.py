@@ -4,7 +4,9 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -113,8 +115,31 @@ def test_names_hold_while_classes_are_compiled_and_unloaded(lab):
     judgement = paths.follow(lab, "java", "churn", 1.5)
     print(judgement.times, judgement.worst(), sep="\n")
     assert judgement.share(paths.WRONG) == 0
-    assert judgement.share(paths.WHOLE) > 0.9
+    # The longer offcpu waits for a CPU, the more of the names are in doubt.
+    assert judgement.share(paths.WHOLE) > 0.6
     assert len(judgement.made) >= paths.DOORS
+
+
+def hold_up(recorder):
+    """Long enough for classes to be unloaded, and for others to take their addresses."""
+    time.sleep(0.3)
+    pid = recorder.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    for number, seconds in ((signal.SIGSTOP, 1.5), (signal.SIGCONT, 0)):
+        for each in (pid, *map(int, children)):
+            os.kill(each, number)
+        time.sleep(seconds)
+
+
+@pytest.mark.parametrize("mode", ["interpreted", "C1"])
+def test_a_sample_that_is_read_late_never_gets_a_successors_name(lab, mode):
+    def wrap(command):
+        return [command[0], *MODES[mode], *command[1:]]
+
+    judgement = paths.follow(lab, "java", "churn", 2.2, wrap, hold_up)
+    print(judgement.times, judgement.worst(), sep="\n")
+    assert judgement.share(paths.WRONG) == 0
+    assert judgement.share(paths.WHOLE) > 0
 
 
 def test_an_unknown_version_gets_a_note_and_its_perf_map(lab, java):

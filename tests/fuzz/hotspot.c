@@ -76,6 +76,8 @@ static struct hotspot_layout make_layout(uint8_t version)
 	layout.fields[HOTSPOT_HEAPS].offset = HEAPS;
 	layout.fields[HOTSPOT_THREAD_LIST].offset = HEAPS + 0x30;
 	layout.fields[HOTSPOT_THREAD_FIRST].offset = HEAPS + 0x38;
+	layout.fields[HOTSPOT_COUNTERS].offset = HEAPS + 0x40;
+	layout.fields[HOTSPOT_OBJECT_HEAP].offset = HEAPS + 0x48;
 	layout.fields[HOTSPOT_POINT_PC].offset = layout.fields[HOTSPOT_SYMBOL_LENGTH].offset = 0;
 	layout.fields[HOTSPOT_POINT_SCOPE].offset = layout.fields[HOTSPOT_SYMBOL_TEXT].offset = 4;
 	layout.fields[HOTSPOT_HEAP_MEMORY].offset = 0;
@@ -109,7 +111,9 @@ static size_t name_stack(const uint8_t *data, size_t bytes)
 {
 	struct memory memory = { { .read = read_memory, .charge = charge }, data, bytes };
 	struct user_regs regs = { .value[USER_REG_SP] = BASE };
-	struct user_snapshot snapshot = { .regs = &regs, .stack = data, .stack_bytes = bytes };
+	struct user_snapshot snapshot = {
+		.time_ns = INT64_MAX, .regs = &regs, .stack = data, .stack_bytes = bytes
+	};
 	struct merged_stack stack = { 0 };
 	struct header header;
 

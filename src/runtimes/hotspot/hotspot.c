@@ -155,13 +155,19 @@ static uint64_t monotonic_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-static void expand(void *state, const struct user_snapshot *snapshot, struct merged_stack *stack)
+static void expand(void *state, const struct user_snapshot *sampled, struct merged_stack *stack)
 {
 	struct places *places = state;
+	struct user_snapshot copy = *sampled, *snapshot = &copy;
 	struct merged_frame *callee = NULL; /* the last Java method so far */
 
 	if (!places->vm.layout.has_names)
 		return;
+	/* Such a stack has just been read, and its methods are in use however long ago it began. */
+	if (sampled->is_still_waiting) {
+		reuse_look(&places->reuse, &places->vm);
+		copy.time_ns = monotonic_ns();
+	}
 	places_begin(places, monotonic_ns());
 	look_ahead(places);
 	for (size_t i = 0; i < stack->frames.count; i++) {

@@ -79,6 +79,9 @@ static const struct wanted_field {
 	{ HOTSPOT_ANCHOR_SP, "JavaFrameAnchor", "_last_Java_sp", 8 },
 	{ HOTSPOT_ANCHOR_FP, "JavaFrameAnchor", "_last_Java_fp", 8 },
 	{ HOTSPOT_ANCHOR_PC, "JavaFrameAnchor", "_last_Java_pc", 8 },
+	{ HOTSPOT_COUNTERS, "PerfMemory", "_prologue", 8 },
+	{ HOTSPOT_OBJECT_HEAP, "Universe", "_collectedHeap", 8 },
+	{ HOTSPOT_OBJECT_HEAP_COLLECTIONS, "CollectedHeap", "_total_collections", 4 },
 };
 
 static const char *const wanted_types[HOTSPOT_TYPE_COUNT] = {
@@ -159,7 +162,8 @@ static void find_fields(struct hotspot_layout *layout, const struct exports *exp
 		for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 			enum hotspot_field_id id = wanted[i].id;
 			bool is_static = id == HOTSPOT_HEAPS || id == HOTSPOT_VERSION ||
-					 id == HOTSPOT_THREAD_LIST || id == HOTSPOT_THREAD_FIRST;
+					 id == HOTSPOT_THREAD_LIST || id == HOTSPOT_THREAD_FIRST ||
+					 id == HOTSPOT_COUNTERS || id == HOTSPOT_OBJECT_HEAP;
 
 			if (strcmp(type, wanted[i].type) || strcmp(field, wanted[i].field))
 				continue;

@@ -10,8 +10,7 @@
 /* A place is trusted past its last reading for this part of the time that it has been the same. */
 #define TRUST_DIVISOR 32
 #define MAX_TRUST_NS (100 * NS_PER_MS)
-#define REUSE_DIVISOR 3
-/* Code that is found freed this soon after a reading has had no successor in between. */
+/* Too short for the sweeper to free both some code and its successor. */
 #define JUST_FREED_NS (200 * NS_PER_MS)
 
 #define MISSING_CALLERS "[virtual thread's callers]"
@@ -25,7 +24,8 @@ struct known_place {
 	uint64_t blob;
 	uint32_t compile_id;
 	uint64_t first_read_ns, last_read_ns;
-	uint64_t since_ns; /* samples from this time on are in `place` */
+	uint64_t collections, unloads; /* by the last reading */
+	uint64_t since_ns;	       /* samples from this time on are in `place` */
 	struct former {
 		uint32_t function;
 		uint64_t since_ns, until_ns;
@@ -141,30 +141,37 @@ static struct known_place *look_up(struct places *places, const void *key, size_
 	return vec_at(&places->known, intern_add(&places->keys, key, bytes));
 }
 
-static bool is_trusted(const struct known_place *known, uint64_t time_ns)
+static bool is_trusted(struct places *places, const struct known_place *known, uint64_t time_ns)
 {
 	uint64_t steady_ns = known->last_read_ns - known->first_read_ns;
 
-	return known->last_read_ns &&
-	       time_ns <= known->last_read_ns + MIN(steady_ns / TRUST_DIVISOR, MAX_TRUST_NS);
+	if (!known->last_read_ns ||
+	    time_ns > known->last_read_ns + MIN(steady_ns / TRUST_DIVISOR, MAX_TRUST_NS))
+		return false;
+	if (time_ns <= known->last_read_ns)
+		return true;
+	if (time_ns > places->reuse.looked_ns)
+		reuse_look(&places->reuse, &places->vm);
+	return known->collections == places->reuse.collections;
 }
 
-/*
- * Samples are read late, so one from between the readings of two methods at a place could be in
- * either. It is given to the new method only if the old one had long been out of sight.
- */
+/* Samples are read late. One from after the last reading but before `since_ns` could be in
+ * anything. */
+static void change_hands(const struct places *places, struct known_place *known, uint64_t since_ns)
+{
+	if (known->place.function)
+		known->former = (struct former){ known->place.function, known->since_ns,
+						 known->last_read_ns };
+	known->since_ns = since_ns;
+	known->first_read_ns = places->now_ns;
+}
+
 static void update(const struct places *places, struct known_place *known, struct place place)
 {
-	uint64_t now_ns = places->now_ns, last_ns = known->last_read_ns;
-
-	if (!last_ns || place.function != known->place.function)
-		known->first_read_ns = now_ns;
-	if (known->place.function && place.function != known->place.function) {
-		known->former = (struct former){ known->place.function, known->since_ns, last_ns };
-		known->since_ns = now_ns - (now_ns - last_ns) / REUSE_DIVISOR;
-	}
 	known->place = place;
-	known->last_read_ns = now_ns;
+	known->last_read_ns = places->now_ns;
+	known->collections = places->reuse.collections;
+	known->unloads = places->reuse.unloads;
 }
 
 static struct place place_at(const struct known_place *known, uint64_t time_ns)
@@ -179,10 +186,19 @@ static struct place place_at(const struct known_place *known, uint64_t time_ns)
 	return place;
 }
 
-/* Whether what was last read stands, now that no code is found at the place. */
-static bool stands(const struct places *places, const struct known_place *known)
+/*
+ * Whether what was last read holds for a sample, now that nothing can be read at the place. A
+ * successor would have taken a second collection to free. Those just before an exit go unseen.
+ */
+static bool stands(struct places *places, const struct known_place *known, uint64_t time_ns)
 {
-	return places->now_ns - known->last_read_ns < JUST_FREED_NS || !vm_is_alive(&places->vm);
+	struct reuse *reuse = &places->reuse;
+
+	if (reuse_look(reuse, &places->vm))
+		return places->now_ns - known->last_read_ns < JUST_FREED_NS &&
+		       reuse->collections - known->collections <= 1;
+	return !reuse->collections || (reuse->collections == known->collections &&
+				       time_ns < reuse->looked_ns + JUST_FREED_NS);
 }
 
 struct place places_recall_code(const struct places *places, uint64_t pc, bool is_caller)
@@ -191,7 +207,8 @@ struct place places_recall_code(const struct places *places, uint64_t pc, bool i
 	uint32_t id = intern_find(&places->keys, key, sizeof(key));
 
 	if (id != INTERN_NONE && places->known.items[id].last_read_ns &&
-	    stands(places, &places->known.items[id]))
+	    (places->now_ns - places->known.items[id].last_read_ns < JUST_FREED_NS ||
+	     !vm_is_alive(&places->vm)))
 		return places->known.items[id].place;
 	return (struct place){ .kind = BLOB_INTERPRETER,
 			       .is_in_code_cache =
@@ -199,8 +216,25 @@ struct place places_recall_code(const struct places *places, uint64_t pc, bool i
 			       .saved_pc_offset = -1 };
 }
 
-static void read_code(struct places *places, struct known_place *known, uint64_t pc, bool is_caller)
+/* A compiled method is followed as a whole, so a place in it that is met late has a name too. */
+static uint64_t blob_since_ns(struct places *places, const struct blob *blob)
 {
+	struct known_place *known;
+
+	if (blob->kind == BLOB_INTERPRETER || blob->kind == BLOB_CONTINUATION)
+		return 0;
+	known = look_up(places, &blob->address, sizeof(blob->address));
+	if (!known->blob || known->compile_id != blob->compile_id)
+		known->since_ns = reuse_code_since_ns(&places->reuse, &places->vm);
+	known->blob = blob->address;
+	known->compile_id = blob->compile_id;
+	return known->since_ns;
+}
+
+/* False if nothing could be read. Moves the known places. */
+static bool read_code(struct places *places, size_t index, uint64_t pc, bool is_caller)
+{
+	struct known_place *known = &places->known.items[index];
 	struct place place = { .saved_pc_offset = -1 };
 	struct blob blob = { 0 };
 
@@ -222,39 +256,33 @@ static void read_code(struct places *places, struct known_place *known, uint64_t
 		else
 			place.function = name_stub(places, &blob);
 	}
-	if (place.is_in_code_cache ? !place.function && !vm_is_alive(&places->vm)
-				   : stands(places, known))
-		return;
+	if (!place.is_in_code_cache || (!place.function && !vm_is_alive(&places->vm)))
+		return false;
+	if (known->blob != blob.address || known->compile_id != blob.compile_id) {
+		uint64_t since_ns = blob_since_ns(places, &blob);
+
+		known = &places->known.items[index];
+		change_hands(places, known, since_ns);
+	}
 	known->blob = blob.address;
 	known->compile_id = blob.compile_id;
 	update(places, known, place);
-}
-
-/* A method's start is followed too, since its predecessor was seldom met at the very same pc. */
-static uint64_t method_since_ns(struct places *places, uint64_t blob, uint32_t compile_id)
-{
-	struct known_place *known = look_up(places, &blob, sizeof(blob));
-
-	update(places, known, (struct place){ .function = compile_id });
-	return known->since_ns;
+	return true;
 }
 
 struct place places_find_code(struct places *places, uint64_t pc, bool is_caller, uint64_t time_ns)
 {
 	uint64_t key[] = { pc, is_caller };
 	struct known_place *known = look_up(places, key, sizeof(key));
+	size_t index = known - places->known.items;
+	struct place place;
 
-	if (!is_trusted(known, time_ns))
-		read_code(places, known, pc, is_caller);
-	if (known->compile_id && known->last_read_ns == places->now_ns) {
-		size_t index = known - places->known.items;
-		uint64_t since_ns = method_since_ns(places, known->blob, known->compile_id);
-
-		known = &places->known.items[index];
-		known->since_ns = MAX(known->since_ns, since_ns);
-	}
-	return known->last_read_ns ? place_at(known, time_ns)
-				   : places_recall_code(places, pc, is_caller);
+	if (is_trusted(places, known, time_ns) || read_code(places, index, pc, is_caller))
+		return place_at(&places->known.items[index], time_ns);
+	place = places_recall_code(places, pc, is_caller);
+	if (place.function && place.kind != BLOB_INTERPRETER && !stands(places, known, time_ns))
+		place.function = 0;
+	return place.function ? place_at(known, time_ns) : place;
 }
 
 /* The frame's other slots point into its method, which tells it from whatever took its address. */
@@ -277,12 +305,20 @@ struct place places_find_bytecode(struct places *places, const struct interprete
 				  uint64_t time_ns)
 {
 	struct known_place *known = look_up(places, frame, sizeof(*frame));
+	struct place place = { 0 };
 
-	if (!is_trusted(known, time_ns)) {
-		struct place place = { .function = name_interpreted(places, frame) };
-
-		if (place.function || vm_is_alive(&places->vm))
-			update(places, known, place);
-	}
+	if (is_trusted(places, known, time_ns))
+		return place_at(known, time_ns);
+	place.function = name_interpreted(places, frame);
+	if (!place.function)
+		return known->place.function && stands(places, known, time_ns)
+			       ? place_at(known, time_ns)
+			       : place;
+	if (place.function != known->place.function || places->reuse.looked_ns < places->now_ns)
+		reuse_look(&places->reuse, &places->vm);
+	/* After two unloadings, a namesake may have followed some other method here. */
+	if (place.function != known->place.function || places->reuse.unloads - known->unloads > 1)
+		change_hands(places, known, places->reuse.unloaded_ns);
+	update(places, known, place);
 	return place_at(known, time_ns);
 }

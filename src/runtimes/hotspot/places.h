@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "runtimes/hotspot/frames.h"
+#include "runtimes/hotspot/reuse.h"
 
 struct place {
 	uint32_t function; /* for places_name; 0 if it has no name */
@@ -19,6 +20,7 @@ struct place {
 struct places {
 	struct vm vm;
 	struct runtime_host *host;
+	struct reuse reuse;
 	struct intern keys;
 	VEC(struct known_place) known; /* for each key */
 	struct intern texts;

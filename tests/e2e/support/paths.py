@@ -100,7 +100,7 @@ def innermost(pid):
     return innermost(int(children[0])) if children else pid
 
 
-def follow(lab, runtime, mode, seconds, wrap=list):
+def follow(lab, runtime, mode, seconds, wrap=list, meanwhile=lambda recorder: None):
     """Attaches once the program is under `walk`, which it never leaves."""
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     target = Target(lab.spawn(*wrap(prepare(lab, runtime, STEM)), mode, **pipes))
@@ -108,7 +108,9 @@ def follow(lab, runtime, mode, seconds, wrap=list):
     feeder = threading.Thread(target=feed, args=(target.process, done))
     feeder.start()
     try:
-        profile = lab.record("-p", pid, "-d", seconds, "-o", "paths.data").wait()
+        recorder = lab.record("-p", pid, "-d", seconds, "-o", "paths.data")
+        meanwhile(recorder)
+        profile = recorder.wait()
     finally:
         done.set()
         feeder.join()
