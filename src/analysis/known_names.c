@@ -183,7 +183,8 @@ static const struct name_rule managed[] = {
 
 /* Loops that wait for work themselves, and do the work in functions that they call. */
 static const struct name_rule innermost[] = {
-	{ TRAIT_WORK_LOOP,	"java.util.TimerThread.mainLoop _worker(thread.py) *_handle_tasks(pool.py)" },
+	{ TRAIT_WORK_LOOP,	"java.util.TimerThread.mainLoop *.ForkJoinPool.runWorker "
+				"_worker(thread.py) *_handle_tasks(pool.py)" },
 };
 
 /* For code that is usually stripped of its names. */
@@ -233,7 +234,9 @@ uint32_t known_names_traits(enum frame_kind kind, const char *function)
 
 bool known_names_only_waits(const char *function)
 {
-	return text_starts(function, "java.lang.Object.wait");
+	return text_starts(function, "java.lang.Object.wait") ||
+	       text_starts(function, "java.util.concurrent.locks.LockSupport.park") ||
+	       text_starts(function, "jdk.internal.misc.Unsafe.park");
 }
 
 uint32_t known_names_innermost_traits(const char *function)
