@@ -25,7 +25,7 @@ CONTAINER = ("unshare", "--pid", "--fork", "--mount", "--mount-proc")
 def build_program(lab, kind, source=SOURCE):
     program = lab.folder / kind.replace(" ", "-") / source.stem
     if not program.exists():
-        env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache"), "CC": "cc"}
+        env = {**lab.env, "GOCACHE": str(lab.build / "tests/go-cache")}
         env["CGO_ENABLED"] = str(int(kind == "system linker"))
         go = toolchains.executable("go")
         builder = lab.spawn(go, "build", *BUILDS[kind], "-o", program, source, env=env)
@@ -153,7 +153,8 @@ def test_a_goroutines_child_is_a_finding_and_the_scheduler_is_no_critical_path(l
     text = " ".join(lab.offcpu("report", "run.data", "--top", "9").stderr.split())
     goroutines, threads = text.split("Top waits")
     assert "main.alder" in goroutines
-    assert "waits for its child sleep" in threads
+    # From Go 1.23 the wait is on a pidfd, so the child has a name only if it is seen to end it.
+    assert re.search(r"waits for (its child sleep|a child on (a child \(\S+\), )?sleep)", threads)
     assert not summary["critical_path"]
     assert "Critical path" not in text
     assert "No critical path" in text

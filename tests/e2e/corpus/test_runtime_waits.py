@@ -1,6 +1,7 @@
 """What waits mean in Python, Java and Node."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -93,7 +94,8 @@ class TestNode:
     def test_calls_that_block_the_event_loop_are_findings(self, lab):
         os.mkfifo(lab.folder / "fifo")
         target = hold(lab, *prepare(lab, "node", STEM), "fifo")
-        recorder = lab.record("-p", target.pid)
+        # On a busy machine, waits for a CPU can outrank the calls.
+        recorder = lab.record("-p", target.pid, "--top", 30)
         target.release()
         target.await_ready()
         profile = recorder.stop()
@@ -104,4 +106,12 @@ class TestNode:
         assert [stall["blocks_loop"] for stall in spells if "elm" in stall["stack"]] == [True]
         own = [site for site in real_waits(profile) if site["thread"] not in ("sh", "sleep")]
         assert total_us(site for site in own if not site["blocks_loop"]) < 100_000
-        assert_shown(profile, "blocks its event loop", "alder", "birch", "cedar")
+        findings = [" ".join(text.split()) for text in re.split(r"\n(?=\S)", profile.stderr)]
+        blocked = [
+            text
+            for text in findings
+            if re.match(r"\d+\. (?![^:]*: \S+ (x\d+ )?waits for a CPU)", text)
+        ]
+        first = [text for text in blocked[:5] if "blocks its event loop" in text]
+        for function in ("alder", "birch", "cedar"):
+            assert any(f" {function} (" in text for text in first)
