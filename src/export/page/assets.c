@@ -27,6 +27,7 @@ EMBED(page_timeline_js, "page/assets/timeline.js");
 EMBED(page_tooltip_js, "page/assets/tooltip.js");
 EMBED(page_tree_js, "page/assets/tree.js");
 EMBED(page_view_js, "page/assets/view.js");
+EMBED(page_whole_js, "page/assets/whole.js");
 EMBED(page_page_js, "page/assets/page.js");
 
 void page_write_script(FILE *out)
@@ -37,7 +38,7 @@ void page_write_script(FILE *out)
 		page_layout_js,	  page_numbers_js,  page_paint_js,   page_profile_js,
 		page_rows_js,	  page_search_js,   page_shade_js,   page_shape_js,
 		page_sites_js,	  page_timeline_js, page_tooltip_js, page_tree_js,
-		page_view_js,	  page_page_js,
+		page_view_js,	  page_whole_js,    page_page_js,
 	};
 
 	script_write(out, modules, ARRAY_SIZE(modules));
