@@ -38,7 +38,7 @@ test("totals, tooltips and search give both sides", async (t) => {
   await hover(page, 0.9, 3);
   assert.deepEqual(await lastRow(page), ["sleeping", "150 ms", "300 ms", "+150 ms", "+100%"]);
   await page.fill("#search", "query|read");
-  assert.equal(await page.textContent("#matched"), "Matched 150 ms → 500 ms (+233%)");
+  assert.equal(await page.textContent("#matched"), "Matched 150 ms → 500 ms (+233%) · 23% of before, 63% of after");
 });
 
 test("a click zooms into a stack that is gone", async (t) => {

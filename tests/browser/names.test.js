@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fitName, foldName } from "../../src/export/web/assets/names.js";
+import { compilePattern } from "../../src/export/web/assets/pattern.js";
 
 test("arguments fold, and other brackets stay", () => {
   for (const [name, folded = name] of [
@@ -33,4 +34,26 @@ test("the function's own name is the last to go", () => {
     [name, "std::map<..>::try_emplace(..)", "…map<..>::try_emplace(..)", "…try_emplace(..)", "…try_em…", ""],
   );
   assert.equal(fitName("<alloc::vec::Vec<T> as core::ops::Drop>::drop", 20), "…drop");
+});
+
+test("a name is found as it is shown, and expressions keep their meaning", () => {
+  const index = "std::map<int, int>::operator[]";
+  const names = ["cc1+0xb1f590", index, "[sleeping]", "libstdc++.so.6+0x10", "read", "a.c", "abc", "A::operator|", "B$1"];
+  for (const [text, ...found] of [
+    ["cc1+0xb1f590", names[0]],
+    ["operator[]", index],
+    ["std::map<..>::operator[]", index],
+    ["…map<..>::oper…", index],
+    ["[sleeping]", "[sleeping]"],
+    ["[running]"],
+    ["libstdc++", names[3]],
+    ["operator|", "A::operator|"],
+    ["B$1", "B$1"],
+    ["a.c", "a.c", "abc"],
+    ["^(read|abc)$", "read", "abc"],
+    ["0x[0-9]+$", names[3]],
+    ["READ"],
+  ])
+    assert.deepEqual(names.filter(compilePattern(text, names).pattern.test), found, text);
+  assert.match(compilePattern("read(", names).problem, /^Invalid regex/);
 });

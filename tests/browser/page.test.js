@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { fitName } from "../../src/export/web/assets/names.js";
 import { click, colourAt, crumbs, hover, paletteColour, pointedName, ROW_PX } from "./canvas.js";
 import { useBrowser } from "./harness.js";
 import { deepStack, HOSTILE, HOSTILE_NAMES, MALFORMED, manyStacks, SMALL } from "./profiles.js";
@@ -116,7 +117,7 @@ test("hostile names stay text", async (t) => {
   for (let i = 0; i < HOSTILE_NAMES.length; i++) {
     await click(page, (i + 0.5) / HOSTILE_NAMES.length, 1);
     seen.push(await pointedName(page));
-    assert.deepEqual(await crumbs(page), ["all", seen.at(-1)]);
+    assert.deepEqual(await crumbs(page), ["all", fitName(seen.at(-1), 32)]);
     await press(page, "Escape");
   }
   assert.deepEqual(seen.sort(), [...HOSTILE_NAMES].sort());

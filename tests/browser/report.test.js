@@ -50,7 +50,8 @@ test("wakers follow the state when they are switched on", async (t) => {
   const page = await open(t, "html", CONTENDED);
   assert.equal(await matched(page, "^release$"), "No match");
   await page.check("#switch-wakers");
-  assert.equal(await page.textContent("#matched"), "38% matched · 750 ms");
+  assert.equal(await page.textContent("#matched"), "None of its own · others waited for it: 750 ms (38%)");
+  assert.equal(await matched(page, "writer"), "50% matched · 1.00 s of its own · others waited for it: 750 ms (38%)");
 });
 
 test("a drag filters the graph and cuts long waits, and a click undoes it", async (t) => {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 EMBED(web_format_js, "web/assets/format.js");
+EMBED(web_matched_js, "web/assets/matched.js");
 EMBED(web_names_js, "web/assets/names.js");
 EMBED(web_pattern_js, "web/assets/pattern.js");
 
@@ -35,6 +36,7 @@ void script_write(FILE *out, const char *const *modules, size_t count)
 {
 	fputs("\"use strict\";\n{\n", out);
 	write_module(out, web_format_js);
+	write_module(out, web_matched_js);
 	write_module(out, web_names_js);
 	write_module(out, web_pattern_js);
 	for (size_t i = 0; i < count; i++)

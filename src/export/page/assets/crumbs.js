@@ -1,18 +1,22 @@
 // The path from the root to the zoomed frame.
 import { byId, make } from "./dom.js";
+import { fitName } from "../../web/assets/names.js";
+import { showWholeName } from "./whole.js";
 
 /** @import {Graph} from "./graph.js" */
 
 const FIRST_CRUMBS = 2;
 const LAST_CRUMBS = 3;
+const CRUMB_COLUMNS = 32;
+const CRUMB_TITLE_COLUMNS = 140;
 
 /** @param {Graph} graph */
 export function showCrumbs(graph) {
   const path = graph.tree.path(graph.focus);
   const skipped = path.splice(FIRST_CRUMBS, path.length - FIRST_CRUMBS - LAST_CRUMBS);
   const items = path.map((span) => {
-    const button = make("button", "", graph.tree.name(span));
-    button.title = graph.tree.name(span);
+    const button = make("button", "", fitName(graph.tree.name(span), CRUMB_COLUMNS));
+    button.title = fitName(graph.tree.name(span), CRUMB_TITLE_COLUMNS);
     if (span === graph.focus) button.ariaCurrent = "location";
     button.addEventListener("click", () => {
       graph.zoom(span);
@@ -23,5 +27,7 @@ export function showCrumbs(graph) {
   });
   if (skipped.length) items.splice(FIRST_CRUMBS, 0, make("li", "muted", `${skipped.length} more`));
   byId("crumbs").replaceChildren(...items);
+  byId("show-name").hidden = graph.focus.first === 0 || graph.tree.isRun(graph.focus);
+  byId("show-name").onclick = () => showWholeName(graph.tree.name(graph.focus));
   byId("reset").toggleAttribute("disabled", graph.focus.first === 0);
 }

@@ -4,7 +4,7 @@ import { showCrumbs } from "./crumbs.js";
 import { byId } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { showFindings } from "./findings.js";
-import { formatChange, formatCount, formatShare, formatWeight } from "../../web/assets/format.js";
+import { formatCount } from "../../web/assets/format.js";
 import { Graph } from "./graph.js";
 import { showCaption, showKinds, showStates } from "./header.js";
 import { bindKeys } from "./keys.js";
@@ -13,23 +13,14 @@ import { readAbout, readDiff } from "./profile.js";
 import { Rows } from "./rows.js";
 import { Matches } from "./search.js";
 import { showSites } from "./sites.js";
-import { sumChanges, Tree } from "./tree.js";
+import { Tree } from "./tree.js";
 
 /** @import {About, GrowthStep, Report} from "./profile.js" */
 /** @import {Span} from "./tree.js" */
 
 /** @param {Graph} graph */
-function describeMatches({ matches, tree, focus }) {
-  if (!matches) return "";
-  const weight = matches.weightIn(tree.root);
-  if (!weight) return "No match";
-  if (tree.about.growthSteps) {
-    const change = sumChanges(matches.outermost.map((frame) => tree.change(tree.span(frame))));
-    return `Matched ${formatChange(change, tree.about.counted)}`;
-  }
-  const parts = [`${formatShare(weight, tree.total)} matched`, formatWeight(weight, tree.about.counted)];
-  if (focus.first) parts.push(`${formatShare(matches.weightIn(focus), tree.weight(focus))} of this view`);
-  return parts.join(" · ");
+function describeMatches({ matches, focus }) {
+  return matches?.describe(focus) ?? "";
 }
 
 /** Returns what to call after a zoom, and for a new tree. @param {Graph} graph @param {HTMLInputElement} box */
@@ -45,7 +36,7 @@ function bindSearch(graph, box) {
     byId("matched").classList.toggle("problem", problem !== "");
   };
   const search = () => {
-    const compiled = compilePattern(box.value);
+    const compiled = compilePattern(box.value, graph.tree.about.labelNames);
     problem = compiled.problem;
     tour = null;
     stop = -1;

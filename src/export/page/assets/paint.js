@@ -1,5 +1,6 @@
 // Draws boxes on the canvas, in the colours that the style sheet has for the current theme.
 import { ROW_PX } from "./layout.js";
+import { fitName } from "../../web/assets/names.js";
 import { shadeOf } from "./shade.js";
 
 /** @import {Box} from "./layout.js" */
@@ -99,13 +100,8 @@ export class Painter {
 
   /** @param {string} name @param {number} x @param {number} y @param {number} room */
   label(name, x, y, room) {
-    const columns = Math.floor(room / this.columnPx);
-    if (name.length > columns) {
-      if (columns < 3) return;
-      name = `${name.slice(0, columns - 1).replace(/[\ud800-\udbff]$/, "")}…`;
-    }
     // The limit squeezes scripts whose letters are wider than a column.
-    this.context.fillText(name, x, y + 13.5, room);
+    this.context.fillText(fitName(name, Math.floor(room / this.columnPx)), x, y + 13.5, room);
   }
 
   /** @param {Box} box @param {number} thickness */

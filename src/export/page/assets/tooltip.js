@@ -2,11 +2,13 @@
 import { describeChange, speakChange } from "./changes.js";
 import { byId, make, makeSwatch } from "./dom.js";
 import { formatShare, formatWeight } from "../../web/assets/format.js";
+import { fitName } from "../../web/assets/names.js";
 
 /** @import {Span, Tree} from "./tree.js" */
 
 const OFFSET_PX = 14;
 const EDGE_PX = 8;
+const TOOLTIP_COLUMNS = 140;
 
 /** @param {Tree} tree @param {Span} span @param {Span} focus */
 function describeWeight(tree, span, focus) {
@@ -38,10 +40,12 @@ function describeWeight(tree, span, focus) {
  */
 export function showTooltip(tree, span, focus, x, y) {
   const tooltip = byId("tooltip");
+  const name = fitName(tree.name(span), TOOLTIP_COLUMNS);
   tooltip.replaceChildren(
-    make("div", "name", tree.name(span)),
+    make("div", "name", name),
     make("div", "kind muted", tree.isRun(span) ? "zoom in to see them" : tree.kind(span.first).name),
     ...(tree.about.growthSteps ? describeChange(tree, span) : describeWeight(tree, span, focus)),
+    name === tree.name(span) ? "" : make("div", "muted", "For all of the name, zoom in and choose Whole name."),
   );
   tooltip.hidden = false;
   const { width, height } = tooltip.getBoundingClientRect();
@@ -68,5 +72,5 @@ function speakWeight(tree, span) {
 /** Says the same to a screen reader. @param {Tree} tree @param {Span} span */
 export function announce(tree, span) {
   const facts = tree.about.growthSteps ? speakChange(tree, span) : speakWeight(tree, span);
-  byId("spoken").textContent = [tree.name(span), ...facts].join(", ");
+  byId("spoken").textContent = [fitName(tree.name(span), TOOLTIP_COLUMNS), ...facts].join(", ");
 }

@@ -53,7 +53,7 @@ function coveredWeight(frames) {
 
 /** Marks the matches, and returns what to say. @param {Element} group @param {Frame[]} frames @param {string} text */
 function searchFrames(group, frames, text) {
-  const { pattern, problem } = compilePattern(text);
+  const { pattern, problem } = compilePattern(text, frames.map(({ name }) => name));
   const matches = frames.filter(({ element, name, depth }) =>
     element.classList.toggle("match", depth > 0 && pattern !== null && pattern.test(name)),
   );

@@ -16,7 +16,9 @@ export function formatCount(count) {
 
 /** @param {number} weight @param {string | null} counted What is counted, or null for time. */
 export function formatWeight(weight, counted) {
-  return counted === null ? formatDuration(weight) : `${formatCount(weight)} ${counted}`;
+  if (counted === null) return formatDuration(weight);
+  // Anything else that is counted is an event, whose name stays as it is.
+  return `${formatCount(weight)} ${counted === "waits" && weight === 1 ? "wait" : counted}`;
 }
 
 /** @param {number} part @param {number} whole */
