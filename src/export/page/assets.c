@@ -6,6 +6,7 @@
 EMBED(page_template, "page/assets/page.html");
 EMBED(page_style, "page/assets/page.css");
 
+EMBED(page_axis_js, "page/assets/axis.js");
 EMBED(page_changes_js, "page/assets/changes.js");
 EMBED(page_crumbs_js, "page/assets/crumbs.js");
 EMBED(page_dom_js, "page/assets/dom.js");
@@ -14,20 +15,25 @@ EMBED(page_findings_js, "page/assets/findings.js");
 EMBED(page_graph_js, "page/assets/graph.js");
 EMBED(page_header_js, "page/assets/header.js");
 EMBED(page_keys_js, "page/assets/keys.js");
+EMBED(page_lanes_js, "page/assets/lanes.js");
 EMBED(page_layout_js, "page/assets/layout.js");
 EMBED(page_numbers_js, "page/assets/numbers.js");
 EMBED(page_paint_js, "page/assets/paint.js");
+EMBED(page_places_js, "page/assets/places.js");
 EMBED(page_profile_js, "page/assets/profile.js");
 EMBED(page_rows_js, "page/assets/rows.js");
 EMBED(page_search_js, "page/assets/search.js");
 EMBED(page_shade_js, "page/assets/shade.js");
 EMBED(page_shape_js, "page/assets/shape.js");
 EMBED(page_sites_js, "page/assets/sites.js");
+EMBED(page_switches_js, "page/assets/switches.js");
 EMBED(page_timeline_js, "page/assets/timeline.js");
+EMBED(page_toolbar_js, "page/assets/toolbar.js");
 EMBED(page_tooltip_js, "page/assets/tooltip.js");
 EMBED(page_tree_js, "page/assets/tree.js");
 EMBED(page_view_js, "page/assets/view.js");
 EMBED(page_whole_js, "page/assets/whole.js");
+EMBED(page_zoom_js, "page/assets/zoom.js");
 EMBED(page_page_js, "page/assets/page.js");
 
 void page_write_script(FILE *out)
@@ -38,7 +44,9 @@ void page_write_script(FILE *out)
 		page_layout_js,	  page_numbers_js,  page_paint_js,   page_profile_js,
 		page_rows_js,	  page_search_js,   page_shade_js,   page_shape_js,
 		page_sites_js,	  page_timeline_js, page_tooltip_js, page_tree_js,
-		page_view_js,	  page_whole_js,    page_page_js,
+		page_view_js,	  page_whole_js,    page_axis_js,    page_lanes_js,
+		page_places_js,	  page_switches_js, page_toolbar_js, page_zoom_js,
+		page_page_js,
 	};
 
 	script_write(out, modules, ARRAY_SIZE(modules));

@@ -1,4 +1,4 @@
-/* The data of the page's timeline. assets/timeline.js reads it back. */
+/* The data of the page's timeline. assets/lanes.js reads it back. */
 #include "export/page/parts.h"
 #include "profile/rounding.h"
 
@@ -6,20 +6,34 @@
 #define MAX_LANES 100
 /* A lane is drawn in bands: one for each state, and a last one for idle time. */
 #define BANDS (STATE_COUNT + 1)
+/* One more, which is not drawn, holds what the view leaves out. */
+#define HIDDEN_BAND BANDS
+/* Time between samples is drawn as the samples within this many buckets have it. */
+#define NEARBY_BUCKETS 8
 /* Heights are written in 31sts of a lane, so that each takes one character. */
 #define HEIGHT_PARTS 31
 
+#define NO_LANE UINT32_MAX
+
+struct bucket {
+	double alive_ns;
+	double exact_ns[BANDS + 1];
+	double estimated_ns[BANDS + 1];
+};
+
 struct lane {
 	const struct thread *thread; /* NULL for the shared lane */
-	double ns[PAGE_BUCKETS][BANDS];
+	struct bucket buckets[PAGE_BUCKETS];
+	double estimated_ns[BANDS + 1];
 };
 
 struct page_lanes {
 	const struct report *report;
+	bool whole_lives; /* the spans, with the hidden ones, cover all of each thread's time */
 	struct lane *items;
 	size_t count;
 	size_t sharing;
-	uint32_t *of_thread;
+	uint32_t *of_thread; /* NO_LANE for one that the view leaves out */
 };
 
 static uint64_t busy_ns(const struct thread_tally *thread)
@@ -53,14 +67,40 @@ static uint32_t find_lane(const struct page_lanes *lanes, const struct thread *t
 	return lane;
 }
 
-struct page_lanes *page_lanes_new(const struct report *report)
+static double bucket_ns(const struct page_lanes *lanes)
+{
+	return (double)MAX(lanes->report->tally.duration_ns, 1) / PAGE_BUCKETS;
+}
+
+static double overlap(struct extent extent, int bucket)
+{
+	return MIN(extent.to, bucket + 1) - MAX(extent.from, bucket);
+}
+
+static void add_life(struct page_lanes *lanes, uint32_t index)
+{
+	const struct thread *thread = report_thread(lanes->report, index);
+	int64_t offset_ns = recording_part_of(lanes->report->recording, index)->offset_ns;
+	struct extent life = page_extent(lanes->report, thread->start_ns + offset_ns,
+					 thread->last.at_ns + offset_ns);
+	struct lane *lane = &lanes->items[lanes->of_thread[index]];
+
+	for (int bucket = (int)life.from; bucket < life.to; bucket++)
+		lane->buckets[bucket].alive_ns += bucket_ns(lanes) * overlap(life, bucket);
+}
+
+struct page_lanes *page_lanes_new(const struct report *report, const struct profile *profile,
+				  const struct view *view)
 {
 	const struct recording *recording = report->recording;
 	struct page_lanes *lanes = xmalloc(sizeof(*lanes));
 	autovec VEC(struct thread_tally) chosen = { 0 };
 
 	vec_each(thread, &report->tally.threads)
-		if (!report->view->tasks || thread->latest->has_tasks)
+		if (view->tasks ? thread->latest->has_tasks
+				: spans_show_thread(
+					  profile, view,
+					  (uint32_t)(thread->latest - recording->threads.items)))
 			vec_push(&chosen, *thread);
 	vec_sort(&chosen, compare_busiest);
 
@@ -71,6 +111,7 @@ struct page_lanes *page_lanes_new(const struct report *report)
 
 	*lanes = (struct page_lanes){
 		.report = report,
+		.whole_lives = !view->tasks && !view->critical_path,
 		.items = xcalloc(chosen.count + 1, sizeof(*lanes->items)),
 		.sharing = candidates - chosen.count,
 		.of_thread = xcalloc(recording->threads.count, sizeof(*lanes->of_thread)),
@@ -78,8 +119,13 @@ struct page_lanes *page_lanes_new(const struct report *report)
 	lanes->count = chosen.count + (lanes->sharing > 0);
 	for (size_t i = 0; i < chosen.count; i++)
 		lanes->items[i].thread = chosen.items[i].latest;
-	for (size_t i = 0; i < recording->threads.count; i++)
-		lanes->of_thread[i] = find_lane(lanes, &recording->threads.items[i]);
+	for (uint32_t i = 0; i < recording->threads.count; i++) {
+		bool shown = view->tasks || spans_show_thread(profile, view, i);
+
+		lanes->of_thread[i] = shown ? find_lane(lanes, report_thread(report, i)) : NO_LANE;
+		if (shown && lanes->whole_lives)
+			add_life(lanes, i);
+	}
 	return lanes;
 }
 
@@ -90,15 +136,20 @@ void page_lanes_free(struct page_lanes *lanes)
 	free(lanes);
 }
 
-static double bucket_ns(const struct page_lanes *lanes)
+uint32_t page_lanes_tid(const struct page_lanes *lanes, uint32_t thread)
 {
-	return (double)MAX(lanes->report->tally.duration_ns, 1) / PAGE_BUCKETS;
+	uint32_t lane = lanes->of_thread[thread];
+
+	return lane != NO_LANE && lanes->items[lane].thread ? lanes->items[lane].thread->tid : 0;
 }
 
 void page_lanes_add(struct page_lanes *lanes, const struct span *span, struct extent extent)
 {
+	if (lanes->of_thread[span->thread] == NO_LANE)
+		return;
+
 	struct lane *lane = &lanes->items[lanes->of_thread[span->thread]];
-	int band = span->idle ? STATE_COUNT : (int)span->state;
+	int band = span->hidden ? HIDDEN_BAND : span->idle ? STATE_COUNT : (int)span->state;
 
 	/* A sample is drawn as long as the time that it stands for, or running would be dots. */
 	if (!span->tasks)
@@ -106,37 +157,81 @@ void page_lanes_add(struct page_lanes *lanes, const struct span *span, struct ex
 
 	double density = span->ns / (extent.to - extent.from);
 
-	for (int bucket = (int)extent.from; bucket < extent.to; bucket++)
-		lane->ns[bucket][band] +=
-			density * (MIN(extent.to, bucket + 1) - MAX(extent.from, bucket));
+	if (span->estimated)
+		lane->estimated_ns[band] += span->ns;
+	for (int at = (int)extent.from; at < extent.to; at++) {
+		struct bucket *bucket = &lane->buckets[at];
+
+		(span->estimated ? bucket->estimated_ns : bucket->exact_ns)[band] +=
+			density * overlap(extent, at);
+	}
 }
 
 void page_lanes_write_about(struct json *json, const struct page_lanes *lanes)
 {
 	const struct report *report = lanes->report;
 
-	json_int(json, "fromNs", report->view->from_ns);
-	json_int(json, "durationNs", report->tally.duration_ns);
-	json_uint(json, "buckets", PAGE_BUCKETS);
 	json_uint(json, "sharingLane", lanes->sharing);
 	json_array(json, "lanes");
 	for (const struct lane *lane = lanes->items; lane->thread; lane++) {
 		json_object(json, NULL);
-		json_string(json, "name", report_text(report, lane->thread->last.name));
+		json_string(json, "name", report_thread_name(report, lane->thread->last.name));
+		json_string(json, "command", report_text(report, lane->thread->command));
+		json_uint(json, "pid", lane->thread->pid);
 		json_uint(json, "tid", lane->thread->tid);
 		json_end(json);
 	}
 	json_end(json);
 }
 
+static double sum_bands(const double ns[BANDS + 1])
+{
+	double sum = 0;
+
+	for (int band = 0; band <= BANDS; band++)
+		sum += ns[band];
+	return sum;
+}
+
+/* Shares out `gap_ns` as the nearby estimates are, or else the lane's. With neither, it ran. */
+static void fill_gap(const struct lane *lane, int at, double gap_ns, double ns[BANDS + 1])
+{
+	double nearby[BANDS + 1] = { 0 };
+
+	for (int i = MAX(at - NEARBY_BUCKETS, 0); i <= MIN(at + NEARBY_BUCKETS, PAGE_BUCKETS - 1);
+	     i++)
+		for (int band = 0; band <= BANDS; band++)
+			nearby[band] += lane->buckets[i].estimated_ns[band];
+
+	const double *mix = sum_bands(nearby) > 0 ? nearby : lane->estimated_ns;
+	double sum = sum_bands(mix);
+
+	for (int band = 0; band <= BANDS; band++)
+		ns[band] += gap_ns * (sum > 0 ? mix[band] / sum : band == STATE_RUNNING);
+}
+
+/* Samples fall unevenly, so estimates are fitted to the time that exact waits leave of a life. */
+static void fit_bucket(const struct page_lanes *lanes, const struct lane *lane, int at,
+		       double ns[BANDS + 1])
+{
+	const struct bucket *bucket = &lane->buckets[at];
+	double estimated_ns = sum_bands(bucket->estimated_ns);
+	double room_ns = lanes->whole_lives ? MAX(bucket->alive_ns - sum_bands(bucket->exact_ns), 0)
+					    : estimated_ns;
+	double scale = estimated_ns > room_ns ? room_ns / estimated_ns : 1;
+
+	for (int band = 0; band <= BANDS; band++)
+		ns[band] = bucket->exact_ns[band] + scale * bucket->estimated_ns[band];
+	if (room_ns > estimated_ns)
+		fill_gap(lane, at, room_ns - estimated_ns, ns);
+}
+
 /* A bit for each band that shows, and then their heights. */
-static void write_bucket(FILE *out, const double ns[BANDS], double full_ns)
+static void write_bucket(FILE *out, const double ns[BANDS + 1], double full_ns)
 {
 	uint64_t heights[BANDS], shown = 0;
-	double sum = 0, carried = 0;
+	double sum = sum_bands(ns), carried = 0;
 
-	for (int band = 0; band < BANDS; band++)
-		sum += ns[band];
 	for (int band = 0; band < BANDS; band++) {
 		heights[band] =
 			round_carrying(HEIGHT_PARTS * ns[band] / MAX(sum, full_ns), &carried);
@@ -150,7 +245,12 @@ static void write_bucket(FILE *out, const double ns[BANDS], double full_ns)
 
 void page_lanes_write(FILE *out, const struct page_lanes *lanes)
 {
-	for (size_t lane = 0; lane < lanes->count; lane++)
-		for (int bucket = 0; bucket < PAGE_BUCKETS; bucket++)
-			write_bucket(out, lanes->items[lane].ns[bucket], bucket_ns(lanes));
+	for (size_t lane = 0; lane < lanes->count; lane++) {
+		for (int bucket = 0; bucket < PAGE_BUCKETS; bucket++) {
+			double ns[BANDS + 1];
+
+			fit_bucket(lanes, &lanes->items[lane], bucket, ns);
+			write_bucket(out, ns, bucket_ns(lanes));
+		}
+	}
 }

@@ -10,30 +10,29 @@ struct page {
 	const struct caption *caption;
 	const struct diff *diff; /* a page has either this or the rest */
 	const struct report *report;
-	struct page_rows *rows;
-	struct page_lanes *lanes;
+	struct page_layers layers;
 };
 
 static void write_frames(FILE *out, const struct page *page)
 {
 	if (page->diff)
 		page_diff_write_frames(out, page->diff);
-	else
-		page_rows_write_chains(out, page->rows);
+	for (size_t i = 0; i < page->layers.count; i++)
+		page_rows_write_chains(out, page->layers.items[i].rows);
 }
 
 static void write_stacks(FILE *out, const struct page *page)
 {
 	if (page->diff)
 		page_diff_write_stacks(out, page->diff);
-	else
-		page_rows_write(out, page->rows);
+	for (size_t i = 0; i < page->layers.count; i++)
+		page_rows_write(out, page->layers.items[i].rows);
 }
 
 static void write_lanes(FILE *out, const struct page *page)
 {
-	if (page->lanes)
-		page_lanes_write(out, page->lanes);
+	for (size_t i = 0; i < page->layers.count; i++)
+		page_lanes_write(out, page->layers.items[i].lanes);
 }
 
 static void write_kinds(struct json *json)
@@ -91,8 +90,7 @@ static void write_about(FILE *out, const struct page *page)
 	json_object(&json, NULL);
 	if (page->report) {
 		page_findings_write_about(&json, page->report);
-		page_lanes_write_about(&json, page->lanes);
-		page_rows_write_about(&json, page->rows);
+		page_layers_write_about(&json, &page->layers, page->report);
 	}
 	json_string(&json, "title", page->caption->title);
 	json_string(&json, "subtitle", page->caption->subtitle);
@@ -168,28 +166,6 @@ static void fill_template(FILE *out, const struct page *page)
 	fputs(rest, out);
 }
 
-/* An instant gets a length, so that its weight has a density. */
-static struct extent extent_of(const struct report *report, const struct span *span)
-{
-	const double instant = 1e-6;
-	double scale = PAGE_BUCKETS / (double)MAX(report->tally.duration_ns, 1);
-	double from = (double)(span->start_ns - report->view->from_ns) * scale;
-	double to = (double)(span->end_ns - report->view->from_ns) * scale;
-
-	from = MAX(0, MIN(from, PAGE_BUCKETS - instant));
-	to = MAX(to, from + instant);
-	return (struct extent){ from, MIN(to, PAGE_BUCKETS) };
-}
-
-static void add_span(void *context, const struct span *span)
-{
-	struct page *page = context;
-	struct extent extent = extent_of(page->report, span);
-
-	page_rows_add(page->rows, span, extent);
-	page_lanes_add(page->lanes, span, extent);
-}
-
 struct error *page_write(FILE *out, const struct report *report)
 {
 	const struct view *view = report->view;
@@ -203,18 +179,15 @@ struct error *page_write(FILE *out, const struct report *report)
 		.flame = &labels,
 		.caption = &report->caption,
 		.report = report,
-		.rows = page_rows_new(report),
-		.lanes = page_lanes_new(report),
 	};
-	struct error *error = spans_each(&report->profile, view, add_span, &page);
+	struct error *error = page_layers_make(&page.layers, report);
 
 	if (!error) {
-		page_rows_label(page.rows, &labels);
-		report_await_findings(report);
+		for (size_t i = 0; i < page.layers.count; i++)
+			page_rows_label(page.layers.items[i].rows, &labels);
 		fill_template(out, &page);
 	}
-	page_rows_free(page.rows);
-	page_lanes_free(page.lanes);
+	page_layers_free(&page.layers);
 	return error;
 }
 

@@ -3,8 +3,8 @@
 #include "profile/labels.h"
 #include "profile/rounding.h"
 
-/* Beyond this, new rows go without their wakers, which multiply the number of stacks. */
-#define MAX_ROWS_WITH_WAKERS 250000
+/* Wakers, objects and threads multiply the number of stacks. Beyond this, new rows go without. */
+#define MAX_DETAILED_ROWS 250000
 /* With more cells than this plus CELLS_PER_ROW for each row, the resolution of time is halved. */
 #define SPARE_CELLS 500000
 #define CELLS_PER_ROW 2
@@ -16,6 +16,8 @@
 
 struct row_key {
 	uint32_t thread_name;
+	uint32_t pid;
+	uint32_t tid;
 	uint32_t stack;
 	uint32_t object_name;
 	struct waker waker; /* as waker_key gives it */
@@ -60,16 +62,16 @@ struct page_rows {
 	unsigned int halvings;
 	struct intern waker_keys;
 	VEC(struct waker) wakers;
-	bool wakers_dropped;
+	bool details_dropped;
 	VEC(struct link) links;
 	VEC(struct labelled_row) labelled;
 };
 
-struct page_rows *page_rows_new(const struct report *report)
+struct page_rows *page_rows_new(const struct recording *recording, const struct view *view)
 {
 	struct page_rows *rows = xmalloc(sizeof(*rows));
 
-	*rows = (struct page_rows){ .recording = report->recording, .view = report->view };
+	*rows = (struct page_rows){ .recording = recording, .view = view };
 	return rows;
 }
 
@@ -106,21 +108,28 @@ static uint32_t waker_id(struct page_rows *rows, const struct waker *waker)
 	return id + 1;
 }
 
-static uint32_t row_id(struct page_rows *rows, const struct span *span)
+static uint32_t row_id(struct page_rows *rows, const struct span *span, uint32_t tid)
 {
+	const struct thread *thread = &rows->recording->threads.items[span->thread];
 	const struct waker *waker = span_waker(span);
-	struct row_key key = { rows->recording->threads.items[span->thread].last.name,
-			       span->stack,
-			       span_object_name(rows->recording, rows->view, span),
-			       waker_key(rows->recording, waker),
-			       (uint16_t)span->state,
-			       span->idle };
+	struct row_key key = {
+		.thread_name = thread->last.name,
+		.pid = thread->pid,
+		.tid = tid,
+		.stack = span->stack,
+		.object_name = recording_object(rows->recording, span->object)->name,
+		.waker = waker_key(rows->recording, waker),
+		.state = (uint16_t)span->state,
+		.idle = span->idle,
+	};
 
-	if (waker && rows->rows.count >= MAX_ROWS_WITH_WAKERS &&
+	if (rows->rows.count >= MAX_DETAILED_ROWS &&
 	    intern_find(&rows->keys, &key, sizeof(key)) == INTERN_NONE) {
 		waker = NULL;
 		key.waker = waker_key(rows->recording, NULL);
-		rows->wakers_dropped = true;
+		key.pid = key.tid = 0;
+		key.object_name = span_object_name(rows->recording, rows->view, span);
+		rows->details_dropped = true;
 	}
 
 	uint32_t id = intern_add(&rows->keys, &key, sizeof(key));
@@ -180,14 +189,15 @@ static void halve_resolution(struct page_rows *rows)
 	rows->halvings++;
 }
 
-void page_rows_add(struct page_rows *rows, const struct span *span, struct extent extent)
+void page_rows_add(struct page_rows *rows, const struct span *span, struct extent extent,
+		   uint32_t tid)
 {
 	double weight = span_weight(rows->recording, rows->view, span);
 
 	if (!(weight > 0))
 		return;
 
-	uint32_t row = row_id(rows, span);
+	uint32_t row = row_id(rows, span, tid);
 	double merged = 1U << rows->halvings;
 
 	rows->rows.items[row].weight += weight;
@@ -266,8 +276,7 @@ void page_rows_label(struct page_rows *rows, struct flame *labels)
 void page_rows_write_about(struct json *json, const struct page_rows *rows)
 {
 	json_uint(json, "steps", PAGE_BUCKETS >> rows->halvings);
-	json_bool(json, "wakers", rows->view->wakers);
-	json_bool(json, "wakersDropped", rows->wakers_dropped);
+	json_bool(json, "detailsDropped", rows->details_dropped);
 }
 
 /* The count, then per link: twice its label, plus one if a `next` follows that is not adjacent. */
@@ -303,7 +312,8 @@ void page_rows_write(FILE *out, const struct page_rows *rows)
 		uint64_t numbers[] = { labels->thread, labels->stack_chain,
 				       labels->state,  labels->waker_chain,
 				       row->state,     row->idle,
-				       weight };
+				       weight,	       row->pid,
+				       row->tid };
 
 		write_numbers(out, numbers, ARRAY_SIZE(numbers));
 	}

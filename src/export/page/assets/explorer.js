@@ -1,73 +1,87 @@
-// The switches, and the tree that they and the timeline's range select.
-import { byId, make, makeSwatch } from "./dom.js";
+// The tree that the view's switches, range and chosen thread select.
+import { byId } from "./dom.js";
 import { formatShare, formatWeight } from "../../web/assets/format.js";
+import { Lanes } from "./lanes.js";
+import { hasKind } from "./profile.js";
 import { mergeRows, rankLabels } from "./shape.js";
+import { Switches } from "./switches.js";
 import { Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";
+import { currentView } from "./view.js";
 
 /** @import {Report} from "./profile.js" */
 /** @import {Rows} from "./rows.js" */
 
-/** @param {string} name @param {boolean} checked @param {boolean} useful @param {(Node | string)[]} text */
-function addSwitch(name, checked, useful, ...text) {
-  const box = Object.assign(make("input", ""), { type: "checkbox", id: `switch-${name}`, checked });
-  if (useful) byId("switches").append(make("label", "", box, ...text));
-  return box;
-}
-
 export class Explorer {
-  /** @param {Report} report @param {Rows} rows @param {() => void} onChange */
-  constructor(report, rows, onChange) {
-    const anyIdle = rows.idle.includes(1);
-    const anyBusy = rows.idle.includes(0);
-    const wakers = report.wakersDropped ? "Wakers (too many to keep all)" : "Wakers";
+  /** @param {Report} report @param {Rows[]} layers */
+  constructor(report, layers) {
     this.report = report;
-    this.rows = rows;
+    this.layers = layers;
     this.rank = rankLabels(report);
-    this.idleText = make("span", "");
-    this.states = report.states.map((name, state) =>
-      addSwitch(name, true, rows.byState[state] > 0, makeSwatch(name), name),
-    );
-    this.hideIdle = addSwitch("idle", anyBusy, anyIdle, this.idleText);
-    this.threads = addSwitch("threads", true, true, "Threads");
-    this.wakers = addSwitch("wakers", report.wakers, rows.paths.waker.some(Boolean), wakers);
-    this.inverted = addSwitch("inverted", false, true, "Inverted");
-    this.timeline = new Timeline(report, onChange);
+    this.switches = new Switches(report, layers);
+    this.lanes = new Lanes(report);
+    this.timeline = new Timeline(report, (clientY) => this.lanes.clickAt(clientY));
     /** @type {{key: string, merged: ReturnType<typeof mergeRows>} | null} */
-    this.latest = null;
-    byId("switches").addEventListener("change", onChange);
+    this.shaped = null;
+    /** @type {{key: string, tree: Tree} | null} */
+    this.weighed = null;
   }
 
-  /** Merging is the slow step, and a change of weights does not need it. */
-  merge() {
-    const shape = { threads: this.threads.checked, wakers: this.wakers.checked, inverted: this.inverted.checked };
-    const key = JSON.stringify(shape);
-    if (this.latest?.key !== key) this.latest = { key, merged: mergeRows(this.rows, shape, this.rank) };
-    return this.latest.merged;
+  /** Merging is the slow step, and a change of weights does not need it. @param {Rows} rows */
+  merge(rows) {
+    const { report, switches } = this;
+    const [threads, wakers, inverted, kernel, objects] = ["threads", "wakers", "inverted", "kernel", "objects"].map(
+      (name) => switches.isOn(name),
+    );
+    const key = String([rows.layer.name, threads, wakers, inverted, kernel, objects]);
+    if (this.shaped?.key !== key) {
+      const hidden = Uint8Array.from(report.labelNames, (_, label) =>
+        Number((!kernel && hasKind(report, label, "kernel")) || (!objects && hasKind(report, label, "object"))),
+      );
+      this.shaped = { key, merged: mergeRows(report, rows, { threads, wakers, inverted, hidden }, this.rank) };
+    }
+    return this.shaped.merged;
   }
 
-  weigh() {
-    const { rows } = this;
+  /** @param {Rows} rows */
+  weigh(rows) {
+    const { lanes, report, switches } = this;
     const weights = rows.weightsIn(this.timeline.range);
-    const shown = this.states.map((box) => box.checked);
-    const hideIdle = this.hideIdle.checked;
+    const shown = report.states.map((name) => switches.isOn(name));
+    const hideIdle = switches.isOn("idle");
+    const isChosen = lanes.choose(rows);
+    /** What the graph would have of each thread, were it alone. @type {Map<number, number>} */
+    const byTid = new Map();
     let idle = 0;
     let total = 0;
     for (let row = 0; row < weights.length; row++) {
-      if (!shown[rows.state[row]]) weights[row] = 0;
-      total += weights[row];
-      if (!rows.idle[row]) continue;
-      idle += weights[row];
-      if (hideIdle) weights[row] = 0;
+      const weight = shown[rows.state[row]] ? weights[row] : 0;
+      const kept = hideIdle && rows.idle[row] ? 0 : weight;
+      byTid.set(rows.tid[row], (byTid.get(rows.tid[row]) ?? 0) + kept);
+      weights[row] = 0;
+      if (!isChosen(row)) continue;
+      weights[row] = kept;
+      total += weight;
+      if (rows.idle[row]) idle += weight;
     }
-    this.idleText.textContent = `Hide idle (${formatWeight(idle, this.report.counted)}, ${formatShare(idle, total)})`;
+    lanes.showTotals(byTid);
+    switches.idleText.textContent = `Hide idle (${formatWeight(idle, report.counted)}, ${formatShare(idle, total)})`;
     return weights;
   }
 
-  makeTree() {
-    const { frames, leaf } = this.merge();
-    const tree = new Tree(this.report, frames, { leaf, state: this.rows.state, weight: this.weigh(), sides: null });
+  /** Brings the controls into line with the view. The tree is the same one until it must differ. */
+  update() {
+    const { switches, range, tid, pid } = currentView;
+    const key = JSON.stringify([switches, range, tid, pid]);
+    if (this.weighed?.key === key) return this.weighed.tree;
+    this.switches.update();
+    const rows = this.layers.findLast(({ layer }, at) => at && this.switches.isOn(layer.name)) ?? this.layers[0];
+    this.lanes.show(rows.layer);
+    this.timeline.show(rows.layer.steps);
+    const { frames, leaf } = this.merge(rows);
+    const tree = new Tree(this.report, frames, { leaf, state: rows.state, weight: this.weigh(rows), sides: null });
     byId("nothing").hidden = tree.total > 0;
+    this.weighed = { key, tree };
     return tree;
   }
 }

@@ -60,23 +60,22 @@ export class Graph {
     this.draw();
   }
 
-  /** @param {Span} span */
-  zoom({ first, stop }) {
-    const top = (this.tree.depth[first] - CONTEXT_ROWS) * ROW_PX;
+  /** A zoom of the user's. @param {Span} span */
+  zoom(span) {
+    this.show(this.tree, span);
+    this.onZoom();
+  }
+
+  /** @param {Tree} tree @param {Span} focus */
+  show(tree, { first, stop }) {
+    const top = (tree.depth[first] - CONTEXT_ROWS) * ROW_PX;
     const { element } = this;
+    if (tree !== this.tree) this.cursor = this.matches = null;
+    this.tree = tree;
     this.focus = { first, stop };
     this.refresh();
     if (top < element.scrollTop || top > element.scrollTop + element.clientHeight / 2)
       element.scrollTop = top;
-    this.onZoom();
-  }
-
-  /** Shows another tree, zoomed as nearly the same as it allows. @param {Tree} tree */
-  replace(tree) {
-    this.focus = tree.counterpart(this.tree, this.focus);
-    this.tree = tree;
-    this.cursor = this.matches = null;
-    this.zoom(this.focus);
   }
 
   /** @param {Matches | null} matches */

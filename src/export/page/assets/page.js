@@ -4,84 +4,44 @@ import { showCrumbs } from "./crumbs.js";
 import { byId } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { showFindings } from "./findings.js";
-import { formatCount } from "../../web/assets/format.js";
 import { Graph } from "./graph.js";
 import { showCaption, showKinds, showStates } from "./header.js";
 import { bindKeys } from "./keys.js";
-import { compilePattern } from "../../web/assets/pattern.js";
+import { viewOfPlace } from "./places.js";
 import { readAbout, readDiff } from "./profile.js";
-import { Rows } from "./rows.js";
-import { Matches } from "./search.js";
+import { readLayers } from "./rows.js";
 import { showSites } from "./sites.js";
+import { bindSearch } from "./toolbar.js";
 import { Tree } from "./tree.js";
+import { changeView, currentView, findPlacesWith, showExplorer, watchView } from "./view.js";
+import { findZoom, spellZoom } from "./zoom.js";
 
 /** @import {About, GrowthStep, Report} from "./profile.js" */
-/** @import {Span} from "./tree.js" */
 
-/** @param {Graph} graph */
-function describeMatches({ matches, focus }) {
-  return matches?.describe(focus) ?? "";
-}
-
-/** Returns what to call after a zoom, and for a new tree. @param {Graph} graph @param {HTMLInputElement} box */
-function bindSearch(graph, box) {
-  let problem = "";
-  /** The matches that Enter steps through. @type {Span[] | null} */
-  let tour = null;
-  let stop = -1;
-
-  const report = () => {
-    box.ariaInvalid = String(problem !== "");
-    byId("matched").textContent = problem || describeMatches(graph);
-    byId("matched").classList.toggle("problem", problem !== "");
-  };
-  const search = () => {
-    const compiled = compilePattern(box.value, graph.tree.about.labelNames);
-    problem = compiled.problem;
-    tour = null;
-    stop = -1;
-    graph.highlight(compiled.pattern && new Matches(graph.tree, compiled.pattern));
-    report();
-  };
-  /** @param {boolean} backwards */
-  const visit = (backwards) => {
-    tour ??= graph.matches?.ranked() ?? [];
-    if (!tour.length) return;
-    stop = (backwards ? Math.max(stop, 0) + tour.length - 1 : stop + 1) % tour.length;
-    graph.zoom(tour[stop]);
-    byId("matched").textContent =
-      `${formatCount(stop + 1)} of ${formatCount(tour.length)} · ${describeMatches(graph)}`;
-  };
-
-  box.addEventListener("input", search);
-  box.addEventListener("keydown", ({ key, shiftKey }) => {
-    if (key === "Enter") visit(shiftKey);
-    if (key !== "Escape") return;
-    box.value = "";
-    search();
-    graph.element.focus();
-  });
-  return { report, search };
-}
-
-/** @param {Tree} tree */
-function startGraph(tree) {
+/** @param {() => Tree} currentTree */
+function startGraph(currentTree) {
   const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
-  const graph = new Graph(tree, () => {
-    showCrumbs(graph);
-    report();
+  /** The view's zoom that the graph last took. @type {string[] | null} */
+  let zoom = null;
+  const graph = new Graph(currentTree(), () => {
+    zoom = spellZoom(graph.tree, graph.focus);
+    changeView({ zoom });
   });
-  const { report, search } = bindSearch(graph, searchBox);
+  const updateSearch = bindSearch(graph, searchBox);
+  const update = () => {
+    const tree = currentTree();
+    if (tree !== graph.tree || zoom !== currentView.zoom) graph.show(tree, findZoom(tree, currentView.zoom));
+    zoom = currentView.zoom;
+    showCrumbs(graph);
+    updateSearch();
+  };
   byId("reset").addEventListener("click", () => {
     graph.zoom(graph.tree.root);
     graph.element.focus();
   });
   bindKeys(graph, searchBox);
-  graph.zoom(tree.root);
-  return (/** @type {Tree} */ next) => {
-    graph.replace(next);
-    search();
-  };
+  watchView(update);
+  update();
 }
 
 /** Says whether there is anything to show. @param {number} total */
@@ -96,20 +56,24 @@ function startDiff(about, steps) {
   const tree = new Tree(about, frames, stacks);
   if (!reveal(tree.total)) return;
   showChanges(tree, steps);
-  startGraph(tree);
+  startGraph(() => tree);
 }
 
 /** @param {Report} report */
 function startReport(report) {
-  const rows = new Rows(report);
+  const layers = readLayers(report);
+  const [rows] = layers;
   if (!reveal(rows.total)) return;
   document.body.className = "report";
   showStates(report, rows.byState);
   showFindings(report);
   showKinds(report);
   showSites(report);
-  const explorer = new Explorer(report, rows, () => showTree(explorer.makeTree()));
-  const showTree = startGraph(explorer.makeTree());
+  const explorer = new Explorer(report, layers);
+  findPlacesWith((place) => viewOfPlace(report, layers, place));
+  startGraph(() => explorer.update());
+  // A link is to what the graph shows, which the findings would push out of sight.
+  if (currentView.zoom.length || currentView.range || currentView.search || currentView.tid || currentView.pid) showExplorer();
 }
 
 function start() {

@@ -4,7 +4,7 @@ import { NumberReader } from "./numbers.js";
 
 /** @import {Findings} from "./findings.js" */
 /** @import {Sites} from "./sites.js" */
-/** @import {Timing} from "./timeline.js" */
+/** @import {Lane} from "./lanes.js" */
 
 /**
  * @typedef {object} Kind A kind of frame and its look, from palette.c.
@@ -31,7 +31,20 @@ import { NumberReader } from "./numbers.js";
  * @property {string[]} labelNames
  * @property {number[]} labelKinds
  *
- * @typedef {About & Findings & Sites & Timing & {wakers: boolean, wakersDropped: boolean}} Report
+ * @typedef {object} Layer One way of looking at the recording, from layers.c.
+ * @property {"threads" | "path" | "goroutines"} name
+ * @property {number} steps How finely the graph can be filtered by time.
+ * @property {Lane[]} lanes
+ * @property {number} sharingLane How many threads share one more lane.
+ * @property {boolean} detailsDropped
+ *
+ * @typedef {object} Timing
+ * @property {number} fromNs
+ * @property {number} durationNs
+ * @property {number} buckets How finely the lanes are drawn.
+ * @property {Layer[]} layers
+ *
+ * @typedef {About & Findings & Sites & Timing & {wakers: boolean, objects: boolean}} Report
  *   What a page that is not a diff is about.
  *
  * @typedef {object} Frames Stacks' common starts, as a tree in depth-first order. The root is 0.
@@ -72,6 +85,11 @@ function readChangedStacks(numbers) {
   }
   const weight = before.map((side, stack) => Math.max(side, after[stack]));
   return { leaf, state, weight, sides: { before, after } };
+}
+
+/** @param {About} about @param {number} label @param {string} kind */
+export function hasKind(about, label, kind) {
+  return about.kinds[about.labelKinds[label]].name === kind;
 }
 
 export function readAbout() {

@@ -1,12 +1,11 @@
-// The weighted stacks of a report, and when their weight fell, as page_rows.c writes them.
+// The weighted stacks of a report, and when their weight fell, as rows.c writes them.
 import { NumberReader } from "./numbers.js";
 
-/** @import {Report} from "./profile.js" */
+/** @import {Layer, Report} from "./profile.js" */
 /** @import {Range} from "./timeline.js" */
 
-/** Stacks, from their leaves, and wakers are chains of labels. Link 0 ends a chain. */
-function readLinks() {
-  const numbers = new NumberReader("frames");
+/** Stacks, from their leaves, and wakers are chains of labels. Link 0 ends a chain. @param {NumberReader} numbers */
+function readLinks(numbers) {
   const label = new Uint32Array(numbers.next());
   const next = new Uint32Array(label.length);
   for (let link = 0; link < label.length; link++) {
@@ -26,12 +25,15 @@ function readColumns(numbers, width) {
 }
 
 export class Rows {
-  /** @param {Report} report */
-  constructor(report) {
-    const numbers = new NumberReader("stacks");
-    const [threadLabel, stack, stateLabel, waker, state, idle, weight] = readColumns(numbers, 7);
+  /** @param {Report} report @param {Layer} layer @param {NumberReader} numbers @param {NumberReader} chains */
+  constructor(report, layer, numbers, chains) {
+    const [threadLabel, stack, stateLabel, waker, state, idle, weight, pid, tid] = readColumns(numbers, 9);
     const [row, first, length, share] = readColumns(numbers, 4);
-    this.links = readLinks();
+    this.layer = layer;
+    this.links = readLinks(chains);
+    this.pid = pid;
+    /** 0 for a thread without a lane of its own. */
+    this.tid = tid;
     this.paths = { threadLabel, stack, stateLabel, waker };
     this.state = state;
     this.idle = idle;
@@ -63,4 +65,11 @@ export class Rows {
       return Math.round(exact);
     });
   }
+}
+
+/** @param {Report} report */
+export function readLayers(report) {
+  const numbers = new NumberReader("stacks");
+  const chains = new NumberReader("frames");
+  return report.layers.map((layer) => new Rows(report, layer, numbers, chains));
 }

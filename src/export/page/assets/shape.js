@@ -1,11 +1,15 @@
 // Merges rows into the frames of a tree, for one setting of the switches that change its shape.
+import { hasKind } from "./profile.js";
 
 /** @import {About} from "./profile.js" */
 /** @import {Rows} from "./rows.js" */
-/** @typedef {{threads: boolean, wakers: boolean, inverted: boolean}} Shape */
+/** @typedef {{threads: boolean, wakers: boolean, inverted: boolean, hidden: Uint8Array}} Shape `hidden` is by label. */
 
-/** All rows' labels from the root down, end to end, and where each row's start. @param {Rows} rows @param {Shape} shape */
-function spellPaths({ links, paths, weight }, { threads, wakers, inverted }) {
+/**
+ * All rows' labels from the root down, end to end, and where each row's start.
+ * @param {About} about @param {Rows} rows @param {Shape} shape
+ */
+function spellPaths(about, { links, paths, weight }, { threads, wakers, inverted, hidden }) {
   const start = new Uint32Array(weight.length + 1);
   let labels = new Uint32Array(1024);
   let size = 0;
@@ -20,11 +24,15 @@ function spellPaths({ links, paths, weight }, { threads, wakers, inverted }) {
   };
   /** @param {number} link */
   const addChain = (link) => {
-    for (; link; link = links.next[link]) add(links.label[link]);
+    for (; link; link = links.next[link]) if (!hidden[links.label[link]]) add(links.label[link]);
   };
   for (let row = 0; row < weight.length; row++) {
     add(paths.stateLabel[row]);
     addChain(paths.stack[row]);
+    // A stack that is all the kernel's keeps its frames.
+    if (size === start[row] + 1)
+      for (let link = paths.stack[row]; link; link = links.next[link])
+        if (hasKind(about, links.label[link], "kernel")) add(links.label[link]);
     if (threads) add(paths.threadLabel[row]);
     if (!inverted) labels.subarray(start[row], size).reverse();
     if (wakers) addChain(paths.waker[row]);
@@ -44,10 +52,10 @@ export function rankLabels({ labelNames: names }) {
 
 /**
  * Sorted paths are the tree in depth-first order: each adds what it does not share with the last.
- * @param {Rows} rows @param {Shape} shape @param {Uint32Array} rank
+ * @param {About} about @param {Rows} rows @param {Shape} shape @param {Uint32Array} rank
  */
-export function mergeRows(rows, shape, rank) {
-  const { labels, start } = spellPaths(rows, shape);
+export function mergeRows(about, rows, shape, rank) {
+  const { labels, start } = spellPaths(about, rows, shape);
   const order = [...rows.weight.keys()].sort((a, b) => {
     let i = start[a];
     let j = start[b];

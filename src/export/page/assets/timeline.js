@@ -1,79 +1,23 @@
-// A lane for each thread, and the range of time that is chosen on them.
-import { byId, make } from "./dom.js";
-import { formatCount, formatDuration } from "../../web/assets/format.js";
-import { NumberReader } from "./numbers.js";
+// The range of time that is chosen on the lanes.
+import { formatMoment, showAxis } from "./axis.js";
+import { byId } from "./dom.js";
+import { changeView, currentView } from "./view.js";
 
 /** @import {Report} from "./profile.js" */
+/** @typedef {{from: number, to: number}} Range In steps. */
 
-/**
- * @typedef {object} Timing
- * @property {number} fromNs
- * @property {number} durationNs
- * @property {number} buckets How finely the lanes are drawn.
- * @property {number} steps How finely the graph can be filtered.
- * @property {{name: string, tid: number}[]} lanes
- * @property {number} sharingLane How many threads share one more lane.
- *
- * @typedef {{from: number, to: number}} Range In steps.
- */
-
-/** As HEIGHT_PARTS of page_lanes.c, and one for the gap. */
-const LANE_PARTS = 32;
-const AXIS_TICKS = 4;
 const KEY_STRIDES = 32;
 const DRAG_PX = 3;
 
-/** A pixel for each bucket, which the style sheet stretches. @param {Report} report @param {number} lanes */
-function paintLanes({ states, buckets }, lanes) {
-  const canvas = /** @type {HTMLCanvasElement} */ (byId("lane-canvas"));
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  const style = getComputedStyle(canvas);
-  const fills = [...states.map((state) => `--${state}-3`), "--neutral-1"].map((name) => style.getPropertyValue(name));
-  const numbers = new NumberReader("lanes");
-  canvas.width = buckets;
-  canvas.height = lanes * LANE_PARTS;
-  for (let lane = 0; lane < lanes; lane++) {
-    for (let bucket = 0; bucket < buckets; bucket++) {
-      const shown = numbers.next();
-      let y = (lane + 1) * LANE_PARTS;
-      fills.forEach((fill, band) => {
-        if (!(shown & (1 << band))) return;
-        const height = numbers.next();
-        pen.fillStyle = fill;
-        pen.fillRect(bucket, (y -= height), 1, height);
-      });
-    }
-    pen.clearRect(0, lane * LANE_PARTS, buckets, 2);
-  }
-}
-
-/** @param {Report} report */
-function showLanes(report) {
-  const { lanes, sharingLane, steps, buckets, durationNs, fromNs } = report;
-  const names = lanes.map(({ name, tid }) => make("li", "", `${name} `, make("span", "muted", String(tid))));
-  const notes = ["Colours are states; grey is idle."];
-  if (sharingLane) {
-    names.push(make("li", "muted", `${formatCount(sharingLane)} more`));
-    notes.push(`The ${lanes.length} busiest threads have their own lanes, and the others share the last.`);
-  }
-  if (steps < buckets)
-    notes.push(`To keep this page small, ranges move in steps of ${formatDuration(durationNs / steps)}.`);
-  byId("lane-names").replaceChildren(...names);
-  byId("timeline-note").textContent = notes.join(" ");
-  for (let tick = 0; tick <= AXIS_TICKS; tick++)
-    byId("axis").append(make("span", "", formatDuration(fromNs + (durationNs * tick) / AXIS_TICKS)));
-  paintLanes(report, names.length);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => paintLanes(report, names.length));
-}
-
 export class Timeline {
-  /** @param {Report} report @param {() => void} onChange */
-  constructor(report, onChange) {
+  /** @param {Report} report @param {(clientY: number) => void} onClick For a click while there is no range to undo. */
+  constructor(report, onClick) {
     this.report = report;
-    this.onChange = onChange;
+    this.onClick = onClick;
+    this.steps = report.buckets;
     /** Null for the whole recording. @type {Range | null} */
     this.range = null;
-    showLanes(report);
+    showAxis(report);
     byId("track").addEventListener("pointerdown", (event) => event.button || this.drag(event));
     byId("timeline").addEventListener("keydown", (event) => this.press(event));
     byId("whole").addEventListener("click", () => {
@@ -82,11 +26,31 @@ export class Timeline {
     });
   }
 
+  /** Takes the steps that cover the view's range. @param {number} steps */
+  show(steps) {
+    const { fromNs, durationNs } = this.report;
+    const { range } = currentView;
+    /** @param {number} ns */
+    const stepAt = (ns) => ((ns - fromNs) * steps) / durationNs;
+    // The view's times are rounded to nanoseconds.
+    const from = range ? Math.max(Math.floor(stepAt(range.fromNs + 1)), 0) : 0;
+    const to = range ? Math.min(Math.max(Math.ceil(stepAt(range.toNs - 1)), Math.floor(stepAt(range.fromNs + 1)) + 1), steps) : 0;
+    this.steps = steps;
+    this.range = from < to ? { from, to } : null;
+    this.mark(this.range);
+  }
+
+  /** @param {number} step */
+  timeAt(step) {
+    return Math.round(this.report.fromNs + (this.report.durationNs * step) / this.steps);
+  }
+
   /** @param {Range | null} range */
   mark(range) {
-    const { steps, fromNs, durationNs } = this.report;
+    const { steps } = this;
+    const lengthNs = range ? this.timeAt(range.to) - this.timeAt(range.from) : 0;
     /** @param {number} step */
-    const time = (step) => formatDuration(fromNs + (durationNs * step) / steps);
+    const time = (step) => formatMoment(this.timeAt(step), lengthNs / 10, 3);
     byId("selection").hidden = !range;
     byId("whole").toggleAttribute("disabled", !range);
     byId("range").textContent = range && `${time(range.from)} to ${time(range.to)}`;
@@ -95,17 +59,15 @@ export class Timeline {
     byId("selection").style.width = `${(100 * (range.to - range.from)) / steps}%`;
   }
 
-  /** @param {Range | null} range */
-  choose(range) {
-    this.range = range;
-    this.mark(range);
-    this.onChange();
+  /** @param {Range | null} range @param {boolean} amend */
+  choose(range, amend = false) {
+    changeView({ range: range && { fromNs: this.timeAt(range.from), toNs: this.timeAt(range.to) } }, amend);
   }
 
   /** Null for a click. @param {number} fromX @param {number} toX */
   rangeBetween(fromX, toX) {
     if (Math.abs(toX - fromX) < DRAG_PX) return null;
-    const { steps } = this.report;
+    const { steps } = this;
     const { left, width } = byId("track").getBoundingClientRect();
     const [low, high] = [Math.min(fromX, toX), Math.max(fromX, toX)].map((x) => Math.round(((x - left) / width) * steps));
     const from = Math.max(0, Math.min(low, steps - 1));
@@ -119,9 +81,11 @@ export class Timeline {
     const { signal } = ended;
     /** @param {PointerEvent} event */
     const dragged = (event) => this.rangeBetween(down.clientX, event.clientX);
+    /** @param {PointerEvent} event */
+    const release = (event) => (dragged(event) || this.range ? this.choose(dragged(event)) : this.onClick(event.clientY));
     track.setPointerCapture(down.pointerId);
     track.addEventListener("pointermove", (event) => this.mark(dragged(event)), { signal });
-    track.addEventListener("pointerup", (event) => this.choose(dragged(event)), { signal });
+    track.addEventListener("pointerup", release, { signal });
     track.addEventListener("pointercancel", () => this.mark(this.range), { signal });
     track.addEventListener("lostpointercapture", () => ended.abort(), { signal });
   }
@@ -134,13 +98,13 @@ export class Timeline {
       this.choose(null);
     } else if (event.key === "ArrowLeft" || event.key === "ArrowRight") {
       event.preventDefault();
-      this.choose(this.nudged(event.key === "ArrowLeft" ? -1 : 1, event.shiftKey));
+      this.choose(this.nudged(event.key === "ArrowLeft" ? -1 : 1, event.shiftKey), this.range !== null);
     }
   }
 
   /** @param {number} direction @param {boolean} resize */
   nudged(direction, resize) {
-    const { steps } = this.report;
+    const { steps } = this;
     const stride = Math.ceil(steps / KEY_STRIDES);
     if (!this.range) return direction > 0 ? { from: 0, to: stride } : { from: steps - stride, to: steps };
     const { from, to } = this.range;

@@ -117,19 +117,6 @@ export class Tree {
     return this.about.kinds[this.about.labelKinds[this.label[frame]]];
   }
 
-  /** The frame with the same path as one of another tree, or its nearest caller with any weight.
-   * @param {Tree} other @param {Span} span */
-  counterpart(other, span) {
-    let found = 0;
-    for (const step of other.path(span).slice(1, other.isRun(span) ? -1 : undefined)) {
-      let child = found + 1;
-      while (child < this.end[found] && this.label[child] !== other.label[step.first]) child = this.end[child];
-      if (child >= this.end[found] || !this.weight(this.span(child))) break;
-      found = child;
-    }
-    return this.span(found);
-  }
-
   /** The spans from the root to this one. @param {Span} span */
   path(span) {
     const path = [span];

@@ -1,4 +1,5 @@
 // The one state of the view. The URL's fragment keeps it, for reload, Back and a shared link.
+import { byId } from "./dom.js";
 
 /**
  * What the user has asked for. Each part shows the nearest thing that exists, and leaves the rest
@@ -16,6 +17,8 @@
  * @property {string[]} [stack] Names of frames as the graph has them, outermost first. Any may be
  *   missing between them, so one function's name is enough. The graph zooms to the last.
  * @property {string} [state] One of the report's `states`, to tell a wait from running in one stack.
+ * @property {string} [thread] The name of the threads in which to look for the stack.
+ * @property {"threads" | "path" | "goroutines"} [layer] By default, whichever has the stack.
  * @property {number} [tid] A thread to show alone.
  * @property {number} [pid] A process to show alone.
  * @property {number} [fromNs] From the start of the recording, as the report's `fromNs` is.
@@ -24,7 +27,7 @@
 
 /** @param {string | null} text */
 function parseAmount(text) {
-  return text && /^\d+(\.\d+)?$/.test(text) ? Number(text) : null;
+  return text && /^\d{1,10}(\.\d+)?$/.test(text) ? Number(text) : null;
 }
 
 /** What cannot be read is left out. @returns {View} */
@@ -83,6 +86,12 @@ export function changeView(changes, amend = false) {
   for (const watcher of viewWatchers) watcher();
 }
 
+/** Scrolls to the timeline, or as far past it as the top of the graph needs. */
+export function showExplorer() {
+  byId("timeline-title").scrollIntoView();
+  scrollBy(0, Math.max(0, byId("graph").getBoundingClientRect().top - 0.6 * innerHeight));
+}
+
 /** For the part that knows the stacks. @param {typeof findPlace} finder */
 export function findPlacesWith(finder) {
   findPlace = finder;
@@ -98,7 +107,7 @@ export function goTo(place) {
   const { tid = null, pid = null, fromNs, toNs } = place;
   const range = fromNs === undefined || toNs === undefined ? null : { fromNs, toNs: Math.max(toNs, fromNs + 1) };
   changeView({ zoom: [], search: "", range, tid, pid, ...findPlace(place) });
-  document.getElementById("timeline-title")?.scrollIntoView();
+  showExplorer();
 }
 
 addEventListener("popstate", () => {
