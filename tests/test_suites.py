@@ -29,7 +29,7 @@ def test_fuzz_seeds_and_cases(name, build):
 
 
 def test_browser(build):
-    for command in ("npm", "chromium"):
+    for command in ("npm", "chromium", "firefox-esr"):
         if not shutil.which(command):
             pytest.skip(f"needs {command} on PATH")
     if not (TOP / "node_modules/playwright-core").exists():

@@ -23,7 +23,7 @@ static enum flame_kind take_kind(char *name)
 			return kind;
 		}
 	}
-	if (*name != '[')
+	if (*name != '[' && strcmp(name, "--"))
 		return FLAME_USER;
 	return state_of(name) < 0 ? FLAME_MARKER : FLAME_STATE;
 }

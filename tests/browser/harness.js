@@ -1,21 +1,24 @@
 // Writes graphs with the fixture program, and opens them in the Chromium on PATH.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import { after, before } from "node:test";
+import { after } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
 
+const VIEWPORT = { width: 1200, height: 800 };
 const fixture = resolve(process.env.OFFCPU_BUILD ?? "build", "tests/browser/fixture");
+const folder = mkdtempSync(join(tmpdir(), "offcpu-browser-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
 
-function findChromium() {
+export function findProgram(...names) {
   const found = (process.env.PATH ?? "")
     .split(delimiter)
-    .flatMap((folder) => [join(folder, "chromium"), join(folder, "chromium-browser")])
+    .flatMap((place) => names.map((name) => join(place, name)))
     .find(existsSync);
-  assert.ok(found, "these tests need chromium on PATH");
+  assert.ok(found, `these tests need ${names[0]} on PATH`);
   return found;
 }
 
@@ -24,40 +27,63 @@ export function render(format, folded, { counted = "time", caption = ["server", 
   return execFileSync(fixture, [format, counted, ...caption], { input: folded, maxBuffer: 1 << 28 });
 }
 
+/** The file:// address of one output, which is written only once. */
+export function renderToUrl(format, folded, options = {}) {
+  const key = createHash("sha1").update(folded).update(JSON.stringify(options)).digest("hex");
+  const path = join(folder, `${key}.${format}`);
+  if (!existsSync(path)) writeFileSync(path, render(format, folded, options));
+  return pathToFileURL(path).href;
+}
+
+/** A new tab costs more than most tests do, so tabs are used again. */
+const spareTabs = [];
+let launched;
+
+async function launch() {
+  const { chromium } = await import("playwright-core");
+  const browser = await chromium.launch({
+    executablePath: findProgram("chromium", "chromium-browser"),
+    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
+  });
+  return browser.newContext({ viewport: VIEWPORT });
+}
+
+async function takeTab() {
+  return spareTabs.pop() ?? (await (launched ??= launch())).newPage();
+}
+
+async function returnTab(page) {
+  await page.removeAllListeners();
+  if (page.isClosed()) return;
+  await page.mouse.move(0, 0);
+  // Otherwise the same address would reload, and keep its place and its forms.
+  await page.goto("about:blank");
+  await Promise.all([page.setViewportSize(VIEWPORT), page.emulateMedia({ colorScheme: "light" })]);
+  spareTabs.push(page);
+}
+
+after(async () => (await launched)?.browser().close());
+
+async function open(test, format, folded, options = {}) {
+  const url = renderToUrl(format, folded, options);
+  const page = await takeTab();
+  const trouble = [];
+  page.on("request", (request) => request.url().split("#")[0] === url || trouble.push(request.url()));
+  page.on("console", (message) => trouble.push(message.text()));
+  page.on("pageerror", (error) => trouble.push(error.stack));
+  page.on("dialog", (dialog) => {
+    trouble.push(dialog.message());
+    dialog.dismiss();
+  });
+  test.after(async () => {
+    await returnTab(page);
+    assert.deepEqual(trouble, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
 /** Returns a function that opens a graph. Its test fails on any request, dialog or console error. */
 export function useBrowser() {
-  let browser;
-  let folder;
-  before(async () => {
-    folder = mkdtempSync(join(tmpdir(), "offcpu-browser-"));
-    browser = await chromium.launch({
-      executablePath: findChromium(),
-      args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
-    });
-  });
-  after(async () => {
-    await browser?.close();
-    rmSync(folder, { recursive: true });
-  });
-
-  return async (test, format, folded, options = {}) => {
-    const path = join(folder, `graph.${format}`);
-    const url = pathToFileURL(path).href;
-    const page = await browser.newPage({ viewport: { width: 1200, height: 800 } });
-    const trouble = [];
-    page.on("request", (request) => request.url() === url || trouble.push(request.url()));
-    page.on("console", (message) => trouble.push(message.text()));
-    page.on("pageerror", (error) => trouble.push(error.stack));
-    page.on("dialog", (dialog) => {
-      trouble.push(dialog.message());
-      dialog.dismiss();
-    });
-    test.after(async () => {
-      await page.close();
-      assert.deepEqual(trouble, []);
-    });
-    writeFileSync(path, render(format, folded, options));
-    await page.goto(url);
-    return page;
-  };
+  return open;
 }

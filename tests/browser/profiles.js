@@ -53,3 +53,12 @@ teller;post;pthread_mutex_lock;futex_wait_[k];[sleeping];--;post;release;writer 
 teller;audit;[running] 250000
 listener;main;epoll_wait;do_epoll_wait_[k];ep_poll_[k];[sleeping] 1000000
 `;
+
+const STRING = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+export const LONG_NAME = `std::map<${STRING}, std::vector<${STRING}, std::allocator<${STRING} > > >::operator[]`;
+
+/** One second. Left to right: an unnamed function 25%, and the long name 75%. */
+export const TEMPLATED = `\
+index;main;libstdc++.so.6+0xb1f590;[running] 250000
+index;main;${LONG_NAME};[running] 750000
+`;

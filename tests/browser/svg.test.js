@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { render, useBrowser } from "./harness.js";
-import { deepStack, HOSTILE, HOSTILE_NAMES, MALFORMED, manyStacks, SMALL } from "./profiles.js";
+import { CHANGED, CONTENDED, deepStack, HOSTILE, HOSTILE_NAMES, MALFORMED, manyStacks, SMALL } from "./profiles.js";
 
 const GRAPH_PX = 1168;
 const open = useBrowser();
@@ -42,10 +42,39 @@ test("search counts recursion once, and says when a pattern is bad", async (t) =
   const page = await open(t, "svg", SMALL);
   await page.keyboard.press("/");
   await page.keyboard.type("parse");
-  assert.equal(await page.textContent("output"), "30% matched");
+  assert.equal(await page.textContent("output"), "30% matched · 300 ms");
   assert.equal(await page.locator(".match").count(), 2);
   assert.equal(await search(page, "nothing"), "No match");
-  assert.equal(await search(page, "("), "Invalid regex");
+  assert.match(await search(page, "("), /^Invalid regex/);
+  assert.equal(await search(page, "[sleeping]"), "50% matched · 500 ms");
+});
+
+test("the keyboard zooms, and the caption follows", async (t) => {
+  const page = await open(t, "svg", SMALL);
+  for (const key of ["ArrowUp", "ArrowUp", "ArrowUp", "ArrowLeft", "Enter"]) await page.keyboard.press(key);
+  assert.equal(await shareOfWidth(page, "parse"), 100);
+  assert.match(await page.textContent(".footing"), /^The full width is 300 ms, 30% of all\. Colour/);
+  await page.keyboard.press("Backspace");
+  assert.match(await page.textContent(".footing"), /^The full width is 800 ms/);
+  await page.keyboard.press("Escape");
+  assert.match(await page.textContent(".footing"), /^The full width is 1.00 s\. Colour/);
+});
+
+test("the picture fits the window", async (t) => {
+  const page = await open(t, "svg", SMALL, { caption: ["server", "many words ".repeat(30)] });
+  for (const width of [400, 1900]) {
+    await page.setViewportSize({ width, height: 800 });
+    await page.waitForFunction((room) => document.querySelector("#frames > svg").getAttribute("width") === room, `${width - 33}`);
+    const edges = await page.$$eval(".prose, #legend", (parts) => parts.map((part) => part.getBoundingClientRect().right));
+    assert.ok(Math.max(...edges) <= width);
+  }
+});
+
+test("search gives waiting for a waker apart, and each side of a diff", async (t) => {
+  const page = await open(t, "svg", CONTENDED);
+  assert.equal(await search(page, "post"), "58% matched · 1.75 s of its own · others waited for it: 750 ms (25%)");
+  const diff = await open(t, "diff.svg", CHANGED);
+  assert.equal(await search(diff, "query|read"), "Matched 150 ms → 500 ms (+233%) · 23% of before, 63% of after");
 });
 
 test("hostile names stay text, in valid XML", async (t) => {

@@ -8,10 +8,8 @@ static void write_change(FILE *out, const struct flame *flame, struct change cha
 {
 	fprintf(out, "%s → %s", change_amount(flame->unit, change.before).text,
 		change_amount(flame->unit, change.after).text);
-	if (flame->unit == FLAME_OCCURRENCES) {
-		fputc(' ', out);
-		text_write_xml(out, flame->counted);
-	}
+	if (flame->unit == FLAME_OCCURRENCES)
+		svg_counted(out, flame, change.after);
 	fprintf(out, ", %s (", change_difference(flame->unit, change).text);
 	text_write_xml(out, change_relative(change).text);
 	fputc(')', out);
@@ -21,9 +19,9 @@ static void write_legend(FILE *out, const struct scheme *scheme, int y)
 {
 	int x = WIDTH_PX - MARGIN_PX;
 
-	fprintf(out, "<text x=\"%d\" y=\"%d\">In all: ", MARGIN_PX, y + 13);
+	fprintf(out, "<g><text x=\"%d\" y=\"%d\">In all: ", MARGIN_PX, y + 13);
 	write_change(out, scheme->flame, diff_total(scheme->diff, 0));
-	fputs("</text>\n", out);
+	fputs("</text></g>\n", out);
 	for (int i = GROWTH_STEPS; i--;) {
 		const struct growth_step *step = palette_growth_step(i);
 		struct kind_look look = { step->name, step->tone, "plain", "normal", true };

@@ -7,15 +7,20 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "export/brief.h"
 #include "export/web/script.h"
 
 EMBED(svg_style, "svg/assets/svg.css");
+EMBED(svg_find_js, "svg/assets/find.js");
+EMBED(svg_frames_js, "svg/assets/frames.js");
+EMBED(svg_sheet_js, "svg/assets/sheet.js");
 EMBED(svg_script, "svg/assets/svg.js");
 
 #define GRAPH_PX (WIDTH_PX - 2 * MARGIN_PX)
 #define LINE_PX 18
 #define TITLE_COLUMNS 72
 #define NOTE_COLUMNS 170
+#define TOOLTIP_COLUMNS 200 /* browsers cut a long tooltip short, and its numbers come last */
 #define NARROWEST_PX 0.2
 #define UNREADABLE_PX 3
 #define MOST_FRAMES 20000
@@ -128,6 +133,8 @@ static int write_paragraph(FILE *out, const char *class, const char *text, int t
 {
 	int height = 0;
 
+	if (out)
+		fputs("<g class=\"prose\">", out);
 	while (*text) {
 		const char *line = text;
 
@@ -142,6 +149,8 @@ static int write_paragraph(FILE *out, const char *class, const char *text, int t
 			fputs("</text>\n", out);
 		}
 	}
+	if (out)
+		fputs("</g>\n", out);
 	return height;
 }
 
@@ -151,14 +160,18 @@ static int write_caption(FILE *out, const struct caption *caption)
 	int y = 32;
 
 	if (out) {
-		fprintf(out, "<text class=\"title\" x=\"%d\" y=\"%d\">", MARGIN_PX, y);
+		fprintf(out,
+			"<g class=\"heading\"><g class=\"prose\"><text class=\"title\" x=\"%d\" y=\"%d\">",
+			MARGIN_PX, y);
 		svg_text_shortened(out, caption->title, TITLE_COLUMNS);
-		fputs("</text>\n", out);
+		fputs("</text></g>\n", out);
 	}
 	y += 4;
 	y += write_paragraph(out, "muted", caption->subtitle, y);
 	for (size_t i = 0; i < caption->note_count; i++)
 		y += write_paragraph(out, "alert", caption->notes[i], y);
+	if (out)
+		fputs("</g>\n", out);
 	return y;
 }
 
@@ -166,6 +179,21 @@ static int write_caption(FILE *out, const struct caption *caption)
 static double without_gap(double width)
 {
 	return width - MIN(1, width / 4);
+}
+
+/* Ends a frame's tag and starts its tooltip. Without data-name, the script reads the tooltip. */
+static void write_name(FILE *out, const char *name)
+{
+	autofree char *folded = NULL;
+
+	if (text_columns(name) > TOOLTIP_COLUMNS) {
+		folded = brief_function(name, TOOLTIP_COLUMNS);
+		fputs(" data-name=\"", out);
+		text_write_xml(out, name);
+		fputc('"', out);
+	}
+	fputs("><title>", out);
+	text_write_xml(out, folded ? folded : name);
 }
 
 static void write_frame(const struct picture *picture, const struct box *box, int bottom)
@@ -179,12 +207,16 @@ static void write_frame(const struct picture *picture, const struct box *box, in
 
 	fprintf(out,
 		"<svg x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" "
-		"data-span=\"%u %" PRIu64 " %" PRIu64 "\">",
+		"data-span=\"%u %" PRIu64 " %" PRIu64 "\"",
 		pixels(picture, box->start), bottom - (int)(box->depth + 1) * ROW_PX, width,
 		ROW_PX - 1, box->depth, box->start, weight);
-	/* svg.js takes the tooltip's first line as the frame's name. */
-	fputs("<title>", out);
-	text_write_xml(out, flame_label_name(flame, node->label));
+	if (picture->scheme->diff) {
+		struct change change = diff_total(picture->scheme->diff, box->node);
+
+		fprintf(out, " data-sides=\"%" PRIu64 " %" PRIu64 "\"", change.before,
+			change.after);
+	}
+	write_name(out, flame_label_name(flame, node->label));
 	fprintf(out, "\n%s: ", look.name);
 	picture->scheme->write_details(out, picture->scheme, box->node);
 	fputs("</title>", out);
@@ -197,14 +229,22 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 {
 	FILE *out = picture->out;
 
+	fputs("<g id=\"legend\">\n", out);
 	picture->scheme->write_legend(out, picture->scheme, top);
-	fprintf(out,
-		"<g id=\"frames\" transform=\"translate(%d)\" data-width=\"%d\" data-partial=\"%d\">\n",
-		MARGIN_PX, GRAPH_PX, picture->partial);
+	fprintf(out, "</g>\n<g id=\"frames\" transform=\"translate(%d)\" data-partial=\"%d\"",
+		MARGIN_PX, picture->partial);
+	if (picture->flame->unit == FLAME_OCCURRENCES) {
+		fputs(" data-counted=\"", out);
+		text_write_xml(out, picture->flame->counted);
+		fputc('"', out);
+	}
+	fputs(">\n", out);
 	for (size_t i = 0; i < picture->boxes.count; i++)
 		write_frame(picture, &picture->boxes.items[i], bottom);
-	fprintf(out, "</g>\n<text class=\"muted\" x=\"%d\" y=\"%d\">The full width is ", MARGIN_PX,
-		bottom + LINE_PX);
+	fprintf(out,
+		"</g>\n<g class=\"footing\"><g class=\"prose\">"
+		"<text class=\"muted\" x=\"%d\" y=\"%d\">The full width is ",
+		MARGIN_PX, bottom + LINE_PX);
 	svg_weight(out, picture->flame, picture->total);
 	fprintf(out, ". %s", picture->scheme->explanation);
 	if (picture->cut_depth)
@@ -212,8 +252,9 @@ static void write_graph(const struct picture *picture, int top, int bottom)
 			picture->narrowest_px, picture->cut_depth - 1);
 	else if (picture->partial)
 		fprintf(out, " Frames under %g px are left out.", picture->narrowest_px);
-	fputs("</text>\n<script><![CDATA[\n", out);
-	script_write(out, (const char *[]){ svg_script }, 1);
+	fputs("</text></g></g>\n<script><![CDATA[\n", out);
+	script_write(out, (const char *[]){ svg_find_js, svg_frames_js, svg_sheet_js, svg_script },
+		     4);
 	fputs("]]></script>\n", out);
 }
 

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/brief.h"
 
 #define BAND_PX 3
 #define LABEL_INSET_PX 4
+#define FOLDING_COLUMNS 8
 
 void svg_text_start(FILE *out, const char *text, size_t bytes)
 {
@@ -23,13 +25,22 @@ void svg_text_shortened(FILE *out, const char *text, size_t columns)
 	}
 }
 
+void svg_counted(FILE *out, const struct flame *flame, uint64_t count)
+{
+	/* Anything else that is counted is an event, whose name stays as it is. */
+	bool one_wait = count == 1 && !strcmp(flame->counted, "waits");
+
+	fputc(' ', out);
+	text_write_xml(out, one_wait ? "wait" : flame->counted);
+}
+
 void svg_weight(FILE *out, const struct flame *flame, uint64_t weight)
 {
 	if (flame->unit == FLAME_NANOSECONDS) {
 		fputs(units_duration((double)weight).text, out);
 	} else {
-		fprintf(out, "%s ", units_count(weight).text);
-		text_write_xml(out, flame->counted);
+		fputs(units_count(weight).text, out);
+		svg_counted(out, flame, weight);
 	}
 }
 
@@ -43,9 +54,14 @@ void svg_fill(FILE *out, int hue, const struct kind_look *look)
 
 void svg_label(FILE *out, const char *name, const struct kind_look *look, double width)
 {
+	size_t columns = (size_t)(MAX(width - 2 * LABEL_INSET_PX, 0) / COLUMN_PX);
+	bool folds =
+		columns >= FOLDING_COLUMNS && text_columns(name) > columns && strstr(name, "::");
+	autofree char *folded = folds ? brief_function(name, columns) : NULL;
+
 	fprintf(out, "<text class=\"%s%s\" x=\"%d\" y=\"12.5\">", look->type,
 		look->tone == TONE_SOLID ? " on-solid" : "", LABEL_INSET_PX);
-	svg_text_shortened(out, name, (size_t)(MAX(width - 2 * LABEL_INSET_PX, 0) / COLUMN_PX));
+	svg_text_shortened(out, folded ? folded : name, columns);
 	fputs("</text>", out);
 }
 
@@ -66,9 +82,9 @@ void svg_key(FILE *out, int hue, const struct kind_look *look, int x, int y)
 {
 	int width = svg_key_width(look);
 
-	fprintf(out, "<svg class=\"key\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\">", x, y,
+	fprintf(out, "<g><svg class=\"key\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\">", x, y,
 		width, ROW_PX - 1);
 	svg_fill(out, hue, look);
 	svg_label(out, look->name, look, width);
-	fputs("</svg>\n", out);
+	fputs("</svg></g>\n", out);
 }

@@ -16,11 +16,11 @@ static void write_state_legend(FILE *out, const struct flame *flame, int y)
 		if (!by_state[state])
 			continue;
 		fprintf(out,
-			"<rect class=\"h%d%d\" x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"3\"/>"
+			"<g><rect class=\"h%d%d\" x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"3\"/>"
 			"<text x=\"%d\" y=\"%d\">%s <tspan class=\"muted\">",
 			state, TONE_SOLID, x, y + 3, x + 17, y + 13, state_name(state));
 		text_write_xml(out, share.text);
-		fputs("</tspan></text>\n", out);
+		fputs("</tspan></text></g>\n", out);
 		x += 36 + (int)(COLUMN_PX *
 				(double)(strlen(state_name(state)) + strlen(share.text) + 1));
 	}
