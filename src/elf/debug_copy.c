@@ -12,20 +12,30 @@
 #define MAX_ARANGES_BYTES (32 * MIB)
 #define MAX_UNITS (1U << 18)
 
-static const char *const needed[] = { "info",	     "abbrev", "str",	 "line",     "line_str",
-				      "str_offsets", "addr",   "ranges", "rnglists", "aranges" };
+const char *debug_section_name(enum debug_section section)
+{
+	static const char *const names[DEBUG_SECTION_COUNT] = {
+		"info", "abbrev", "str",      "line",	 "line_str", "str_offsets",
+		"addr", "ranges", "rnglists", "aranges", "cu_index",
+	};
 
-/* Returns the size of the ELF file that it wrote, or 0. `lines` is where .debug_line went. */
-static uint64_t write_copy(const struct debug_file *from, int fd, Elf64_Shdr *lines)
+	return names[section];
+}
+
+/* Returns the size of the ELF file that it wrote, or 0. `places` is where each section went. */
+static uint64_t write_copy(const struct debug_file *from, const char *suffix, int fd,
+			   Elf64_Shdr *places)
 {
 	struct excerpt front;
 	uint64_t end = sizeof(front);
 
 	excerpt_start(&front, from->image.header.e_machine);
-	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-		const Elf64_Shdr *section = sections_find_debug(&from->sections, needed[i]);
+	for (enum debug_section i = 0; i < DEBUG_SECTION_COUNT; i++) {
+		autofree char *wanted =
+			xasprintf("%s%s", debug_section_name(i), i == DEBUG_CU_INDEX ? "" : suffix);
+		const Elf64_Shdr *section = sections_find_debug(&from->sections, wanted);
 		/* Without .debug_aranges, the units themselves say where their code is. */
-		bool optional = !strcmp(needed[i], "aranges");
+		bool optional = i == DEBUG_ARANGES;
 		uint64_t room = MIN(minus_or_zero(MAX_COPY_BYTES, end),
 				    optional ? MAX_ARANGES_BYTES : IMAGE_MAX_SECTION_BYTES);
 		uint64_t bytes =
@@ -36,10 +46,9 @@ static uint64_t write_copy(const struct debug_file *from, int fd, Elf64_Shdr *li
 			return 0;
 		if (!bytes)
 			continue;
-		if (!strcmp(needed[i], "line"))
-			*lines = (Elf64_Shdr){ .sh_offset = end, .sh_size = bytes };
+		places[i] = (Elf64_Shdr){ .sh_offset = end, .sh_size = bytes };
 
-		autofree char *name = xasprintf(".debug_%s", needed[i]);
+		autofree char *name = xasprintf(".debug_%s", debug_section_name(i));
 
 		end = excerpt_add(&front, name, end, bytes);
 	}
@@ -62,26 +71,36 @@ static bool has_too_many_units(const struct debug_copy *copy)
 	return false;
 }
 
-void debug_copy_load(struct debug_copy *copy, const struct debug_file *from)
+static void map_copy(struct debug_copy *copy, const struct debug_file *from, const char *suffix)
 {
 	autoclose int fd = io_open_scratch();
-	Elf64_Shdr lines = { 0 };
-	uint64_t bytes = fd < 0 ? 0 : write_copy(from, fd, &lines);
+	Elf64_Shdr places[DEBUG_SECTION_COUNT] = { 0 };
+	uint64_t bytes = fd < 0 ? 0 : write_copy(from, suffix, fd, places);
 	/* libelf takes memory that it is given to be writable. */
 	uint8_t *map =
 		bytes ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
 
 	if (map == MAP_FAILED)
 		return;
-	*copy = (struct debug_copy){ .map = map,
-				     .bytes = bytes,
-				     .elf = excerpt_open(map, bytes),
-				     .lines = cursor_over(map + lines.sh_offset, lines.sh_size) };
+	*copy = (struct debug_copy){ .map = map, .bytes = bytes };
+	for (enum debug_section i = 0; i < DEBUG_SECTION_COUNT; i++)
+		copy->sections[i] = cursor_over(map + places[i].sh_offset, places[i].sh_size);
+}
+
+void debug_copy_load(struct debug_copy *copy, const struct debug_file *from)
+{
+	map_copy(copy, from, "");
+	if (!copy->map)
+		return;
+	copy->elf = excerpt_open(copy->map, copy->bytes);
 	debug_copy_restart(copy);
-	if (has_too_many_units(copy)) {
+	if (has_too_many_units(copy))
 		debug_copy_free(copy);
-		*copy = (struct debug_copy){ 0 };
-	}
+}
+
+void debug_copy_load_split(struct debug_copy *copy, const struct debug_file *from)
+{
+	map_copy(copy, from, ".dwo");
 }
 
 void debug_copy_free(struct debug_copy *copy)
@@ -90,6 +109,7 @@ void debug_copy_free(struct debug_copy *copy)
 	elf_end(copy->elf);
 	if (copy->map)
 		munmap(copy->map, copy->bytes);
+	*copy = (struct debug_copy){ 0 };
 }
 
 void debug_copy_restart(struct debug_copy *copy)

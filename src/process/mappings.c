@@ -39,11 +39,17 @@ void mappings_copy(struct mappings *to, const struct mappings *from)
 		vec_push(&to->all, from->all.items[i]);
 }
 
-const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
+const struct mapping *mappings_find_in(const struct mappings *mappings, uint64_t start,
+				       uint64_t end)
 {
-	size_t at = first_ending_after(mappings, address);
+	size_t at = first_ending_after(mappings, start);
 
-	if (at == mappings->all.count || mappings->all.items[at].start > address)
+	if (at == mappings->all.count || mappings->all.items[at].start >= end)
 		return NULL;
 	return &mappings->all.items[at];
+}
+
+const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
+{
+	return mappings_find_in(mappings, address, address + 1);
 }

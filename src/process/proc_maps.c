@@ -17,7 +17,7 @@ static void parse_line(struct proc_maps *maps, const char *line)
 	unsigned int major, minor;
 	int path_at = 0;
 
-	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x')
+	if (!permissions || strnlen(permissions, 4) < 4)
 		return;
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
 		   &info.start, &info.end, &info.file_offset, &major, &minor, &info.inode,
@@ -25,7 +25,10 @@ static void parse_line(struct proc_maps *maps, const char *line)
 		return;
 	info.device = makedev(major, minor);
 	info.path = line + path_at;
-	vec_push(&maps->all, info);
+	if (permissions[3] == 'x')
+		vec_push(&maps->all, info);
+	if (info.inode)
+		vec_push(&maps->files, info);
 }
 
 static bool read_through(struct proc_maps *maps, pid_t pid, pid_t tid)
@@ -36,6 +39,7 @@ static bool read_through(struct proc_maps *maps, pid_t pid, pid_t tid)
 	free(maps->text);
 	maps->text = fd < 0 ? NULL : io_read_rest(fd, MAX_MAPS_BYTES, NULL);
 	maps->tid = tid;
+	maps->files.count = 0;
 	for (char *rest = maps->text; rest;)
 		parse_line(maps, strsep(&rest, "\n"));
 	return maps->all.count;
@@ -67,5 +71,6 @@ void proc_maps_read(struct proc_maps *maps, pid_t pid)
 void proc_maps_free(struct proc_maps *maps)
 {
 	vec_free(&maps->all);
+	vec_free(&maps->files);
 	free(maps->text);
 }

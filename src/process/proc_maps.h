@@ -6,8 +6,9 @@
 
 struct proc_maps {
 	VEC(struct mapping_info) all;
-	char *text; /* holds the paths */
-	pid_t tid;  /* the thread that they were read through */
+	VEC(struct mapping_info) files; /* all that a file backs, code or not */
+	char *text;			/* holds the paths */
+	pid_t tid;			/* the thread that they were read through */
 };
 
 /* Finds none if the process is gone. */

@@ -46,6 +46,7 @@ struct runtime_host {
 struct merged_frame {
 	struct walked_frame native; /* zeroed in a frame that was inserted */
 	bool is_generated;	    /* no file backs its code */
+	bool is_opaque;		    /* its file is not ELF, or cannot be read */
 	bool is_gap;		    /* stands for native frames that were not reached */
 	bool is_claimed;	    /* its code is in a file that a runtime lives in */
 	/* Set by the runtime. Which of its functions, and where in it: below 2^56, or 0 for none.

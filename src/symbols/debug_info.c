@@ -21,6 +21,7 @@
 struct debug_info {
 	struct debug_copy main;
 	struct debug_copy alternate;
+	struct split_source split;
 	struct ranges code;		/* each value is a unit's number */
 	struct intern roots;		/* numbers the units, by the offset of their first entry */
 	VEC(struct debug_unit *) units; /* NULL until needed */
@@ -35,6 +36,7 @@ static void release_pages(const struct debug_info *info)
 {
 	debug_copy_release_pages(&info->main);
 	debug_copy_release_pages(&info->alternate);
+	debug_copy_release_pages(&info->split.package);
 }
 
 /*
@@ -58,7 +60,7 @@ static void visit_units(struct debug_info *info, bool unlisted)
 		    !dwarf_offdie(info->main.dwarf, offset, &root))
 			break;
 		if (unlisted && intern_find(&info->roots, &offset, sizeof(offset)) == INTERN_NONE)
-			debug_unit_add_ranges(&info->code, &root,
+			debug_unit_add_ranges(&info->code, NULL, &root,
 					      intern_add(&info->roots, &offset, sizeof(offset)),
 					      &info->allowance);
 		if (at - released > DEBUG_COPY_RELEASE_BYTES) {
@@ -105,6 +107,7 @@ struct debug_info *debug_info_load(const struct debug_file *from, struct file *f
 	if (!sections_find_debug(&from->sections, "info"))
 		return NULL;
 	info = xcalloc(1, sizeof(*info));
+	info->split.file = file;
 	debug_copy_load(&info->main, from);
 	if (!info->main.dwarf) {
 		debug_info_free(info);
@@ -136,6 +139,7 @@ void debug_info_free(struct debug_info *info)
 	intern_free(&info->roots);
 	debug_copy_free(&info->main);
 	debug_copy_free(&info->alternate);
+	debug_copy_free(&info->split.package);
 	free(info);
 }
 
@@ -149,18 +153,17 @@ static const struct range *find_code(struct debug_info *info, uint64_t address)
 	return ranges_find(&info->code, address);
 }
 
-/* libdw would open the file that a split unit's skeleton names, wherever that is. */
-static bool is_whole_unit(Dwarf_Die *root)
+static bool is_unit_of_code(Dwarf_Die *root)
 {
 	uint8_t type;
 
 	return !dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) &&
-	       (type == DW_UT_compile || type == DW_UT_partial);
+	       (type == DW_UT_compile || type == DW_UT_partial || split_unit_is_skeleton(root));
 }
 
 static bool can_afford_lines(const struct debug_info *info, Dwarf_Die *root)
 {
-	struct cursor table = info->main.lines;
+	struct cursor table = info->main.sections[DEBUG_LINE];
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 
@@ -181,9 +184,15 @@ static const struct debug_unit *find_unit(struct debug_info *info, uint32_t numb
 	struct debug_unit **unit = vec_at(&info->units, number);
 	Dwarf_Die root;
 
-	if (*unit || !dwarf_offdie(info->main.dwarf, *offset, &root) || !is_whole_unit(&root))
+	if (*unit || !dwarf_offdie(info->main.dwarf, *offset, &root) || !is_unit_of_code(&root))
 		return *unit;
-	*unit = debug_unit_load(&root, can_afford_lines(info, &root), spellings, &info->allowance);
+
+	struct split_unit *split = split_unit_is_skeleton(&root)
+					   ? split_unit_open(&info->split, &info->main, &root)
+					   : NULL;
+
+	*unit = debug_unit_load(&root, split, can_afford_lines(info, &root), spellings,
+				&info->allowance);
 	release_pages(info);
 	info->kept_rows += (*unit)->rows.count;
 	info->rows_in_libdw += (*unit)->rows.count;

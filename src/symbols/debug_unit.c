@@ -11,15 +11,15 @@
 #define MAX_ENTRY_RANGES 65536
 #define MAX_RANGES (1U << 20)
 
-uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value,
-			       struct allowance *allowance)
+uint64_t debug_unit_add_ranges(struct ranges *ranges, const struct split_unit *split,
+			       Dwarf_Die *entry, uint32_t value, struct allowance *allowance)
 {
 	Dwarf_Addr base, start, end;
 	uint64_t discarded = 0;
 	ptrdiff_t next = 0;
 
 	for (size_t i = 0; i < MAX_ENTRY_RANGES && ranges->all.count < MAX_RANGES; i++) {
-		next = dwarf_ranges(entry, next, &base, &start, &end);
+		next = split_unit_ranges(split, entry, next, &base, &start, &end);
 		if (next <= 0 || !allowance_remains(allowance))
 			break;
 		/* Linkers move discarded code to address 0 or 1, where it can overlap real code. */
@@ -49,8 +49,9 @@ static void add_functions(struct debug_unit *unit, Dwarf_Die *root, struct allow
 		int tag = dwarf_tag(entry);
 
 		if (tag == DW_TAG_subprogram) {
-			uint64_t discarded = debug_unit_add_ranges(
-				&unit->functions, entry, dwarf_dieoffset(entry), allowance);
+			uint64_t discarded =
+				debug_unit_add_ranges(&unit->functions, unit->split, entry,
+						      dwarf_dieoffset(entry), allowance);
 
 			unit->discarded_end = MAX(unit->discarded_end, discarded);
 		}
@@ -111,12 +112,13 @@ static void add_rows(struct debug_unit *unit, Dwarf_Die *root)
 	}
 }
 
-struct debug_unit *debug_unit_load(Dwarf_Die *root, bool with_lines, struct spellings *spellings,
-				   struct allowance *allowance)
+struct debug_unit *debug_unit_load(Dwarf_Die *root, struct split_unit *split, bool with_lines,
+				   struct spellings *spellings, struct allowance *allowance)
 {
 	struct debug_unit *unit = xcalloc(1, sizeof(*unit));
 
-	add_functions(unit, root, allowance);
+	unit->split = split;
+	add_functions(unit, split ? &split->root : root, allowance);
 	if (with_lines) {
 		add_files(unit, root, spellings);
 		add_rows(unit, root);
@@ -131,6 +133,7 @@ void debug_unit_free(struct debug_unit *unit)
 	vec_free(&unit->functions.all);
 	vec_free(&unit->rows);
 	vec_free(&unit->files);
+	split_unit_free(unit->split);
 	free(unit);
 }
 
@@ -177,8 +180,20 @@ static const char *function_of(Dwarf_Die *entry, struct spellings *spellings)
 	return name && name[0] ? spellings_keep(spellings, name) : NULL;
 }
 
+static bool holds(const struct debug_unit *unit, Dwarf_Die *entry, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t next = 0;
+
+	while ((next = split_unit_ranges(unit->split, entry, next, &base, &start, &end)) > 0)
+		if (address >= start && address < end)
+			return true;
+	return false;
+}
+
 /* Moves to the block or inlined call, directly inside the scope, that holds the address. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address, struct allowance *allowance)
+static bool enter_scope(const struct debug_unit *unit, Dwarf_Die *scope, uint64_t address,
+			struct allowance *allowance)
 {
 	Dwarf_Die child;
 
@@ -188,7 +203,7 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address, struct allowance *al
 
 		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
 		     tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
-		    dwarf_haspc(&child, address) > 0) {
+		    holds(unit, &child, address)) {
 			*scope = child;
 			return true;
 		}
@@ -203,11 +218,12 @@ void debug_unit_name(const struct debug_unit *unit, Dwarf *dwarf, uint64_t addre
 	const struct range *function = ranges_find(&unit->functions, address);
 	struct source_name *name = vec_push(&found->all, (struct source_name){ 0 });
 	Dwarf_Die scope;
-	bool in_function = function && dwarf_offdie(dwarf, function->value, &scope);
+	bool in_function = function && dwarf_offdie(unit->split ? unit->split->dwarf : dwarf,
+						    function->value, &scope);
 
 	if (in_function)
 		name->function = function_of(&scope, spellings);
-	for (int depth = 0; in_function && enter_scope(&scope, address, allowance); depth++) {
+	for (int depth = 0; in_function && enter_scope(unit, &scope, address, allowance); depth++) {
 		struct source_name inlined = { 0 };
 
 		if (depth == MAX_SCOPES)

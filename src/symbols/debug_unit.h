@@ -10,9 +10,11 @@
 #include "elf/source_name.h"
 #include "symbols/allowance.h"
 #include "symbols/spellings.h"
+#include "symbols/split_unit.h"
 
 struct debug_unit {
-	struct ranges functions; /* each value is the offset of an entry in .debug_info */
+	struct split_unit *split; /* where its entries are, if not beside its lines */
+	struct ranges functions;  /* each value is the offset of an entry in .debug_info */
 	VEC(struct line_row {
 		uint64_t address;
 		uint32_t line; /* 0 where no line applies */
@@ -23,11 +25,12 @@ struct debug_unit {
 };
 
 /* Adds the ranges of an entry's code. Returns the size of what the linker discarded of it. */
-uint64_t debug_unit_add_ranges(struct ranges *ranges, Dwarf_Die *entry, uint32_t value,
-			       struct allowance *allowance);
+uint64_t debug_unit_add_ranges(struct ranges *ranges, const struct split_unit *split,
+			       Dwarf_Die *entry, uint32_t value, struct allowance *allowance);
 
-struct debug_unit *debug_unit_load(Dwarf_Die *root, bool with_lines, struct spellings *spellings,
-				   struct allowance *allowance);
+/* Takes over `split`, which is NULL unless `root` is its skeleton. */
+struct debug_unit *debug_unit_load(Dwarf_Die *root, struct split_unit *split, bool with_lines,
+				   struct spellings *spellings, struct allowance *allowance);
 void debug_unit_free(struct debug_unit *unit);
 
 /* Appends the containing function, whose name may be NULL, then those inlined into it. */

@@ -12,16 +12,19 @@ static bool charge(struct file_names *names, uint64_t bytes)
 	return names->file->charge(names->file, bytes, NEED_STACKS_OR_NAMES);
 }
 
+static void charge_or_drop(struct file_names *names, struct symbols *symbols)
+{
+	if (charge(names, symbols_bytes(symbols)))
+		return;
+	symbols_free(symbols);
+	*symbols = (struct symbols){ 0 };
+}
+
 static void load_symbols(struct file_names *names, struct symbols *symbols,
 			 const struct image *image, int fd)
 {
 	symbols_load(symbols, image, fd);
-	if (charge(names, (symbols->ranges.all.capacity + symbols->variables.all.capacity) *
-					  sizeof(struct range) +
-				  symbols->names.count))
-		return;
-	symbols_free(symbols);
-	*symbols = (struct symbols){ 0 };
+	charge_or_drop(names, symbols);
 }
 
 static void load_separate(struct file_names *names, const struct debug_file *own)
@@ -35,7 +38,7 @@ static void load_separate(struct file_names *names, const struct debug_file *own
 			names->debug_info = debug_info_load(&debug, names->file);
 	}
 	debug_file_close(&debug);
-	if (!names->debug_symbols.ranges.all.count && unpack_mini_debug(&debug, own))
+	if (!names->debug_symbols.of[SYMBOL_FUNCTION].all.count && unpack_mini_debug(&debug, own))
 		load_symbols(names, &names->debug_symbols, &debug.image, debug.fd);
 }
 
@@ -55,34 +58,50 @@ static void load(struct file_names *names)
 	names->debug_info = debug_info_load(&own, names->file);
 	if (!names->debug_info || !sections_find(&own.sections, ".symtab"))
 		load_separate(names, &own);
+	symbols_load_stubs(&names->stubs, &own, &names->symbols, &names->debug_symbols);
+	charge_or_drop(names, &names->stubs);
 }
 
-static uint64_t find_function_start(struct file_names *names, uint64_t address)
+static const struct range *find_function(struct file_names *names, uint64_t address)
 {
-	const struct range *function;
-
 	if (!names->has_functions) {
 		autoclose int fd = names->file->borrow(names->file);
 
 		if (fd >= 0)
 			functions_load(&names->functions, names->image, fd);
-		if (!charge(names, names->functions.all.count * sizeof(*function)))
+		if (!charge(names, names->functions.all.count * sizeof(struct range)))
 			vec_free(&names->functions.all);
 		names->has_functions = fd >= 0;
 	}
-	function = ranges_find(&names->functions, address);
-	return function ? function->start : address;
+	return ranges_find(&names->functions, address);
+}
+
+static const char *find_in_either(struct file_names *names, enum symbol_kind kind, uint64_t address,
+				  struct range *extent)
+{
+	return symbols_find(&names->symbols, kind, address, extent)
+		       ?: symbols_find(&names->debug_symbols, kind, address, extent);
 }
 
 /* Symbols go before DWARF, which knows a function by its private name, as `__libc_read`. */
-static struct source_name find_symbol(struct file_names *names, uint64_t address)
+static const char *find_symbol(struct file_names *names, uint64_t address)
 {
-	const char *symbol = symbols_find(&names->symbols, address)
-				     ?: symbols_find(&names->debug_symbols, address);
+	const char *callee = symbols_find(&names->stubs, SYMBOL_STUB, address, NULL);
+	const char *symbol = callee ?: find_in_either(names, SYMBOL_FUNCTION, address, NULL);
+	const char *spelled = symbol ? spellings_of_symbol(&names->spellings, symbol) : NULL;
+	autofree char *stub = callee && spelled ? xasprintf("%s@plt", spelled) : NULL;
 
-	return (struct source_name){
-		.function = symbol ? spellings_of_symbol(&names->spellings, symbol) : NULL,
-	};
+	return stub ? spellings_keep(&names->spellings, stub) : spelled;
+}
+
+static const char *find_sizeless(struct file_names *names, const struct range *function,
+				 uint64_t address)
+{
+	const char *symbol =
+		symbols_find_sizeless(&names->symbols, function->start, address)
+			?: symbols_find_sizeless(&names->debug_symbols, function->start, address);
+
+	return symbol ? spellings_of_symbol(&names->spellings, symbol) : NULL;
 }
 
 uint64_t file_names_find(struct file_names *names, uint64_t address, struct source_names *found)
@@ -98,7 +117,7 @@ uint64_t file_names_find(struct file_names *names, uint64_t address, struct sour
 		outer = found->all.items[first];
 		found->all.count = first;
 	} else {
-		outer = find_symbol(names, address);
+		outer = (struct source_name){ .function = find_symbol(names, address) };
 	}
 	if (names->debug_info)
 		debug_info_name(names->debug_info, address, &names->spellings, found);
@@ -108,8 +127,15 @@ uint64_t file_names_find(struct file_names *names, uint64_t address, struct sour
 		found->all.items[first].function = outer.function;
 	if (found->all.items[first].function)
 		return address;
+
+	const struct range *function = find_function(names, address);
+
+	if (function)
+		found->all.items[first].function = find_sizeless(names, function, address);
+	if (found->all.items[first].function)
+		return address;
 	found->all.count = first;
-	return find_function_start(names, address);
+	return function ? function->start : address;
 }
 
 /* Whether a variable of this size, with a futex word there, is just one of the C library's locks.
@@ -131,9 +157,7 @@ uint64_t file_names_find_lock(struct file_names *names, uint64_t address,
 	if (!names->loaded)
 		load(names);
 
-	const char *symbol =
-		symbols_find_variable(&names->symbols, address, &extent)
-			?: symbols_find_variable(&names->debug_symbols, address, &extent);
+	const char *symbol = find_in_either(names, SYMBOL_VARIABLE, address, &extent);
 
 	if (!symbol)
 		return 0;
@@ -146,6 +170,7 @@ void file_names_free(struct file_names *names)
 {
 	symbols_free(&names->symbols);
 	symbols_free(&names->debug_symbols);
+	symbols_free(&names->stubs);
 	debug_info_free(names->debug_info);
 	if (names->go)
 		go_table_free(names->go);

@@ -14,6 +14,7 @@ struct file_names {
 	bool has_functions;
 	struct symbols symbols;
 	struct symbols debug_symbols; /* from the debug file, or else MiniDebugInfo */
+	struct symbols stubs;
 	struct debug_info *debug_info;
 	struct go_table *go;
 	struct ranges functions;

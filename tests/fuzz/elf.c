@@ -10,8 +10,8 @@ static void read_symbols(const struct debug_file *file)
 	cleanup(symbols_free) struct symbols symbols = { 0 };
 
 	symbols_load(&symbols, &file->image, file->fd);
-	vec_each(range, &symbols.ranges.all) {
-		const char *name = symbols_find(&symbols, range->start);
+	vec_each(range, &symbols.of[SYMBOL_FUNCTION].all) {
+		const char *name = symbols_find(&symbols, SYMBOL_FUNCTION, range->start, NULL);
 
 		fuzz_require(name && name[0]);
 	}

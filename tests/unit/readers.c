@@ -125,7 +125,7 @@ static uint64_t bytes_read_so_far(void)
 
 	if (!text)
 		skip();
-	return strtoull(text + strlen("rchar:"), NULL, 10);
+	return text ? strtoull(text + strlen("rchar:"), NULL, 10) : 0;
 }
 
 TEST(go_relocations_are_read_up_to_a_limit)
@@ -190,8 +190,8 @@ TEST(symbols_that_share_a_long_name_are_read_up_to_a_limit)
 	elf_file_add(&file, ".symtab", table.items, table.count)->sh_link = 2;
 	OPENED(opened, file);
 	symbols_load(&symbols, &opened.image, opened.fd);
-	assert_non_null(symbols_find(&symbols, 1));
-	assert_null(symbols_find(&symbols, 2));
+	assert_non_null(symbols_find(&symbols, SYMBOL_FUNCTION, 1, NULL));
+	assert_null(symbols_find(&symbols, SYMBOL_FUNCTION, 2, NULL));
 }
 
 /* DWARF 4 units, each with `functions` that share a list of ranges, and with line table 0. */
@@ -308,7 +308,7 @@ TEST(functions_that_share_a_long_list_use_up_the_allowance)
 	debug_copy_load(&copy, &opened);
 	assert_non_null(dwarf_offdie(copy.dwarf, 11, &root));
 	allowance_resume(&allowance);
-	debug_unit_free(debug_unit_load(&root, false, NULL, &allowance));
+	debug_unit_free(debug_unit_load(&root, NULL, false, NULL, &allowance));
 	allowance_pause(&allowance);
 	assert_in_range(-allowance.left_ns, 0, NS_PER_S);
 }

@@ -37,7 +37,7 @@ static void test_new_mapping_replaces_what_it_overlaps(void **state)
 			uint64_t start = next_random(&seed) % 96,
 				 end = start + next_random(&seed) % 32;
 
-			mappings_add(&mappings, &(struct mapping){ start, end, bias, NULL, NULL });
+			mappings_add(&mappings, &(struct mapping){ start, end, .bias = bias });
 			for (uint64_t at = 0; at < ARRAY_SIZE(truth); at++) {
 				const struct mapping *found = mappings_find(&mappings, at);
 

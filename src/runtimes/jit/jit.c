@@ -189,7 +189,8 @@ static void expand(void *state, const struct user_snapshot *snapshot, struct mer
 	uint64_t time_ns = snapshot->time_ns;
 
 	vec_each(frame, &stack->frames) {
-		if (!frame->is_generated || frame->function || frame->is_interpreter)
+		if (!(frame->is_generated || frame->is_opaque) || frame->function ||
+		    frame->is_interpreter)
 			continue;
 		if (!jit->refreshed_ns || time_ns > jit->refreshed_ns + REFRESH_NS) {
 			jit->refreshed_ns = time_ns;
