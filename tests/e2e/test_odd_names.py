@@ -37,8 +37,8 @@ def test_stubs_are_named_after_their_functions(lab, linker, flags):
         flags = [flag for flag in flags if "now" in flag]
     build(lab, "stubs.c", "-fno-builtin", f"-fuse-ld={linker}", *flags, compiler="gcc")
     result = profile(lab, options=("-F", "4999"))
-    assert result.weight("labs@plt")
-    assert result.weight("picked@plt")
+    for stub in ("labs@plt", "picked@plt"):
+        assert result.weight("_start", "main", stub) == result.weight(stub) > 0
 
 
 def build_split(lab, compiler, version):
