@@ -16,7 +16,7 @@
 #define NO_LANE UINT32_MAX
 
 struct bucket {
-	double alive_ns;
+	double alive_ns; /* or on the critical path, in a view of that */
 	double exact_ns[BANDS + 1];
 	double estimated_ns[BANDS + 1];
 };
@@ -29,7 +29,7 @@ struct lane {
 
 struct page_lanes {
 	const struct report *report;
-	bool whole_lives; /* the spans, with the hidden ones, cover all of each thread's time */
+	bool of_tasks; /* whose time no thread's life limits */
 	struct lane *items;
 	size_t count;
 	size_t sharing;
@@ -77,16 +77,15 @@ static double overlap(struct extent extent, int bucket)
 	return MIN(extent.to, bucket + 1) - MAX(extent.from, bucket);
 }
 
-static void add_life(struct page_lanes *lanes, uint32_t index)
+static void add_alive(struct page_lanes *lanes, uint32_t thread, int64_t from_ns, int64_t to_ns)
 {
-	const struct thread *thread = report_thread(lanes->report, index);
-	int64_t offset_ns = recording_part_of(lanes->report->recording, index)->offset_ns;
-	struct extent life = page_extent(lanes->report, thread->start_ns + offset_ns,
-					 thread->last.at_ns + offset_ns);
-	struct lane *lane = &lanes->items[lanes->of_thread[index]];
+	struct extent life = page_extent(lanes->report, from_ns, to_ns);
 
+	if (lanes->of_thread[thread] == NO_LANE)
+		return;
 	for (int bucket = (int)life.from; bucket < life.to; bucket++)
-		lane->buckets[bucket].alive_ns += bucket_ns(lanes) * overlap(life, bucket);
+		lanes->items[lanes->of_thread[thread]].buckets[bucket].alive_ns +=
+			bucket_ns(lanes) * overlap(life, bucket);
 }
 
 struct page_lanes *page_lanes_new(const struct report *report, const struct profile *profile,
@@ -111,7 +110,7 @@ struct page_lanes *page_lanes_new(const struct report *report, const struct prof
 
 	*lanes = (struct page_lanes){
 		.report = report,
-		.whole_lives = !view->tasks && !view->critical_path,
+		.of_tasks = view->tasks,
 		.items = xcalloc(chosen.count + 1, sizeof(*lanes->items)),
 		.sharing = candidates - chosen.count,
 		.of_thread = xcalloc(recording->threads.count, sizeof(*lanes->of_thread)),
@@ -120,12 +119,18 @@ struct page_lanes *page_lanes_new(const struct report *report, const struct prof
 	for (size_t i = 0; i < chosen.count; i++)
 		lanes->items[i].thread = chosen.items[i].latest;
 	for (uint32_t i = 0; i < recording->threads.count; i++) {
+		const struct thread *thread = report_thread(report, i);
+		int64_t offset_ns = recording_part_of(recording, i)->offset_ns;
 		bool shown = view->tasks || spans_show_thread(profile, view, i);
 
-		lanes->of_thread[i] = shown ? find_lane(lanes, report_thread(report, i)) : NO_LANE;
-		if (shown && lanes->whole_lives)
-			add_life(lanes, i);
+		lanes->of_thread[i] = shown ? find_lane(lanes, thread) : NO_LANE;
+		if (!view->critical_path)
+			add_alive(lanes, i, thread->start_ns + offset_ns,
+				  thread->last.at_ns + offset_ns);
 	}
+	vec_each(stretch, &profile->path.stretches)
+		add_alive(lanes, profile->path.fits[stretch->lineage].thread, stretch->from_ns,
+			  stretch->to_ns);
 	return lanes;
 }
 
@@ -216,8 +221,8 @@ static void fit_bucket(const struct page_lanes *lanes, const struct lane *lane, 
 {
 	const struct bucket *bucket = &lane->buckets[at];
 	double estimated_ns = sum_bands(bucket->estimated_ns);
-	double room_ns = lanes->whole_lives ? MAX(bucket->alive_ns - sum_bands(bucket->exact_ns), 0)
-					    : estimated_ns;
+	double room_ns = lanes->of_tasks ? estimated_ns
+					 : MAX(bucket->alive_ns - sum_bands(bucket->exact_ns), 0);
 	double scale = estimated_ns > room_ns ? room_ns / estimated_ns : 1;
 
 	for (int band = 0; band <= BANDS; band++)
