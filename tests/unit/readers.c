@@ -7,6 +7,7 @@
 #include "elf/cfi.h"
 #include "elf/debug_copy.h"
 #include "elf/go_table.h"
+#include "elf/stubs.h"
 #include "support.h"
 #include "symbols/debug_info.h"
 #include "symbols/debug_unit.h"
@@ -194,6 +195,22 @@ TEST(symbols_that_share_a_long_name_are_read_up_to_a_limit)
 	assert_null(symbols_find(&symbols, SYMBOL_FUNCTION, 2, NULL));
 }
 
+/* As lld wrote them, plain and with -z pac-plt. The slots are those of their relocations. */
+TEST(arm64_stubs_lead_to_their_slots)
+{
+	const uint32_t plain[] = { 0x90000110, 0xf9424e11, 0x91126210, 0xd61f0220 };
+	const uint32_t checked[] = { 0x90000110, 0xf942aa11, 0x91154210, 0xd503219f, 0xd61f0220 };
+	autovec struct stub_list stubs = { 0 };
+
+	stubs_decode(&stubs, EM_AARCH64, (const uint8_t *)plain, sizeof(plain), 0x103c0);
+	stubs_decode(&stubs, EM_AARCH64, (const uint8_t *)checked, sizeof(checked), 0x10450);
+	stubs_decode(&stubs, EM_AARCH64, (const uint8_t *)plain, sizeof(plain) - 1, 0x103c0);
+	assert_int_equal(stubs.all.count, 2);
+	assert_int_equal(stubs.all.items[0].slot, 0x30498);
+	assert_int_equal(stubs.all.items[1].slot, 0x30550);
+	assert_int_equal(stubs.all.items[1].bytes, sizeof(checked));
+}
+
 /* DWARF 4 units, each with `functions` that share a list of ranges, and with line table 0. */
 static void start_dwarf(struct buffer *file, size_t units, size_t functions)
 {
@@ -321,6 +338,7 @@ int main(void)
 		cmocka_unit_test(go_relocations_are_read_up_to_a_limit),
 		cmocka_unit_test(the_go_table_that_seeds_the_fuzzer_is_valid),
 		cmocka_unit_test(symbols_that_share_a_long_name_are_read_up_to_a_limit),
+		cmocka_unit_test(arm64_stubs_lead_to_their_slots),
 		cmocka_unit_test(dwarf_with_too_many_units_is_not_read),
 		cmocka_unit_test(a_small_section_does_not_unpack_to_a_large_one),
 		cmocka_unit_test(a_huge_line_table_is_not_read),
