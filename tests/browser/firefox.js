@@ -67,3 +67,11 @@ flow("the SVG of a diff fits, zooms and searches", "diff.svg", CHANGED, async ()
   await search("read");
   assert.match(await text("output"), /23% of before, 38% of after$/);
 });
+
+flow("a lane alone, through reload and Back", "html", CONTENDED, async () => {
+  await page.click("#lane-names li:nth-child(2) button");
+  await page.reload();
+  assert.match(await text("#alone"), /Only thread 2: teller/);
+  await page.evaluate(() => history.back());
+  await page.waitForSelector("#alone[hidden]");
+});
