@@ -14,10 +14,8 @@ const folder = mkdtempSync(join(tmpdir(), "offcpu-browser-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
 export function findProgram(...names) {
-  const found = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((place) => names.map((name) => join(place, name)))
-    .find(existsSync);
+  const places = (process.env.PATH ?? "").split(delimiter);
+  const found = names.flatMap((name) => places.map((place) => join(place, name))).find(existsSync);
   assert.ok(found, `these tests need ${names[0]} on PATH`);
   return found;
 }
@@ -42,7 +40,8 @@ let launched;
 async function launch() {
   const { chromium } = await import("playwright-core");
   const browser = await chromium.launch({
-    executablePath: findProgram("chromium", "chromium-browser"),
+    // The shell has the same engine, and no windows to draw.
+    executablePath: findProgram("chromium-headless-shell", "chromium", "chromium-browser"),
     args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
   });
   return browser.newContext({ viewport: VIEWPORT });
