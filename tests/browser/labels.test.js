@@ -29,7 +29,7 @@ test("the SVG folds a long name, with its script and without", async (t) => {
   assert.ok(render("svg", TEMPLATED).includes(`>${escaped}</text>`));
   const page = await open(t, "svg", TEMPLATED);
   await page.locator("#frames text", { hasText: FOLDED }).click();
-  assert.equal(await page.textContent(".footing > :last-child"), LONG_NAME);
+  assert.equal(await page.textContent(".name"), LONG_NAME);
 });
 
 test("a diff counts one wait in the singular", async (t) => {

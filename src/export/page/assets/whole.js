@@ -9,12 +9,15 @@ function makeCopyable(title, text) {
   const value = make("pre", "code", text);
   const copy = make("button", "", "Copy");
   copy.ariaLabel = `Copy the ${title.toLowerCase()}`;
-  copy.addEventListener("click", () => {
+  copy.addEventListener("click", async () => {
     getSelection()?.selectAllChildren(value);
-    navigator.clipboard.writeText(text).then(
-      () => (copy.textContent = "Copied"),
-      () => (copy.textContent = "Press Ctrl+C"),
-    );
+    try {
+      await navigator.clipboard.writeText(text);
+      copy.textContent = "Copied";
+    } catch {
+      // A page that is served by plain HTTP has no clipboard.
+      copy.textContent = "Press Ctrl+C";
+    }
   });
   return make("section", "", make("div", "heading", make("h2", "", title), copy), value);
 }

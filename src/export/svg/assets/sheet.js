@@ -48,18 +48,26 @@ function flowLegend(top, width) {
   return top + LEGEND_ROW_PX;
 }
 
+/** Its padding lies in the margin. @param {HTMLElement} block @param {number} top @param {number} width */
+function flowHtml(block, top, width) {
+  const holder = /** @type {Element} */ (block.parentElement);
+  setAttributes(holder, { x: MARGIN_PX - 2, y: top, width: width + 4, height: LINE_PX });
+  setAttributes(holder, { height: block.offsetHeight });
+  return top + block.offsetHeight;
+}
+
 export class Sheet {
-  /** @param {Element} group The frames. @param {HTMLElement} tools */
-  constructor(group, tools) {
+  /** @param {Element} group The frames. @param {HTMLElement} above @param {HTMLElement} below */
+  constructor(group, above, below) {
     const rows = [group.children[0], group.children[group.children.length - 1]];
     const [rootY, leafY] = rows.map((frame) => Number(frame.getAttribute("y")));
     this.group = group;
-    this.tools = tools;
+    this.above = above;
+    this.below = below;
     this.graphTop = leafY;
     this.graphHeight = rootY + Number(rows[0].getAttribute("height")) - leafY;
-    this.holder = document.createElementNS(SVG_NAMESPACE, "foreignObject");
-    this.holder.append(tools);
-    group.before(this.holder);
+    for (const block of [above, below])
+      document.documentElement.appendChild(document.createElementNS(SVG_NAMESPACE, "foreignObject")).append(block);
     document.documentElement.removeAttribute("viewBox");
     document.documentElement.setAttribute("width", "100%");
     document.documentElement.classList.add("fitted");
@@ -72,25 +80,12 @@ export class Sheet {
     let y = 14;
     for (const prose of document.querySelectorAll(".heading > .prose")) y = flowProse(prose, y, width) + 2;
     y = flowLegend(y + 12, width);
-    setAttributes(this.holder, { x: MARGIN_PX - 2, y, width: width + 4, height: 200 });
-    y += this.tools.offsetHeight + 6;
-    setAttributes(this.holder, { height: this.tools.offsetHeight });
+    y = flowHtml(this.above, y, width) + 6;
     this.group.setAttribute("transform", `translate(${MARGIN_PX} ${y - this.graphTop})`);
     y += this.graphHeight;
     for (const prose of document.querySelectorAll(".footing > .prose")) y = flowProse(prose, y, width);
-    root.setAttribute("height", String(y + MARGIN_PX));
+    root.setAttribute("height", String(flowHtml(this.below, y + 2, width) + MARGIN_PX));
     return width;
-  }
-
-  /** Adds a paragraph below the graph. @param {string} className */
-  addFooting(className) {
-    const prose = document.createElementNS(SVG_NAMESPACE, "g");
-    const line = document.createElementNS(SVG_NAMESPACE, "text");
-    prose.classList.add("prose");
-    setAttributes(line, { class: className, x: MARGIN_PX });
-    prose.append(line);
-    document.querySelector(".footing")?.append(prose);
-    return prose;
   }
 }
 

@@ -33,11 +33,10 @@ class Picture {
     this.frames = [...group.children].map(readFrame);
     this.root = this.focus = this.cursor = this.frames[0];
     this.tools = makeTools();
-    this.sheet = new Sheet(group, this.tools.row);
+    this.wholeName = Object.assign(makeHtml("div"), { className: "name" });
+    this.sheet = new Sheet(group, this.tools.row, this.wholeName);
     this.caption = /** @type {Element} */ (document.querySelector(".footing > .prose"));
     this.explanation = [...this.caption.children].map((line) => line.textContent).join("").replace(/^.*?\. /, "");
-    setProse(this.sheet.addFooting("muted"), KEY_HELP);
-    this.wholeName = this.sheet.addFooting("name");
   }
 
   /** @param {Frame} focus */
@@ -45,8 +44,9 @@ class Picture {
     const { root } = this;
     this.focus = focus;
     this.tools.reset.disabled = focus === root;
-    setProse(this.caption, `${describeWidth(focus, root, this.group.getAttribute("data-counted"))} ${this.explanation}`);
-    setProse(this.wholeName, focus === root ? "" : focus.name);
+    const width = describeWidth(focus, root, this.group.getAttribute("data-counted"));
+    setProse(this.caption, `${width} ${this.explanation} ${KEY_HELP}`);
+    this.wholeName.textContent = focus === root ? "" : focus.name;
     zoomFrames(this.frames, focus, this.sheet.layOut());
   }
 

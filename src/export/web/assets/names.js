@@ -3,6 +3,9 @@
 /** The brackets in an operator's name, and in an arrow, open and close nothing. */
 const NAME_TOKENS = /operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?|[-+*/%^&|~!=,]+)(?: (?=<))?|->|[\w$]+|[^]/gu;
 
+/** A label narrower than this has no column to spare for saying that its scopes are gone. */
+const NARROW_COLUMNS = 8;
+
 /** The token that closes the bracket at `open`, or -1. @param {string[]} tokens @param {number} open */
 function closingToken(tokens, open) {
   const closer = tokens[open] === "<" ? ">" : ")";
@@ -54,7 +57,7 @@ export function fitName(name, columns) {
   if (text.length > columns && !name.startsWith("[")) {
     const scopes = [...text.matchAll(/::(?![^<]*[^-.]>::)(?!<)/g)].map(({ index }) => index + 2);
     const start = scopes.find((at) => text.length - at < columns) ?? scopes.at(-1);
-    if (start) text = `…${text.slice(start)}`;
+    if (start) text = `${columns < NARROW_COLUMNS ? "" : "…"}${text.slice(start)}`;
   }
   return text.length <= columns ? text : `${text.slice(0, columns - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
