@@ -36,6 +36,7 @@ export function renderToUrl(format, folded, options = {}) {
 /** A new tab costs more than most tests do, so tabs are used again. */
 const spareTabs = [];
 let launched;
+let visits = 0;
 
 async function launch() {
   const { chromium } = await import("playwright-core");
@@ -44,7 +45,7 @@ async function launch() {
     executablePath: findProgram("chromium-headless-shell", "chromium", "chromium-browser"),
     args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
   });
-  return browser.newContext({ viewport: VIEWPORT });
+  return browser.newContext({ viewport: VIEWPORT, permissions: ["clipboard-read", "clipboard-write"] });
 }
 
 async function takeTab() {
@@ -54,17 +55,15 @@ async function takeTab() {
 async function returnTab(page) {
   await page.removeAllListeners();
   if (page.isClosed()) return;
-  await page.mouse.move(0, 0);
-  // Otherwise the same address would reload, and keep its place and its forms.
-  await page.goto("about:blank");
-  await Promise.all([page.setViewportSize(VIEWPORT), page.emulateMedia({ colorScheme: "light" })]);
+  await Promise.all([page.mouse.move(0, 0), page.setViewportSize(VIEWPORT), page.emulateMedia({ colorScheme: "light" })]);
   spareTabs.push(page);
 }
 
 after(async () => (await launched)?.browser().close());
 
 async function open(test, format, folded, options = {}) {
-  const url = renderToUrl(format, folded, options);
+  // The same address would only reload, and keep its place and its forms.
+  const url = `${renderToUrl(format, folded, options)}?${visits++}`;
   const page = await takeTab();
   const trouble = [];
   page.on("request", (request) => request.url().split("#")[0] === url || trouble.push(request.url()));

@@ -30,11 +30,11 @@ export function deepStack(depth, thread = "deep") {
   return `${thread};${frames.join(";")};[sleeping] 1000\n`;
 }
 
-/** 100,000 stacks of 1 ms that part early, which makes over two million frames. */
-export function manyStacks() {
+/** Stacks of 1 ms that part early, so that 100,000 make over two million frames. */
+export function manyStacks(count = 100_000) {
   const tail = Array.from({ length: 19 }, (_, level) => `step${level}`).join(";");
   const line = (_, i) => `pool;job${i % 10};task${i};${tail};[${i % 4 ? "sleeping" : "running"}] 1000\n`;
-  return Array.from({ length: 100_000 }, line).join("");
+  return Array.from({ length: count }, line).join("");
 }
 
 /** Before and after, one second wide. Left to right: cache 20%, parse 30%, query 20%, read 30%. */

@@ -94,7 +94,7 @@ test("an empty profile says so", async (t) => {
 
 test("size stays bounded, and what is left out is stated", () => {
   const deep = Array.from({ length: 50 }, (_, i) => deepStack(1000, `t${i}`)).join("");
-  for (const folded of [manyStacks(), deep]) {
+  for (const folded of [manyStacks(5000), deep]) {
     const svg = render("svg", folded).toString();
     assert.ok(svg.length < 8e6);
     assert.ok(svg.includes("are left out"));
