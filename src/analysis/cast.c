@@ -88,22 +88,29 @@ static void form_groups(struct cast *cast)
 	const struct recording *recording = cast->recording;
 	cleanup(intern_free) struct intern patterns = { 0 };
 	autovec VEC(const char *) only_names = { 0 };
+	autovec VEC(uint32_t) names = { 0 }, pattern_of = { 0 };
 
-	for (uint32_t i = 0; i < recording->threads.count; i++) {
-		const char *name = recording_text(recording, recording->threads.items[i].last.name);
-		uint32_t id = cast->group_of[i] = add_pattern(&patterns, name);
+	vec_each(thread, &recording->threads)
+		vec_push(&names, thread->last.name);
+	for (size_t i = NO_ALIAS + 1; i < recording->aliases.count; i++)
+		vec_push(&names, recording->aliases.items[i].name);
+	vec_each(string, &names) {
+		const char *name = recording_text(recording, *string);
+		uint32_t id = *vec_push(&pattern_of, add_pattern(&patterns, name));
 
 		if (id == only_names.count)
 			vec_push(&only_names, name);
 		else if (*vec_at(&only_names, id) != name)
 			only_names.items[id] = NULL;
 	}
-	for (uint32_t i = 0; i < recording->threads.count; i++) {
-		uint32_t id = cast->group_of[i];
+	for (size_t i = 0; i < names.count; i++) {
+		uint32_t id = *vec_at(&pattern_of, i);
 
-		cast->group_of[i] = intern_string(
+		cast->group_of_name[names.items[i]] = intern_string(
 			&cast->groups, *vec_at(&only_names, id) ?: intern_text(&patterns, id));
 	}
+	for (size_t i = 0; i < recording->threads.count; i++)
+		cast->group_of[i] = cast->group_of_name[recording->threads.items[i].last.name];
 }
 
 void cast_init(struct cast *cast, const struct recording *recording)
@@ -114,6 +121,8 @@ void cast_init(struct cast *cast, const struct recording *recording)
 		recording,
 		.lineage_of = xcalloc(threads, sizeof(*cast->lineage_of)),
 		.group_of = xcalloc(threads, sizeof(*cast->group_of)),
+		.group_of_name =
+			xcalloc(intern_count(&recording->strings), sizeof(*cast->group_of_name)),
 		.tids = xcalloc(threads, sizeof(*cast->tids)),
 	};
 	trace_lineages(cast);
@@ -126,5 +135,6 @@ void cast_free(struct cast *cast)
 	intern_free(&cast->groups);
 	free(take(cast->lineage_of));
 	free(take(cast->group_of));
+	free(take(cast->group_of_name));
 	free(take(cast->tids));
 }

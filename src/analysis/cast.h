@@ -17,9 +17,10 @@ struct lineage {
 struct cast {
 	const struct recording *recording;
 	VEC(struct lineage) lineages;
-	uint32_t *lineage_of; /* by thread, as is the next */
-	uint32_t *group_of;
-	struct intern groups; /* their names */
+	uint32_t *lineage_of;	 /* by thread, as is the next */
+	uint32_t *group_of;	 /* that of its last name */
+	uint32_t *group_of_name; /* by string, for those that name threads */
+	struct intern groups;	 /* their names */
 	struct tid_use *tids;
 };
 

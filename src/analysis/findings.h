@@ -92,6 +92,7 @@ struct stall {
 	int64_t length_ns;
 	int64_t usual_ns; /* the median of its site's waits, or of its thread's spells */
 	uint32_t thread;
+	uint32_t name; /* the thread's, at the time */
 	uint32_t site; /* equal for stalls of one kind, and of no other use */
 	enum reason reason;
 	struct route stack;

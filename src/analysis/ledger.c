@@ -86,7 +86,7 @@ static uint32_t place_for(struct clerk *clerk, const struct span *span)
 {
 	struct ledger *ledger = clerk->ledger;
 	struct place_key key = {
-		{ ledger->cast.group_of[span->thread], (uint8_t)span->reason, span->idle,
+		{ ledger->cast.group_of_name[span->name], (uint8_t)span->reason, span->idle,
 		  span->hidden, span->lock },
 		trails_of_stack(&ledger->trails, span->stack),
 		span->object,
@@ -119,8 +119,10 @@ static void add_waking(struct clerk *clerk, uint32_t site, const struct waker *w
 	bool profiled = waker->kind == WAKER_THREAD && waker->thread != NO_THREAD;
 	uint32_t key[] = {
 		site,
-		profiled ? ledger->cast.group_of[waker->thread] : NO_THREAD,
-		waker->name,
+		profiled
+			? ledger->cast.group_of_name[recording_waker_name(ledger->recording, waker)]
+			: NO_THREAD,
+		profiled ? EMPTY_STRING : waker->name,
 		waker->kind,
 		/* An interrupt is named by its frames. */
 		profiled ? trails_of_stack(&ledger->trails, waker->stack) : waker->stack,
@@ -195,7 +197,8 @@ static void add_to_timeline(struct clerk *clerk, const struct span *span, uint32
 	timeline_add(&ledger->timeline, ledger->cast.lineage_of[span->thread],
 		     (struct event){ span->start_ns, span->end_ns, (float)span->ns, place,
 				     by == NO_THREAD ? NO_LINEAGE : ledger->cast.lineage_of[by],
-				     span->estimated, blocked, holder != NO_THREAD, span->lock });
+				     span->estimated, blocked, holder != NO_THREAD, span->lock,
+				     span->name });
 }
 
 static void add_whole_span(void *context, const struct span *span)

@@ -221,6 +221,16 @@ static int64_t usual_wait_ns(const struct ledger *ledger, const struct place *pl
 	return (int64_t)usual_ns;
 }
 
+/* A spell goes by the name that its thread had halfway through. */
+static uint32_t name_during(const struct ledger *ledger, const struct candidate *candidate)
+{
+	const event_list *events = &ledger->timeline.lineages.items[candidate->lineage];
+	int64_t middle_ns = candidate->stall.start_ns + candidate->stall.length_ns / 2;
+	size_t past = SEARCH_FIRST(i, events->count, events->items[i].start_ns > middle_ns);
+
+	return (candidate->wait ?: &events->items[minus_or_zero(past, 1)])->name;
+}
+
 static struct stall explain(struct walker *walker, const struct candidate *candidate)
 {
 	const struct ledger *ledger = walker->ledger;
@@ -228,6 +238,7 @@ static struct stall explain(struct walker *walker, const struct candidate *candi
 	struct blame blame = { 0 };
 
 	stall.thread = ledger->cast.lineages.items[candidate->lineage].last;
+	stall.name = name_during(ledger, candidate);
 	blame_listen(&blame, walker, STEPS_FOR_EACH);
 	if (candidate->wait) {
 		const struct place *place = ledger_place(ledger, candidate->wait->place);

@@ -15,10 +15,11 @@ struct event {
 	float ns;
 	uint32_t place;
 	uint32_t by; /* the lineage that ended the wait, or else held the lock; or NO_LINEAGE */
-	bool sampled;
-	bool blocked;
-	bool by_holder;
-	bool lock;
+	bool sampled : 1;
+	bool blocked : 1;
+	bool by_holder : 1;
+	bool lock : 1;
+	uint32_t name : 28; /* the thread's. The limit on a reader's strings makes it fit. */
 };
 
 typedef VEC(struct event) event_list;

@@ -179,6 +179,21 @@ static bool add_task(struct decoder *decoder, enum message_kind kind, struct cur
 	return !in->failed;
 }
 
+static bool decode_rename(struct decoder *decoder, struct cursor *in, uint64_t time_ns)
+{
+	cursor_u32(in); /* the process */
+
+	struct rename_message rename = { .tid = (pid_t)cursor_u32(in) };
+	const char *name = cursor_string(in);
+
+	if (in->failed)
+		return false;
+	memcpy(rename.comm, name, strnlen(name, COMM_BYTES - 1));
+	memcpy(merge_add(&decoder->messages, MESSAGE_RENAME, time_ns, sizeof(rename)), &rename,
+	       sizeof(rename));
+	return true;
+}
+
 static bool decode_sideband(struct decoder *decoder, const struct perf_event_header *header,
 			    struct cursor *in)
 {
@@ -189,8 +204,9 @@ static bool decode_sideband(struct decoder *decoder, const struct perf_event_hea
 	case PERF_RECORD_MMAP2:
 		return decode_map(decoder, &body, time_ns);
 	case PERF_RECORD_COMM:
-		return !(header->misc & PERF_RECORD_MISC_COMM_EXEC) ||
-		       add_task(decoder, MESSAGE_EXEC, &body, time_ns);
+		return header->misc & PERF_RECORD_MISC_COMM_EXEC
+			       ? add_task(decoder, MESSAGE_EXEC, &body, time_ns)
+			       : decode_rename(decoder, &body, time_ns);
 	case PERF_RECORD_EXIT:
 		return add_task(decoder, MESSAGE_EVENTS_GONE, &body, time_ns);
 	case PERF_RECORD_LOST:

@@ -11,6 +11,7 @@ enum message_kind {
 	MESSAGE_SAMPLE,	     /* struct sample_message */
 	MESSAGE_MAP,	     /* struct map_message */
 	MESSAGE_EXEC,	     /* struct task_message: its address space starts afresh */
+	MESSAGE_RENAME,	     /* struct rename_message */
 	MESSAGE_EVENTS_GONE, /* struct task_message: perf has let go of the thread */
 	MESSAGE_LOST,	     /* nothing: records are missing before this point */
 };
@@ -51,6 +52,11 @@ struct map_message {
 struct task_message {
 	pid_t pid;
 	pid_t tid;
+};
+
+struct rename_message {
+	pid_t tid;
+	char comm[COMM_BYTES];
 };
 
 /* A thread's stacks at one moment, wherever they came from. */

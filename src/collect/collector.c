@@ -129,6 +129,9 @@ static void take_message(void *context, const struct message *message)
 		inspector_tell_process(inspector, ASK_EXEC,
 				       (struct process_request){ .pid = task->pid });
 		break;
+	case MESSAGE_RENAME:
+		tracked_rename(&collector->period.threads, message->body);
+		break;
 	case MESSAGE_LOST:
 		inspector_signal(inspector, ASK_DISTRUST);
 		break;
@@ -243,11 +246,13 @@ static void start_period_at_cut(struct collector *collector)
 			totals_restart(thread, period->start_ns);
 		thread->base = thread->written;
 		thread->id = NO_THREAD;
+		naming_restart(&thread->naming);
 		thread->unchanged = false;
 		thread->awaiting_stacks = false;
 		thread->open_slot = thread->waker_slot = 0;
 		thread->recorded_start_ns = thread->open.start_ns = thread->waker_start_ns = 0;
 	}
+	name_book_clear(&period->names);
 	collector->overflow.id = NO_THREAD;
 	totals_restart(&collector->overflow, 0);
 }
@@ -262,6 +267,7 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	collector->capture = period->capture = capture;
 	collector->warn = collector->kernel.warn = options->warn;
 	strcpy(collector->overflow.head.thread.comm, MARKER_LOST);
+	strcpy(collector->overflow.naming.now, MARKER_LOST);
 	period->first = true;
 	period->stacks_come_first = capture_resume_hook(capture) == RESUME_NONE;
 	TRY(inspector_start(options->descriptors, capture_open_descriptions(capture),
@@ -309,6 +315,7 @@ void collector_free(struct collector *collector)
 	if (!collector)
 		return;
 	tracked_free_all(&collector->period.threads);
+	name_book_clear(&collector->period.names);
 	vec_each(draft, &collector->drafts) {
 		struct spool spool = recorder_close(draft_finish(*draft));
 

@@ -8,6 +8,7 @@ struct period {
 	struct draft *draft; /* NULL between periods */
 	stack_slot slot;     /* for a stack that only the next sample uses */
 	struct tracked_table threads;
+	struct name_book names;
 	struct capture *capture;
 	uint64_t start_ns;
 	bool first;
@@ -37,6 +38,8 @@ uint32_t period_thread_id(struct period *period, struct tracked *thread);
 /* Writes the commands that became known after their threads were written. */
 void period_update_commands(struct period *period);
 uint32_t period_comm(struct period *period, const char comm[COMM_BYTES]);
+/* The name in a sample of the thread, which was called `comm` at the time. */
+uint32_t period_alias(struct period *period, struct tracked *thread, const char comm[COMM_BYTES]);
 /* The flags of a wait that began at `start_ns`, from those of its record. */
 uint32_t period_wait_flags(const struct period *period, uint64_t start_ns, uint32_t record_flags);
 struct totals totals_at(const struct account *account, uint64_t at_ns);

@@ -9,7 +9,8 @@ static struct waker thread_waker(struct period *period, struct tracked *profiled
 {
 	if (profiled && (!profiled->ended || profiled->id != NO_THREAD))
 		return (struct waker){ .kind = WAKER_THREAD,
-				       .thread = period_thread_id(period, profiled) };
+				       .thread = period_thread_id(period, profiled),
+				       .name = period_alias(period, profiled, id->comm) };
 	return (struct waker){ WAKER_THREAD, NO_THREAD, period_comm(period, id->comm),
 			       EMPTY_STACK };
 }
@@ -69,6 +70,7 @@ static void record_wait(struct period *period, struct tracked *thread, struct wa
 	struct sample sample = {
 		.kind = SAMPLE_WAIT,
 		.thread = period_thread_id(period, thread),
+		.name = period_alias(period, thread, wait->head.thread.comm),
 		.stack = where.stack,
 		.start_ns = period_time(period, wait->start_ns),
 		.woken_ns = period_time(period, wait->woken_ns),
@@ -140,6 +142,8 @@ void samples_take_wait(struct period *period, const struct wait_record *wait)
 {
 	struct tracked *thread = tracked_get(&period->threads, &wait->head);
 
+	naming_take(&thread->naming, wait->head.thread.comm);
+	naming_age(&thread->naming, wait->end_ns, minus_or_zero(wait->end_ns, wait->woken_ns));
 	if (!period->draft || wait->end_ns <= period->start_ns || wait->state == STATE_RUNNING ||
 	    wait->state >= STATE_COUNT || wait->start_ns == thread->recorded_start_ns)
 		return;
@@ -256,11 +260,13 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 	struct sample event = {
 		.kind = SAMPLE_EVENT,
 		.thread = period_thread_id(period, thread),
+		.name = period_alias(period, thread, thread->naming.now),
 		.start_ns = period_time(period, time_ns),
 		.event = sample->selector,
 		.amount = sample->period,
 	};
 
+	naming_age(&thread->naming, time_ns, 0);
 	event.stack = event_stack(period, thread, sample, time_ns);
 	vec_free(&thread->sampled);
 	draft_sample(period->draft, event);

@@ -43,10 +43,13 @@ void period_update_commands(struct period *period)
 
 uint32_t period_comm(struct period *period, const char comm[COMM_BYTES])
 {
-	char name[COMM_BYTES + 1] = { 0 };
+	return name_book_mention(&period->names, period_recorder(period), comm);
+}
 
-	memcpy(name, comm, COMM_BYTES);
-	return recorder_string(period_recorder(period), name);
+uint32_t period_alias(struct period *period, struct tracked *thread, const char comm[COMM_BYTES])
+{
+	return name_book_alias(&period->names, period_recorder(period),
+			       period_thread_id(period, thread), &thread->naming, comm);
 }
 
 uint32_t period_wait_flags(const struct period *period, uint64_t start_ns, uint32_t record_flags)
@@ -141,7 +144,7 @@ void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns,
 
 	struct totals now = totals_at(&thread->account, at_ns);
 	struct thread_status status = {
-		.name = period_comm(period, thread->head.thread.comm),
+		.name = comm_string(period_recorder(period), thread->head.thread.comm),
 		.at_ns = period_time(period, now.at_ns),
 		.ended = ended,
 		.state = thread->account.state,
@@ -151,6 +154,8 @@ void totals_write(struct period *period, struct tracked *thread, uint64_t at_ns,
 	for (int state = 0; state < STATE_COUNT; state++)
 		status.ns[state] = minus_or_zero(now.ns[state], thread->base.ns[state]);
 	add_open_wait(period, thread, now.at_ns, &status);
+	naming_expect(&thread->naming, thread->head.thread.comm);
+	status.open_wait.name = period_alias(period, thread, thread->naming.now);
 	if (status.has_open_wait)
 		waited_describe_open(period, thread, &status.open_wait);
 	draft_status(period->draft, period_thread_id(period, thread), status);

@@ -129,6 +129,7 @@ static struct tracked *add_thread(struct tracked_table *table, const struct reco
 	struct tracked *holder = tracked_by_tid(table, (pid_t)head->thread.tid);
 
 	thread->head = *head;
+	memcpy(thread->naming.now, head->thread.comm, COMM_BYTES);
 	thread->id = NO_THREAD;
 	thread->base.at_ns = thread->written.at_ns = head->born_ns;
 	HASH_ADD(hh, table->by_key, head.thread.key, sizeof(head->thread.key), thread);
@@ -160,6 +161,17 @@ struct tracked *tracked_get(struct tracked_table *table, const struct record_hea
 		thread->unchanged = false;
 	}
 	return thread;
+}
+
+void tracked_rename(struct tracked_table *table, const struct rename_message *rename)
+{
+	struct tracked *thread = tracked_by_tid(table, rename->tid);
+
+	if (!thread || thread->ended)
+		return;
+	naming_take(&thread->naming, rename->comm);
+	memcpy(thread->head.thread.comm, rename->comm, COMM_BYTES);
+	thread->unchanged = false;
 }
 
 static void take_arguments(struct tracked_table *table, const struct birth_record *birth)
@@ -201,6 +213,7 @@ struct tracked *tracked_born(struct tracked_table *table, const struct birth_rec
 	struct tracked *thread = tracked_get(table, &birth->head);
 
 	thread->creator_tid = birth->creator_tid;
+	naming_born(&thread->naming, birth->head.born_ns);
 	return thread;
 }
 

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "collect/command.h"
 #include "collect/draft.h"
+#include "collect/naming.h"
 #include "recording/model.h"
 
 /* An account, brought up to one time. */
@@ -27,6 +28,7 @@ struct tracked {
 	pid_t parent_pid;
 	uint32_t creator_tid;
 	struct command_line *command;
+	struct naming naming;
 	bool ended;
 	uint32_t cuts_missed; /* the cuts in a row that have not reported it */
 
@@ -80,6 +82,8 @@ struct tracked_table {
 struct tracked *tracked_get(struct tracked_table *table, const struct record_head *head);
 /* Like tracked_get, but a new process starts with its parent's address space. */
 struct tracked *tracked_born(struct tracked_table *table, const struct birth_record *birth);
+/* Ignores a thread that is not profiled. */
+void tracked_rename(struct tracked_table *table, const struct rename_message *rename);
 /* Takes the inspector's TELL_COMMAND, which was received at `now_ns`. */
 void tracked_take_command(struct tracked_table *table, const struct letter *answer,
 			  uint64_t now_ns);

@@ -66,12 +66,15 @@ static char *lock_headline(const struct teller *teller, const char *who, uint32_
 	return headline(teller, who, of_file ? REASON_FILE_LOCK : REASON_FUTEX, true, object, NULL);
 }
 
+static char *one_thread_as(const struct teller *teller, uint32_t index, uint32_t name)
+{
+	return xasprintf("%s (tid %u)", report_thread_name(teller->report, name),
+			 report_thread(teller->report, index)->tid);
+}
+
 static char *one_thread(const struct teller *teller, uint32_t index)
 {
-	const struct thread *thread = report_thread(teller->report, index);
-
-	return xasprintf("%s (tid %u)", report_thread_name(teller->report, thread->last.name),
-			 thread->tid);
+	return one_thread_as(teller, index, report_thread(teller->report, index)->last.name);
 }
 
 static void tell_deadlock(const struct teller *teller, const struct deadlock *deadlock,
@@ -385,7 +388,7 @@ static bool is_for_lock(const struct teller *teller, const struct stall *stall)
 
 static struct told tell_stall(const struct teller *teller, const struct stall *stall)
 {
-	autofree char *who = one_thread(teller, stall->thread);
+	autofree char *who = one_thread_as(teller, stall->thread, stall->name);
 	autofree char *when = phrase_time(teller, stall->start_ns);
 	bool unusual = stall->usual_ns > 0 && stall->length_ns / UNUSUAL_FACTOR >= stall->usual_ns;
 	autofree char *usual =

@@ -13,11 +13,10 @@ struct stack_key {
 
 void folder_add(struct folder *folder, const struct span *span)
 {
-	const struct thread *threads = folder->recording->threads.items;
 	const struct waker *waker = folder->view->wakers ? span_waker(span) : NULL;
 	double weight = span_weight(folder->recording, folder->view, span);
 	struct stack_key key = {
-		.thread_name = threads[span->thread].last.name,
+		.thread_name = span->name,
 		.stack = span->stack,
 		.object_name = span_object_name(folder->recording, folder->view, span),
 		.state = span->state,

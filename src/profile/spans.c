@@ -42,6 +42,12 @@ bool view_matches_thread(const struct view *view, const char *name, uint32_t tid
 bool view_has_thread(const struct view *view, const struct recording *recording,
 		     const struct thread *thread)
 {
+	const struct alias *aliases = recording->aliases.items;
+
+	for (uint32_t i = thread->alias; i; i = aliases[i].earlier)
+		if (view_matches_thread(view, recording_text(recording, aliases[i].name),
+					thread->tid))
+			return true;
 	return view_matches_thread(view, recording_text(recording, thread->last.name), thread->tid);
 }
 
@@ -145,6 +151,16 @@ static void visit_on_path(const struct streamer *streamer, const struct span *sp
 	}
 }
 
+static bool hides_name(const struct streamer *streamer, const struct span *span)
+{
+	const struct recording *recording = streamer->profile->recording;
+	const struct thread *thread = &recording->threads.items[span->thread];
+
+	return thread->alias && !span->tasks && !streamer->view->critical_path &&
+	       !view_matches_thread(streamer->view, recording_text(recording, span->name),
+				    thread->tid);
+}
+
 static void emit(const struct streamer *streamer, struct span *span, struct wait_part part)
 {
 	const struct window *window = &streamer->windows[span->thread];
@@ -152,7 +168,10 @@ static void emit(const struct streamer *streamer, struct span *span, struct wait
 	span->start_ns = part.start_ns + window->offset_ns;
 	span->end_ns = part.end_ns + window->offset_ns;
 	span->ns = part.ns;
-	span->hidden = window->hidden || !shows_state(streamer, span->state) ||
+	if (!span->wait && !span->event)
+		span->name = streamer->profile->recording->threads.items[span->thread].last.name;
+	span->hidden = window->hidden || hides_name(streamer, span) ||
+		       !shows_state(streamer, span->state) ||
 		       (span->idle && streamer->view->hide_idle) ||
 		       (span->wait && hides_wait(streamer->view, span->wait));
 	if (span->hidden && !streamer->with_hidden)
@@ -199,6 +218,7 @@ static void stream_wait(const struct streamer *streamer, const struct sample *wa
 	struct weighed_wait weighed = profile_weigh_wait(wait, window->from_ns, window->to_ns);
 	struct span span = {
 		.thread = wait->thread,
+		.name = recording_name_then(streamer->profile->recording, wait->thread, wait->name),
 		.stack = wait->stack ?: streamer->profile->recording->unsampled_stack,
 		.state = wait->state,
 		.waits = weighed.count,
@@ -238,6 +258,8 @@ static void stream_event(const struct streamer *streamer, const struct sample *s
 		sample->event ? 0 : streamer->profile->threads[sample->thread].scale[STATE_RUNNING];
 	struct span span = {
 		.thread = sample->thread,
+		.name = recording_name_then(streamer->profile->recording, sample->thread,
+					    sample->name),
 		.stack = sample->stack ?: streamer->profile->recording->unsampled_stack,
 		.state = STATE_RUNNING,
 		.estimated = true,

@@ -22,6 +22,7 @@ struct span {
 	enum evidence why;
 	uint32_t object; /* what it waited on, or for runnable time, who had the CPU */
 	bool hidden;	 /* the view leaves it out */
+	uint32_t name;	 /* the thread's at the time; for time without a sample, its last */
 	uint32_t event;	 /* the name of the event that `occurrences` counts, or EMPTY_STRING */
 	uint64_t occurrences;
 	const struct sample *wait;	 /* the kept wait that it is part of, unclipped; or NULL */
@@ -67,6 +68,7 @@ double span_weight(const struct recording *recording, const struct view *view,
 		   const struct span *span);
 
 bool view_matches_thread(const struct view *view, const char *name, uint32_t tid);
+/* By any of the names that it has had. */
 bool view_has_thread(const struct view *view, const struct recording *recording,
 		     const struct thread *thread);
 /* With --critical-path, --thread only picks the path's end, and all threads on the path show. */

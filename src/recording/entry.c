@@ -156,6 +156,12 @@ void entry_command(struct codec *codec, uint32_t *thread, uint32_t *command)
 	string(codec, command);
 }
 
+void entry_alias(struct codec *codec, uint32_t *thread, uint32_t *name)
+{
+	id(codec, thread, codec->threads);
+	string(codec, name);
+}
+
 void entry_object(struct codec *codec, uint32_t *replaced, struct object *object)
 {
 	id_or_zero(codec, replaced, codec->objects);
@@ -204,6 +210,11 @@ static void wait_fields(struct codec *codec, struct sample *wait)
 	FIELD(wait->holder.tid, INT32_MAX);
 	if (wait->holder.tid)
 		string(codec, &wait->holder.name);
+	if (!has_more(codec))
+		return;
+	string(codec, &wait->name);
+	if (wait->waker.thread != NO_THREAD)
+		string(codec, &wait->waker.name);
 }
 
 /* The size comes first, so that both the wait and the status around it can gain fields. */
@@ -271,6 +282,8 @@ bool entry_sample(struct codec *codec, struct sample *sample)
 		sample->end_ns = sample->start_ns;
 		id_or_zero(codec, &sample->stack, codec->stacks);
 		id(codec, &sample->event, (struct id_range){ 0, codec->event_count });
+		if (has_more(codec))
+			string(codec, &sample->name);
 	}
 	sample->woken_ns = sample->end_ns;
 	return true;

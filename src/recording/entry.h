@@ -24,6 +24,7 @@ enum entry_tag {
 	ENTRY_COMMAND,
 	ENTRY_TASKS,
 	ENTRY_NOTE,
+	ENTRY_ALIAS,
 };
 
 /* About two years. Sums of a few such times cannot overflow. */
@@ -70,5 +71,6 @@ void entry_mark(struct codec *codec, struct mark *mark);
 /* `replaced` is an earlier object, or NO_OBJECT for a new one. */
 void entry_object(struct codec *codec, uint32_t *replaced, struct object *object);
 void entry_command(struct codec *codec, uint32_t *thread, uint32_t *command);
+void entry_alias(struct codec *codec, uint32_t *thread, uint32_t *name);
 void entry_note(struct codec *codec, uint32_t *text);
 void entry_tasks(struct codec *codec, struct task_sample *tasks);

@@ -10,6 +10,7 @@
 #define EMPTY_STRING 0
 #define EMPTY_STACK 0
 #define NO_OBJECT 0
+#define NO_ALIAS 0
 #define EVENTS_MAX 8
 #define LABELS_MAX 32
 #define NOTES_MAX 8
@@ -21,7 +22,8 @@
 #define MARKER_UNKNOWN "[unknown]"
 #define MARKER_UNSAMPLED "[unsampled]"
 #define MARKER_LOST "[lost]"
-#define MARKER_UNREAD "[unread]" /* user frames that could not be read in time */
+#define MARKER_OTHER_NAMES "[other names]" /* of threads, past the limit */
+#define MARKER_UNREAD "[unread]"	   /* user frames that could not be read in time */
 
 /* Each uint32_t here but the counts and the pid is a string. */
 struct run_info {
@@ -155,7 +157,7 @@ enum waker_kind {
 struct waker {
 	uint32_t kind;
 	uint32_t thread; /* NO_THREAD unless it was profiled too */
-	uint32_t name;	 /* for one that was not */
+	uint32_t name;	 /* for one that was, see recording_name_then */
 	uint32_t stack;	 /* EMPTY_STACK if unknown */
 };
 
@@ -168,6 +170,7 @@ struct holder {
 struct sample {
 	enum sample_kind kind;
 	uint32_t thread;
+	uint32_t name; /* of the thread; see recording_name_then */
 	uint32_t stack;
 	/* A wait is in `state` until woken, then runnable. It may reach outside the recording. */
 	int64_t start_ns;
@@ -228,6 +231,12 @@ struct thread_status {
 	struct sample open_wait;
 };
 
+/* One of the names of a thread that was renamed. */
+struct alias {
+	uint32_t name;
+	uint32_t earlier; /* the same thread's alias before this one, or NO_ALIAS */
+};
+
 /* One thread running one program: an exec starts another, with the same identity. */
 struct thread {
 	uint32_t pid;
@@ -238,6 +247,8 @@ struct thread {
 	uint32_t creator_tid; /* 0 if unknown */
 	uint32_t command;     /* a string: its process's program and arguments; or empty */
 	struct thread_status last;
+	uint32_t alias;	     /* its latest, or NO_ALIAS if it has one name throughout */
+	uint32_t first_name; /* if it has aliases */
 	uint32_t part;
 	bool has_tasks; /* its process's goroutines are filed under it */
 };

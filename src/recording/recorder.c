@@ -192,6 +192,12 @@ uint32_t recorder_object(struct recorder *recorder, struct object object)
 	return ++recorder->objects;
 }
 
+void recorder_alias(struct recorder *recorder, uint32_t thread, uint32_t name)
+{
+	entry_alias(&recorder->codec, &thread, &name);
+	put(recorder, ENTRY_ALIAS);
+}
+
 void recorder_command(struct recorder *recorder, uint32_t thread, uint32_t command)
 {
 	entry_command(&recorder->codec, &thread, &command);

@@ -31,6 +31,8 @@ void recorder_names(struct recorder *recorder, struct frame_names *names);
 /* Likewise, for an object or a thread. */
 void recorder_replace_object(struct recorder *recorder, uint32_t id, struct object object);
 void recorder_command(struct recorder *recorder, uint32_t thread, uint32_t command);
+/* A name of a thread that was renamed. The first is that of its samples that have none. */
+void recorder_alias(struct recorder *recorder, uint32_t thread, uint32_t name);
 void recorder_status(struct recorder *recorder, uint32_t thread, struct thread_status status);
 void recorder_sample(struct recorder *recorder, struct sample sample);
 void recorder_tasks(struct recorder *recorder, struct task_sample tasks);

@@ -45,6 +45,7 @@ void recording_init(struct recording *recording)
 	vec_at(&recording->files, 0);
 	vec_at(&recording->stacks, EMPTY_STACK);
 	vec_at(&recording->objects, NO_OBJECT);
+	vec_at(&recording->aliases, NO_ALIAS);
 	recording->unsampled_stack = add_marker_stack(recording, MARKER_UNSAMPLED);
 	recording->lost_stack = add_marker_stack(recording, MARKER_LOST);
 }
@@ -62,6 +63,7 @@ void recording_free(struct recording *recording)
 	vec_free(&recording->names);
 	vec_free(&recording->stacks);
 	vec_free(&recording->threads);
+	vec_free(&recording->aliases);
 	vec_free(&recording->objects);
 	vec_free(&recording->notes);
 	intern_free(&recording->task_kinds);
@@ -197,6 +199,22 @@ static void load_command(struct recording *recording, struct codec *codec)
 		recording->threads.items[thread].command = command;
 }
 
+static void load_alias(struct recording *recording, struct codec *codec)
+{
+	uint32_t index = 0, name = EMPTY_STRING;
+
+	entry_alias(codec, &index, &name);
+	if (codec->in.failed)
+		return;
+
+	struct thread *thread = &recording->threads.items[index];
+
+	if (!thread->alias)
+		thread->first_name = name;
+	vec_push(&recording->aliases, (struct alias){ name, thread->alias });
+	thread->alias = (uint32_t)recording->aliases.count - 1;
+}
+
 static struct task_kind kind_of(const struct task_sample *tasks)
 {
 	return (struct task_kind){ tasks->thread, tasks->stack, tasks->creator,
@@ -286,6 +304,9 @@ static void load_entry(struct loader *loader, uint64_t tag, struct codec *codec)
 	case ENTRY_COMMAND:
 		load_command(recording, codec);
 		break;
+	case ENTRY_ALIAS:
+		load_alias(recording, codec);
+		break;
 	case ENTRY_NOTE:
 		load_note(recording, codec);
 		break;
@@ -310,7 +331,7 @@ static struct table_sizes sizes_of(const struct recording *recording)
 		[TABLE_OBJECTS] = recording->objects.count,
 		[TABLE_FILES] = recording->files.count,
 		[TABLE_FRAMES] = recording->frames.count,
-		[TABLE_NAMES] = recording->names.count,
+		[TABLE_NAMES] = recording->names.count + recording->aliases.count,
 		[TABLE_STACKS] = recording->stacks.count + intern_count(&recording->task_kinds),
 		[TABLE_STRINGS] = recording->part_strings,
 		[TABLE_TEXT_BYTES] = recording->strings.bytes.count,

@@ -29,6 +29,7 @@ struct recording {
 	VEC(struct frame_name) names;
 	VEC(struct stack) stacks;
 	VEC(struct thread) threads; /* each `last` is brought up to the thread's end */
+	VEC(struct alias) aliases;
 	VEC(struct object) objects;
 	VEC(uint32_t) notes; /* distinct strings, at most NOTES_MAX */
 	struct intern task_kinds;
@@ -111,12 +112,22 @@ static inline const struct part *recording_part_of(const struct recording *recor
 	return &recording->parts.items[recording->threads.items[thread].part];
 }
 
+/* What a thread was called at the time of a sample, given the name in that sample. */
+static inline uint32_t recording_name_then(const struct recording *recording, uint32_t thread,
+					   uint32_t name)
+{
+	const struct thread *known = &recording->threads.items[thread];
+
+	return known->alias ? name ?: known->first_name : known->last.name;
+}
+
 /* The string that names a waker, whether or not it was profiled. */
 static inline uint32_t recording_waker_name(const struct recording *recording,
 					    const struct waker *waker)
 {
-	return waker->thread == NO_THREAD ? waker->name
-					  : recording->threads.items[waker->thread].last.name;
+	return waker->thread == NO_THREAD
+		       ? waker->name
+		       : recording_name_then(recording, waker->thread, waker->name);
 }
 
 /* NO_OBJECT has an empty name. */

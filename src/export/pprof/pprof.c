@@ -78,7 +78,7 @@ static void add_span(void *context, const struct span *span)
 	struct writer *writer = context;
 	const struct report *report = writer->report;
 	const struct thread *thread = &report->recording->threads.items[span->thread];
-	struct row_key key = { thread->part, thread->pid, thread->last.name,
+	struct row_key key = { thread->part, thread->pid, span->name,
 			       span->stack,  span->state, span->object };
 	struct row *row = vec_at(&writer->rows, intern_add(&writer->keys, &key, sizeof(key)));
 

@@ -14,13 +14,14 @@ static void write_object(struct json *json, const struct report *report, uint32_
 	write_name(json, report, "object", recording_object(report->recording, object)->name);
 }
 
-static void write_thread(struct json *json, const struct report *report, uint32_t index)
+static void write_thread_as(struct json *json, const struct report *report, uint32_t index,
+			    uint32_t name)
 {
 	const struct thread *thread = report_thread(report, index);
 
 	json_uint(json, "pid", thread->pid);
 	json_uint(json, "tid", thread->tid);
-	json_string(json, "thread", report_text(report, thread->last.name));
+	json_string(json, "thread", report_text(report, name));
 }
 
 static void write_holder(struct json *json, const struct report *report, struct holder holder)
@@ -154,7 +155,7 @@ static void write_stall(struct json *json, const struct report *report, const st
 	json_uint(json, "start_unix_ns", report_unix_ns(report, stall->start_ns));
 	json_int(json, "length_ns", stall->length_ns);
 	json_int(json, "usual_ns", stall->usual_ns);
-	write_thread(json, report, stall->thread);
+	write_thread_as(json, report, stall->thread, stall->name);
 	json_string(json, "reason", reason_name(stall->reason));
 	json_bool(json, "blocks_loop", stall->blocks_loop);
 	report_write_route(json, report, "stack", &stall->stack);
@@ -169,7 +170,8 @@ static void write_deadlock(struct json *json, const struct report *report,
 	json_array(json, NULL);
 	vec_each(link, &deadlock->cycle) {
 		json_object(json, NULL);
-		write_thread(json, report, link->thread);
+		write_thread_as(json, report, link->thread,
+				report_thread(report, link->thread)->last.name);
 		report_write_route(json, report, "stack", &link->stack);
 		write_object(json, report, link->object);
 		write_holder(json, report, link->holder);
