@@ -83,6 +83,8 @@ class Guest:
         architecture = self.kernel.architecture
         # The kernel's self-tests and mitigations only slow the emulation down.
         options = "quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests"
+        # khugepaged has the lowest priority, and starved in emulation it stalls RCU.
+        options += " transparent_hugepage=never"
         argv = [architecture.emulator, *architecture.machine, "-smp", "2"]
         # With a thread for each CPU, QEMU can run a stale copy of code that the kernel has just
         # patched, and the guest dies of a breakpoint that is no longer there.
