@@ -46,7 +46,7 @@ _offcpu_value() {
 	--weight) _offcpu_offer -W 'time waits' -- "$2" ;;
 	-d | --duration | --every | -F | --frequency | --threshold | --stack-size | --buffer-size) ;;
 	--thread | --top | --min-wait | --max-wait | --from | --to | --label) ;;
-	--idle | --not-idle) ;;
+	--idle | --not-idle | --keep | --on-stall) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -55,7 +55,7 @@ _offcpu_value() {
 _offcpu_options() {
 	local capture='--pid --tid --cgroup --all --tree --no-children --user --duration --every
 		--frequency --event --threshold --sampler --per-thread --stack-size --buffer-size
-		--resume-hook --no-arguments'
+		--resume-hook --no-arguments --keep --on-stall'
 	local view='--output --format --state --thread --min-wait --max-wait --from --to --wakers
 		--objects --critical-path --hide-idle --idle --not-idle --top --lines --native --tasks --weight'
 	local options='--verbose --help --version'

@@ -56,6 +56,7 @@ struct error *units_parse_duration(const char *what, const char *text, uint64_t 
 		{ "m", 60 * NS_PER_S },
 		{ "min", 60 * NS_PER_S },
 		{ "h", 3600 * NS_PER_S },
+		{ "d", NS_PER_S * 3600 * 24 },
 		{ NULL, 0 },
 	};
 	double value = parse_scaled(text, units, strcmp);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/option_table.h"
+#include "deliver/trigger.h"
 
 /* What getopt returns for a long option: this plus its row in the table. */
 #define LONG_BASE 256
@@ -174,6 +175,21 @@ static struct error *check_critical_path(const struct options *options)
 	return NULL;
 }
 
+static struct error *check_periods(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+
+	if (!options->every_ns && (options->stall_ns || is_given(parser, "keep")))
+		return error_hint(
+			error_new("%s needs --every", options->stall_ns ? "--on-stall" : "--keep"),
+			"It works on periods. Add one, such as --every 10s.");
+	if (options->stall_ns > TRIGGER_MAX_PERIODS * options->every_ns)
+		return error_hint(error_new("--on-stall is over the limit of %d periods",
+					    TRIGGER_MAX_PERIODS),
+				  "Make --every longer.");
+	return NULL;
+}
+
 /* A poll sees where a goroutine is, but not when its wait began, nor who ends it. */
 static struct error *check_tasks(const struct view *view)
 {
@@ -251,6 +267,7 @@ static struct error *finish_record(const struct parser *parser, char **words)
 		options->target.take_descendants = false;
 		options->target.command = words;
 	}
+	TRY(check_periods(parser));
 	TRY(check_critical_path(options));
 	return check_weight(options);
 }

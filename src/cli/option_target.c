@@ -1,4 +1,7 @@
 /* The options that say what to profile, and for how long. */
+#include <ctype.h>
+
+#include "base/units.h"
 #include "cli/option.h"
 
 #define MIN_PERIOD_NS (100 * NS_PER_MS)
@@ -64,6 +67,31 @@ static struct error *set_every(const struct option_use *use)
 	return option_period(use, MIN_PERIOD_NS, &use->options->every_ns);
 }
 
+/* A bare number could be either, so it is refused. 10m is ten minutes, and 10M a size. */
+static struct error *set_keep(const struct option_use *use)
+{
+	struct retention *keep = &use->options->retention;
+	size_t length = strlen(use->text);
+
+	*keep = (struct retention){ 0 };
+	if (length && isalpha((uint8_t)use->text[length - 1])) {
+		error_free(units_parse_duration(use->spelling, use->text, &keep->age_ns));
+		if (!keep->age_ns)
+			error_free(units_parse_size(use->spelling, use->text, &keep->bytes));
+	}
+	if (keep->age_ns || keep->bytes)
+		return NULL;
+	return error_hint(
+		error_new("%s: '%s' is not a usable duration or size", use->spelling, use->text),
+		"Give it a unit, as in 30m, 7d, 500M or 2G. The most is 365d or 1024G.");
+}
+
+static struct error *set_on_stall(const struct option_use *use)
+{
+	use->options->outputs.held_back = true;
+	return option_period(use, NS_PER_MS, &use->options->stall_ns);
+}
+
 /* clang-format off */
 static const struct option_info rows[] = {
 	{ 'p', "pid", "PID[,...]", FOR_RECORD, add_pids,
@@ -90,6 +118,10 @@ static const struct option_info rows[] = {
 		.help = "Stop after this long: 10ms, 1.5s, 2m, 1h" },
 	{ 0, "every", "DURATION", FOR_RECORD, set_every,
 		.help = "Write a timestamped set of outputs each period" },
+	{ 0, "keep", "DURATION|SIZE", FOR_RECORD, set_keep,
+		.help = "With --every, delete older periods of these outputs: 7d, 2G" },
+	{ 0, "on-stall", "DURATION", FOR_RECORD, set_on_stall,
+		.help = "With --every, write only the periods that hold a stall this long, and their neighbours" },
 };
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 
 #include "capture/capture.h"
 #include "deliver/outputs.h"
+#include "deliver/retention.h"
 #include "profile/view.h"
 
 enum command {
@@ -23,6 +24,8 @@ struct options {
 	struct capture_options capture;
 	uint64_t duration_ns; /* 0: until stopped */
 	uint64_t every_ns;    /* 0: one period */
+	uint64_t stall_ns;    /* 0: every period is written */
+	struct retention retention;
 	struct view view;
 	bool normalise;
 	struct output_request outputs;

@@ -6,6 +6,7 @@
 #include "cli/signals.h"
 #include "collect/engine.h"
 #include "deliver/publisher.h"
+#include "deliver/stamp.h"
 #include "target/proc.h"
 
 /* How long an output's reader may take after a signal to stop. */
@@ -53,7 +54,6 @@ static void take_signal(struct run *run, uint64_t now_ns)
 static void publish(struct run *run)
 {
 	struct finished_period period;
-	char stamp[STAMP_BYTES] = "";
 
 	if (run->publisher.writing) {
 		if (run->interrupt_ns && engine_now_ns(&run->engine) > run->interrupt_ns)
@@ -63,12 +63,14 @@ static void publish(struct run *run)
 	fail(run, publisher_finish(&run->publisher));
 	if (!engine_take(&run->engine, &period))
 		return;
-	fail(run, period.error);
-	if (run->options->every_ns)
-		publisher_make_stamp(stamp, period.began_unix_ns);
-	else
+	if (run->options->every_ns) {
+		/* The publisher tries the file again, and reports how that went. */
+		error_free(period.error);
+	} else {
+		fail(run, period.error);
 		fputc('\n', stderr);
-	publisher_start(&run->publisher, period.spool, stamp);
+	}
+	publisher_start(&run->publisher, period.spool, period.began_unix_ns);
 }
 
 /* Every loop of a run waits here and nowhere else, so signals are always heard. */
@@ -83,7 +85,8 @@ static void step(struct run *run, uint64_t most_ns)
 /* ENDING_UNKNOWN if there is none. */
 static enum ending reason_to_stop(struct run *run)
 {
-	if (run->error || collector_progress(run->engine.collector).write_failed)
+	if (run->error ||
+	    (!run->options->every_ns && collector_progress(run->engine.collector).write_failed))
 		return ENDING_ERROR;
 	if (run->signalled_ns)
 		return ENDING_SIGNAL;
@@ -168,7 +171,7 @@ static bool record_period(struct run *run, uint64_t last_ns)
 	int fd;
 
 	if (run->options->every_ns)
-		publisher_make_stamp(stamp, engine_period_unix_ns(engine));
+		stamp_make(stamp, engine_period_unix_ns(engine));
 	fail(run, outputs_create_spool(&run->outputs, *stamp ? stamp : NULL, &fd));
 	if (run->error)
 		return false;
@@ -231,6 +234,7 @@ static struct error *record(struct run *run)
 		step(run, UINT64_MAX);
 	/* Without a thread of its own, the publisher has already finished. */
 	fail(run, publisher_finish(&run->publisher));
+	fail(run, publisher_close(&run->publisher));
 
 	struct error *error = launch_exec_error(&run->launch);
 
@@ -298,7 +302,12 @@ struct error *command_record(struct options *options, int *status)
 {
 	struct run run = { .options = options,
 			   .signals = -1,
-			   .publisher = { .outputs = &run.outputs, .view = &options->view } };
+			   .publisher = { .outputs = &run.outputs,
+					  .view = &options->view,
+					  .periodic = options->every_ns,
+					  .retention = options->retention,
+					  .trigger = { .stall_ns = options->stall_ns,
+						       .every_ns = options->every_ns } } };
 	struct error *error = prepare(&run) ?: record(&run);
 
 	engine_close(&run.engine);

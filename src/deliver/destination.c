@@ -197,9 +197,26 @@ struct error *destination_check_old(const struct destination *destination)
 	return S_ISDIR(status.st_mode) ? unwritable(EISDIR, destination, old) : NULL;
 }
 
-bool destination_is_growing(const struct destination *destination)
+bool destination_names(const struct destination *destination, const char *name, int fd)
 {
-	autoclose int fd = openat(destination->directory, destination->name,
+	struct stat named, held;
+
+	return !fstatat(destination->directory, name, &named, AT_SYMLINK_NOFOLLOW) &&
+	       !fstat(fd, &held) && named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+void destination_remove_if_empty(const struct destination *destination, const char *name)
+{
+	struct stat status;
+
+	if (!fstatat(destination->directory, name, &status, AT_SYMLINK_NOFOLLOW) &&
+	    S_ISREG(status.st_mode) && !status.st_size)
+		unlinkat(destination->directory, name, 0);
+}
+
+bool destination_is_growing(const struct destination *destination, const char *name)
+{
+	autoclose int fd = openat(destination->directory, name,
 				  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;

@@ -44,6 +44,9 @@ must_check struct error *destination_create(const struct destination *destinatio
 /* Checks that NAME.old can be replaced. */
 must_check struct error *destination_check_old(const struct destination *destination);
 /* True while another run holds a file of this name from destination_create. */
-bool destination_is_growing(const struct destination *destination);
+bool destination_is_growing(const struct destination *destination, const char *name);
+/* Whether `name` is the file that is open as `fd`. */
+bool destination_names(const struct destination *destination, const char *name, int fd);
+void destination_remove_if_empty(const struct destination *destination, const char *name);
 /* A private file without a name. */
 must_check struct error *destination_create_scratch(int *fd);

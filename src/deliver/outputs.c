@@ -109,6 +109,8 @@ struct error *outputs_open(struct outputs *outputs, const struct output_request 
 		return error_hint(
 			error_new("--format %s has no output to apply to", request->format),
 			"It goes with -o - for stdout. A file's ending picks its format.");
+	if (request->held_back)
+		return NULL;
 	vec_each(output, &outputs->list)
 		if (!output->format->write && output->destination.stream < 0 && !outputs->recording)
 			outputs->recording = output;
@@ -128,7 +130,7 @@ void outputs_ignore_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-static char *stamped_name(const struct output *output, const char *stamp)
+char *output_name(const struct output *output, const char *stamp)
 {
 	const char *name = output->destination.name, *ending = format_ending_in(name);
 
@@ -140,11 +142,11 @@ static char *stamped_name(const struct output *output, const char *stamp)
 /* If another run is still writing a recording of this name, adds our pid to the name of ours. */
 static void avoid_other_run(struct output *output)
 {
-	if (!destination_is_growing(&output->destination))
+	if (!destination_is_growing(&output->destination, output->destination.name))
 		return;
 
 	autofree char *pid = xasprintf("%d", getpid());
-	autofree char *name = stamped_name(output, pid);
+	autofree char *name = output_name(output, pid);
 
 	log_warning("another run is writing %s, so this one writes %s", output->destination.name,
 		    name);
@@ -158,9 +160,15 @@ struct error *outputs_create_spool(const struct outputs *outputs, const char *st
 	if (!stamp)
 		avoid_other_run(outputs->recording);
 
-	autofree char *name = stamped_name(outputs->recording, stamp);
+	autofree char *name = output_name(outputs->recording, stamp);
 
-	return destination_create(&outputs->recording->destination, name, fd);
+	struct error *error = destination_create(&outputs->recording->destination, name, fd);
+
+	if (!error || !stamp)
+		return error;
+	/* The file is tried again when the period is written, and a failure is reported then. */
+	error_free(error);
+	return destination_create_scratch(fd);
 }
 
 static struct error *copy_all(FILE *out, int fd)
@@ -207,6 +215,19 @@ static struct error *write_output(const struct output *output, const struct subj
 	return staged_close(&staged, error);
 }
 
+/* It has been growing in place. A period that the disk refused meanwhile gets a second try. */
+static struct error *finish_recording(const struct output *output, const struct subject *subject,
+				      const char *name)
+{
+	const struct spool *spool = &subject->report->recording->parts.items[0].spool;
+
+	if (!subject->stamp ||
+	    (spool->rest < 0 && destination_names(&output->destination, name, spool->file)))
+		return NULL;
+	destination_remove_if_empty(&output->destination, name);
+	return write_output(output, subject, name);
+}
+
 /* Sets `written` to a list of the files, or leaves it NULL. */
 static struct error *write_all(const struct outputs *outputs, const struct subject *subject,
 			       char **written)
@@ -215,9 +236,10 @@ static struct error *write_all(const struct outputs *outputs, const struct subje
 
 	vec_each(output, &outputs->list) {
 		const struct destination *destination = &output->destination;
-		autofree char *name = stamped_name(output, subject->stamp);
-		struct error *failure =
-			output == outputs->recording ? NULL : write_output(output, subject, name);
+		autofree char *name = output_name(output, subject->stamp);
+		struct error *failure = output == outputs->recording
+						? finish_recording(output, subject, name)
+						: write_output(output, subject, name);
 		bool cut_off = output == outputs->recording && subject->cut_off;
 
 		if (!failure && !cut_off && destination->stream < 0) {
@@ -260,6 +282,8 @@ struct error *outputs_write(const struct outputs *outputs, const struct recordin
 					    .text);
 		if (written)
 			log_info("wrote %s", written);
+		if (!error && !report.mark.final)
+			return error_new("the period %s is incomplete", stamp);
 		return error;
 	}
 	summary_write_text(stderr, &report);

@@ -19,6 +19,7 @@ struct output_request {
 	path_list paths;    /* none: the defaults */
 	const char *format; /* for paths whose ending names no format; or NULL */
 	bool of_tasks;
+	bool held_back; /* not every period is written, so none may grow in place */
 };
 
 struct output {
@@ -40,6 +41,9 @@ void outputs_free(struct outputs *outputs);
 void outputs_ignore_signals(void);
 
 /* Below, a `stamp` goes before each name's ending, under --every. It is NULL otherwise. */
+
+/* The name of an output's file, without its directory. The caller frees it. */
+char *output_name(const struct output *output, const char *stamp);
 
 /* The file to record into: the .data output, or else one without a name. */
 must_check struct error *outputs_create_spool(const struct outputs *outputs, const char *stamp,

@@ -1,26 +1,19 @@
 #include "deliver/publisher.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #include "analysis/critical.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "base/units.h"
+#include "deliver/stamp.h"
 #include "profile/window.h"
 
 /* Ignored by default, so a stray one changes nothing until the handler is set. */
 #define INTERRUPT_SIGNAL SIGURG
-
-void publisher_make_stamp(char stamp[STAMP_BYTES], uint64_t unix_ns)
-{
-	time_t seconds = (time_t)(unix_ns / NS_PER_S);
-	struct tm utc;
-	size_t used = strftime(stamp, STAMP_BYTES, "%Y%m%dT%H%M%S", gmtime_r(&seconds, &utc));
-
-	snprintf(stamp + used, STAMP_BYTES - used, ".%03dZ", (int)(unix_ns % NS_PER_S / NS_PER_MS));
-}
 
 /* What has been recorded is written even if the view turns out not to suit it. */
 static struct error *fit_view(struct view *view, const struct recording *recording, bool is_period)
@@ -49,20 +42,65 @@ static struct error *fit_view(struct view *view, const struct recording *recordi
 	return NULL;
 }
 
-static struct error *publish(struct publisher *publisher)
+/* Takes over the spool. */
+static struct error *write_spool(struct publisher *publisher, struct spool spool, const char *stamp)
 {
 	cleanup(recording_free) struct recording recording;
-	const char *stamp = *publisher->stamp ? publisher->stamp : NULL;
 	struct view view = *publisher->view;
 
 	recording_init(&recording);
-	TRY(recording_add(&recording, publisher->spool, "the recording"));
+	TRY(recording_add(&recording, spool, "the recording"));
 	if (!view.native)
 		recording_hide_interpreters(&recording);
 
 	struct error *unfit = fit_view(&view, &recording, stamp);
 
 	return error_first(outputs_write(publisher->outputs, &recording, &view, stamp), unfit);
+}
+
+static struct error *write_period(struct publisher *publisher, struct spool spool,
+				  uint64_t began_unix_ns)
+{
+	char stamp[STAMP_BYTES];
+
+	stamp_make(stamp, began_unix_ns);
+	return write_spool(publisher, spool, stamp);
+}
+
+/* Sets `wrote` if any period was due. */
+static struct error *write_around_stalls(struct publisher *publisher, bool *wrote)
+{
+	struct error *error = trigger_add(&publisher->trigger, publisher->spool,
+					  publisher->began_unix_ns, publisher->view);
+
+	*wrote = false;
+	for (const struct held_period *due; (due = trigger_release(&publisher->trigger));) {
+		error = error_first(error, write_period(publisher, spool_share(due->spool),
+							due->began_unix_ns));
+		*wrote = true;
+	}
+	return error;
+}
+
+static struct error *publish(struct publisher *publisher)
+{
+	if (!publisher->periodic)
+		return write_spool(publisher, publisher->spool, NULL);
+
+	bool wrote = true;
+	struct error *error =
+		publisher->trigger.stall_ns
+			? write_around_stalls(publisher, &wrote)
+			: write_period(publisher, publisher->spool, publisher->began_unix_ns);
+
+	error = error_first(error, retention_apply(&publisher->retention, publisher->outputs,
+						   publisher->began_unix_ns));
+	/* A disk may get room again, but a pipe's reader does not come back. */
+	if (error && (error->code == EPIPE || error->code == EINTR))
+		return error;
+	if (wrote || error)
+		setbacks_count(&publisher->setbacks, error);
+	return NULL;
 }
 
 static void *run_job(void *context)
@@ -101,11 +139,22 @@ struct error *publisher_finish(struct publisher *publisher)
 	return take(publisher->error);
 }
 
-void publisher_start(struct publisher *publisher, struct spool spool, const char *stamp)
+struct error *publisher_close(struct publisher *publisher)
+{
+	struct trigger *trigger = &publisher->trigger;
+
+	if (trigger->held.count && !trigger->has_fired)
+		log_info("no stall lasted %s, so no period was written",
+			 units_duration((double)trigger->stall_ns).text);
+	trigger_free(trigger);
+	return setbacks_close(&publisher->setbacks);
+}
+
+void publisher_start(struct publisher *publisher, struct spool spool, uint64_t began_unix_ns)
 {
 	publisher->spool = spool;
 	publisher->writing = true;
-	snprintf(publisher->stamp, sizeof(publisher->stamp), "%s", stamp);
+	publisher->began_unix_ns = began_unix_ns;
 
 	struct error *no_thread =
 		thread_start(&publisher->thread, "offcpu-write", run_job, publisher);

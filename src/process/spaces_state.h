@@ -1,8 +1,7 @@
 /* What the files behind spaces.h share. No other file includes this. */
 #pragma once
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/hash.h"
 #include "process/generated_rules.h"
 #include "process/host.h"
@@ -39,14 +38,6 @@ struct spaces {
 	uint64_t trimmed_ns;
 	uint64_t next_reload_ns;
 };
-
-static inline uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
 
 struct process *spaces_find_process(struct spaces *spaces, pid_t pid);
 struct process *spaces_add_process(struct spaces *spaces, pid_t pid);

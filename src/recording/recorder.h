@@ -41,5 +41,5 @@ void recorder_note(struct recorder *recorder, const char *text);
 /* Ends a chunk, and writes it. */
 void recorder_mark(struct recorder *recorder, struct mark mark);
 
-/* The errno of the first write that failed, or 0. Stop soon after one: the rest is in memory. */
+/* The errno of the first write that failed, or 0. After one, the rest is in memory. */
 int recorder_failure(const struct recorder *recorder);

@@ -1,6 +1,8 @@
 /* Where a recording's bytes are. */
 #pragma once
 
+#include <fcntl.h>
+
 #include "base/alloc.h"
 
 /*
@@ -13,6 +15,13 @@ struct spool {
 };
 
 #define SPOOL_NONE ((struct spool){ -1, -1 })
+
+/* Another handle on the same bytes, to be closed on its own. */
+static inline struct spool spool_share(struct spool spool)
+{
+	return (struct spool){ fcntl(spool.file, F_DUPFD_CLOEXEC, 0),
+			       fcntl(spool.rest, F_DUPFD_CLOEXEC, 0) };
+}
 
 static inline void spool_close(struct spool *spool)
 {

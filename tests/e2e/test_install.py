@@ -14,6 +14,7 @@ TOP = Path(__file__).resolve().parents[2]
 PREFIX = "opt/profiling"
 MAN_PAGE = "share/man/man1/offcpu.1"
 BASH_COMPLETION = "share/bash-completion/completions/offcpu"
+UNIT = "lib/systemd/system/offcpu@.service"
 ZSH_COMPLETION = "share/zsh/site-functions/_offcpu"
 
 # Completion works only in the line editor, so this types a line and a tab into a terminal.
@@ -135,6 +136,46 @@ def test_package_holds_the_licence_and_manual(package, unpacked):
     }
     for line in output("dpkg-deb", "--contents", package).splitlines():
         assert re.match(r"[d-]rw[x-](r-[x-]){2} root/root ", line)
+
+
+def test_unit_is_valid_hardened_and_off(package, unpacked, tmp_path):
+    require_commands("systemd-analyze")
+    assert not re.search(
+        "inst|rm", output("sh", "-c", 'dpkg-deb --ctrl-tarfile "$0" | tar t', package)
+    )
+    assert {name for name in files_under(unpacked) if "systemd" in name} == {UNIT}
+    unit = tmp_path / "offcpu@web.service"
+    unit.write_text((unpacked / UNIT).read_text().replace("=/usr/bin/", f"={unpacked}/bin/"))
+    assert output("systemd-analyze", "verify", "--man=no", unit, stderr=subprocess.STDOUT) == ""
+    output("systemd-analyze", "security", "--offline=yes", "--threshold=50", unit)
+
+
+def test_unit_has_the_capabilities_and_calls_to_record(lab, unpacked):
+    require_commands("systemd-analyze", "setpriv", "strace")
+    unit = (unpacked / UNIT).read_text()
+
+    def setting(name):
+        return " ".join(re.findall(rf"^{name}=(.*)", unit, re.MULTILINE)).split()
+
+    def calls_in(name):
+        if not name.startswith("@"):
+            return {name}
+        members = re.findall(
+            r"^ +([@\w-]+)$", output("systemd-analyze", "syscall-filter", name), re.M
+        )
+        return set().union(*map(calls_in, members))
+
+    kept = ",".join(f"+{name[4:].lower()}" for name in setting("CapabilityBoundingSet"))
+    via = ("strace", "-fqo", "calls", "setpriv", "--no-new-privs", f"--bounding-set=-all,{kept}")
+    options = re.search(r'"OPTIONS=(.*)"', unit)[1].split()
+    target = lab.start("waits dives 1")
+    log = lab.record("-p", target.pid, "-d0.3", *options, via=via).wait().stderr
+    assert "warning" not in log
+    (folded,) = lab.folder.glob("profile-*.folded")
+    assert "main;dives;await_start" in folded.read_text()
+    made = set(re.findall(r"^\d+ +(\w+)\(", (lab.folder / "calls").read_text(), re.MULTILINE))
+    assert "bpf" in made
+    assert made <= set().union(*map(calls_in, setting("SystemCallFilter")))
 
 
 def test_help_fits_a_terminal_and_ends_in_examples(help_text):

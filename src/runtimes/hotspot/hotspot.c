@@ -1,7 +1,6 @@
 #include "runtimes/hotspot/hotspot.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "runtimes/hotspot/places.h"
 #include "runtimes/hotspot/threads.h"
 
@@ -145,14 +144,6 @@ static void look_ahead(struct places *places)
 		now_ns + MAX((now_ns - places->first_look_ns) / LOOK_DIVISOR, MIN_LOOK_PAUSE_NS);
 	for (size_t i = 0, count = threads_last_frames(&places->vm, frames); i < count; i++)
 		learn_stack(places, frames[i]);
-}
-
-static uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
 static void expand(void *state, const struct user_snapshot *sampled, struct merged_stack *stack)
