@@ -19,7 +19,7 @@ ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 LIBRARIES := libbpf libelf libdw liblzma libzstd zlib
 # Loaded when they are first needed, so only their headers take part in the build.
-LOADED_LIBRARIES := capstone
+LOADED_LIBRARIES := capstone libcurl
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 ALL_CPPFLAGS = -D_GNU_SOURCE -DOFFCPU_VERSION='"$(VERSION)"' -Isrc -I. -isystem $(BUILD)/generated \

@@ -36,7 +36,7 @@ _offcpu_value() {
 	-p | --pid) _offcpu_ids '/proc/[0-9]*' "$2" ;;
 	-t | --tid) _offcpu_ids '/proc/[0-9]*/task/*' "$2" ;;
 	-G | --cgroup) _offcpu_cgroups "$2" ;;
-	-o | --output) _offcpu_files "$2" ;;
+	-o | --output | --push-headers) _offcpu_files "$2" ;;
 	-e | --event) _offcpu_list 'cpu-clock cycles instructions cache-misses page-faults' "$2" ;;
 	--user) _offcpu_offer -u -- "$2" ;;
 	--sampler) _offcpu_offer -W 'auto thread cpu' -- "$2" ;;
@@ -46,7 +46,7 @@ _offcpu_value() {
 	--weight) _offcpu_offer -W 'time waits' -- "$2" ;;
 	-d | --duration | --every | -F | --frequency | --threshold | --stack-size | --buffer-size) ;;
 	--thread | --top | --min-wait | --max-wait | --from | --to | --label) ;;
-	--idle | --not-idle | --keep | --on-stall) ;;
+	--idle | --not-idle | --keep | --on-stall | --push) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -62,9 +62,9 @@ _offcpu_options() {
 
 	case $1 in
 	check) ;;
-	report) options+=" $view --label" ;;
+	report) options+=" $view --label --push --push-headers" ;;
 	diff) options+=" $view --normalise --normalize" ;;
-	*) options+=" $capture $view --label" ;;
+	*) options+=" $capture $view --label --push --push-headers" ;;
 	esac
 	_offcpu_offer -W "$options" -- "$2"
 }

@@ -45,7 +45,11 @@ view=(
 	'--lines[add file and line to each frame]'
 	'--weight=[what the number of a stack means]:weight:(time waits)'
 )
-label=('*--label=[tag pprof files and recordings]:KEY=VALUE:')
+label=(
+	'*--label=[tag pprof files, recordings and pushed profiles]:KEY=VALUE:'
+	'--push=[send profiles to a store]:URL:'
+	'--push-headers=[headers for --push, such as credentials]:file:_files'
+)
 other=(
 	'(-v --verbose)'{-v,--verbose}'[show details]'
 	'(- *)'{-h,--help}'[show the help]'

@@ -314,6 +314,9 @@ struct error *command_line_parse(int argc, char **argv, struct options *options)
 	TRY(check_conflicts(&parser));
 	TRY(check_tasks(&options->view));
 	options->outputs.of_tasks = options->view.tasks;
+	/* A single run keeps its files, as they are all that is left if the store is down. */
+	if (options->push.url && (options->every_ns || options->command == COMMAND_REPORT))
+		options->outputs.only_named = true;
 
 	char **words = argv + skipped + optind;
 

@@ -31,6 +31,20 @@ static struct error *set_format(const struct option_use *use)
 	return NULL;
 }
 
+static struct error *set_push(const struct option_use *use)
+{
+	use->options->push.url = use->text;
+	return use->repeated
+		       ? error_new("--push is given twice; a collector can feed several stores")
+		       : NULL;
+}
+
+static struct error *set_push_headers(const struct option_use *use)
+{
+	use->options->push.headers_path = use->text;
+	return NULL;
+}
+
 static struct error *add_states(const struct option_use *use)
 {
 	const char *choices[STATE_COUNT + 2] = { [STATE_COUNT] = "off" };
@@ -202,6 +216,10 @@ static const struct option_info rows[] = {
 		"(offcpu.html and offcpu.data)" },
 	{ 0, "format", "NAME", FOR_VIEWS, set_format,
 		.help = "The format of -o - (stdout)" },
+	{ 0, "push", "URL", FOR_RECORD | FOR_REPORT, set_push,
+		.help = "Send profiles to an OTLP/HTTP receiver, or to Pyroscope's /ingest" },
+	{ 0, "push-headers", "FILE", FOR_RECORD | FOR_REPORT, set_push_headers,
+		.help = "Headers for --push, such as credentials: NAME: VALUE on each line" },
 	{ 0, "state", "LIST", FOR_VIEWS, add_states,
 		.help = "Of running, runnable, sleeping, uninterruptible, stopped; off is all but running" },
 	{ 0, "thread", "GLOB", FOR_VIEWS, add_thread,
@@ -235,7 +253,7 @@ static const struct option_info rows[] = {
 	{ 0, "lines", NULL, FOR_VIEWS, set_lines,
 		.help = "Add file and line to each frame" },
 	{ 0, "label", "KEY=VALUE", FOR_RECORD | FOR_REPORT, add_label,
-		.help = "Tag pprof files and recordings; repeatable" },
+		.help = "Tag pprof files, recordings and pushed profiles; repeatable" },
 	{ 0, "weight", "WHAT", FOR_VIEWS, set_weight,
 		.help = "A stack's number: time, waits or an event (time)" },
 	{ 0, "normalise", NULL, FOR_DIFF, set_normalise,

@@ -29,6 +29,7 @@ struct options {
 	struct view view;
 	bool normalise;
 	struct output_request outputs;
+	struct push_request push;
 	word_list files;
 };
 

@@ -13,6 +13,7 @@
 #define READER_GRACE_NS NS_PER_S
 /* A signal that follows the first sooner than this is the same request, as `timeout` sends it. */
 #define REPEAT_NS NS_PER_S
+#define DRAIN_STEP_NS (20 * NS_PER_MS)
 #define STATUS_NS (200 * NS_PER_MS)
 /* The closing cut sleeps through the end of a period itself, so as to be on time. */
 #define CUT_LEAD_NS (5 * NS_PER_MS)
@@ -295,7 +296,25 @@ static struct error *prepare(struct run *run)
 		vec_push(&target->ids, run->launch.pid);
 	}
 	outputs_ignore_signals();
-	return NULL;
+	return push_open(&run->outputs.push, &run->options->push, PUSH_NEVER_WAIT,
+			 target->ids.count == 1 ? target->ids.items[0] : 0);
+}
+
+/* What a store does is no failure of the run. Another signal ends the wait for it. */
+static void finish_pushing(struct run *run)
+{
+	uint64_t deaf_ns = run->signalled_ns ? REPEAT_NS / 2 : 0;
+
+	for (uint64_t waited_ns = 0; push_is_draining(run->outputs.push);
+	     waited_ns += DRAIN_STEP_NS)
+		if (signals_wait(run->signals, DRAIN_STEP_NS, &run->launch) && waited_ns >= deaf_ns)
+			break;
+
+	struct error *dropped = push_close(take(run->outputs.push));
+
+	if (dropped)
+		log_warning("%s", dropped->message);
+	error_free(dropped);
 }
 
 struct error *command_record(struct options *options, int *status)
@@ -311,6 +330,7 @@ struct error *command_record(struct options *options, int *status)
 	struct error *error = prepare(&run) ?: record(&run);
 
 	engine_close(&run.engine);
+	finish_pushing(&run);
 	outputs_free(&run.outputs);
 	launch_cancel(&run.launch);
 	if (error && run.launch.pid) {

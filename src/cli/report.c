@@ -102,8 +102,12 @@ struct error *command_report(const struct options *options)
 	outputs_ignore_signals();
 	limit_raise(RLIMIT_NOFILE);
 	TRY(outputs_open(&outputs, &options->outputs));
-	TRY(load(&recording, options->files.items, options->files.count, &view));
-	return outputs_write(&outputs, &recording, &view, NULL);
+	TRY(push_open(&outputs.push, &options->push, PUSH_WAIT, 0));
+
+	struct error *error = load(&recording, options->files.items, options->files.count, &view)
+				      ?: outputs_write(&outputs, &recording, &view, NULL);
+
+	return error_first(error, push_close(outputs.push));
 }
 
 static struct error *compare(const struct outputs *outputs, const struct recording *before,

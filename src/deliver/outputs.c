@@ -84,7 +84,7 @@ struct error *outputs_open(struct outputs *outputs, const struct output_request 
 	*outputs = (struct outputs){ 0 };
 	if (request->format)
 		TRY(format_by_name(request->format, &named));
-	if (!paths.count)
+	if (!paths.count && !request->only_named)
 		paths = (path_list){ defaults, request->source == SOURCE_RUN ? 2 : 1, 0 };
 	vec_each(path, &paths) {
 		const struct format *format = named;
@@ -270,6 +270,7 @@ struct error *outputs_write(const struct outputs *outputs, const struct recordin
 	struct error *error = write_all(
 		outputs, &(struct subject){ &report, NULL, stamp, !report.mark.final }, &written);
 
+	error = error_first(error, push_report(outputs->push, &report));
 	if (stamp) {
 		if (report.mark.lost_records)
 			log_warning("%s lost in this period",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deliver/destination.h"
+#include "deliver/push.h"
 #include "export/formats.h"
 
 /* What the outputs are made from, which decides the default names and the formats allowed. */
@@ -18,6 +19,7 @@ struct output_request {
 	enum output_source source;
 	path_list paths;    /* none: the defaults */
 	const char *format; /* for paths whose ending names no format; or NULL */
+	bool only_named;    /* there are no defaults */
 	bool of_tasks;
 	bool held_back; /* not every period is written, so none may grow in place */
 };
@@ -30,6 +32,7 @@ struct output {
 struct outputs {
 	VEC(struct output) list;
 	struct output *recording; /* the .data file that is written during the run, or NULL */
+	struct push *push;	  /* or NULL; whoever opens it closes it */
 };
 
 /* Checks every format and path. Free them even after an error. */

@@ -23,6 +23,9 @@ $(BUILD)/tests/bench/switcher: tests/bench/switcher.c
 bench-report: all $(BUILD)/tests/bench/synthesize
 	$(Q)/usr/bin/python3 -B tests/bench/report.py $(BUILD)
 
+# The tests of --push fold its recordings.
+test-programs: $(BUILD)/tests/bench/synthesize
+
 $(BUILD)/tests/bench/synthesize: %: %.o $(ARCHIVE)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@

@@ -6,20 +6,6 @@
 #include "profile/labels.h"
 #include "profile/rounding.h"
 
-enum {
-	VALUE_TYPE_NAME = 1,
-	VALUE_TYPE_UNIT = 2
-};
-enum {
-	SAMPLE_LOCATIONS = 1,
-	SAMPLE_VALUES = 2,
-	SAMPLE_LABEL = 3
-};
-enum {
-	LABEL_KEY = 1,
-	LABEL_TEXT = 2
-};
-
 enum column {
 	COLUMN_WALL,
 	COLUMN_ON_CPU,
@@ -124,16 +110,6 @@ static void add_main_mapping(struct writer *writer)
 		pprof_mapping(&writer->tables, best);
 }
 
-static void add_value_type(struct writer *writer, enum pprof_field field, const char *name,
-			   const char *unit)
-{
-	autovec struct buffer type = { 0 };
-
-	protobuf_number(&type, VALUE_TYPE_NAME, pprof_string(&writer->tables, name));
-	protobuf_number(&type, VALUE_TYPE_UNIT, pprof_string(&writer->tables, unit));
-	protobuf_nest(&writer->profile, field, &type);
-}
-
 /* Merged times skip the gaps between recordings, so a time of day needs its own recording. */
 static uint64_t window_began_unix_ns(const struct report *report)
 {
@@ -152,16 +128,17 @@ static uint64_t window_began_unix_ns(const struct report *report)
 static void add_header(struct writer *writer)
 {
 	const struct report *report = writer->report;
+	struct pprof_tables *tables = &writer->tables;
 	struct buffer *profile = &writer->profile;
 
-	add_value_type(writer, PPROF_SAMPLE_TYPE, "wall", "nanoseconds");
-	add_value_type(writer, PPROF_SAMPLE_TYPE, "on_cpu", "nanoseconds");
-	add_value_type(writer, PPROF_SAMPLE_TYPE, "off_cpu", "nanoseconds");
-	add_value_type(writer, PPROF_SAMPLE_TYPE, "waits", "count");
+	pprof_value_type(tables, profile, PPROF_SAMPLE_TYPE, "wall", "nanoseconds");
+	pprof_value_type(tables, profile, PPROF_SAMPLE_TYPE, "on_cpu", "nanoseconds");
+	pprof_value_type(tables, profile, PPROF_SAMPLE_TYPE, "off_cpu", "nanoseconds");
+	pprof_value_type(tables, profile, PPROF_SAMPLE_TYPE, "waits", "count");
 	if (has_event_column(writer))
-		add_value_type(writer, PPROF_SAMPLE_TYPE, report->view->event, "count");
+		pprof_value_type(tables, profile, PPROF_SAMPLE_TYPE, report->view->event, "count");
 	protobuf_number(profile, PPROF_DEFAULT_SAMPLE_TYPE, pprof_string(&writer->tables, "wall"));
-	add_value_type(writer, PPROF_PERIOD_TYPE, "wall", "nanoseconds");
+	pprof_value_type(tables, profile, PPROF_PERIOD_TYPE, "wall", "nanoseconds");
 	protobuf_number(profile, PPROF_PERIOD, report_info(report)->sample_interval_ns);
 	protobuf_number(profile, PPROF_TIME_NANOS, window_began_unix_ns(report));
 	protobuf_number(profile, PPROF_DURATION_NANOS, (uint64_t)report->tally.duration_ns);

@@ -5,6 +5,7 @@
 
 enum protobuf_wire_type {
 	PROTOBUF_VARINT = 0,
+	PROTOBUF_FIXED64 = 1,
 	PROTOBUF_SIZED = 2,
 };
 
@@ -15,6 +16,12 @@ static inline void protobuf_number(struct buffer *message, uint32_t field, uint6
 		return;
 	buffer_varint(message, field << 3 | PROTOBUF_VARINT);
 	buffer_varint(message, value);
+}
+
+static inline void protobuf_fixed64(struct buffer *message, uint32_t field, uint64_t value)
+{
+	buffer_varint(message, field << 3 | PROTOBUF_FIXED64);
+	buffer_add(message, &value, sizeof(value));
 }
 
 static inline void protobuf_bytes(struct buffer *message, uint32_t field, const void *data,

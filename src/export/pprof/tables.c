@@ -4,6 +4,10 @@
 #include "profile/labels.h"
 
 enum {
+	VALUE_TYPE_NAME = 1,
+	VALUE_TYPE_UNIT = 2
+};
+enum {
 	ENTRY_ID = 1
 };
 enum {
@@ -120,6 +124,26 @@ uint32_t pprof_location(struct pprof_tables *tables, uint32_t frame)
 	if (!*id)
 		*id = add_location(tables, &tables->recording->frames.items[frame]);
 	return *id;
+}
+
+uint32_t pprof_named_location(struct pprof_tables *tables, const char *name)
+{
+	autovec struct buffer function = { 0 }, line = { 0 }, location = { 0 };
+
+	protobuf_number(&function, FUNCTION_NAME, pprof_string(tables, name));
+	protobuf_number(&line, LINE_FUNCTION, entry_id(&tables->functions, &function));
+	protobuf_nest(&location, LOCATION_LINE, &line);
+	return entry_id(&tables->locations, &location);
+}
+
+void pprof_value_type(struct pprof_tables *tables, struct buffer *profile, enum pprof_field field,
+		      const char *name, const char *unit)
+{
+	autovec struct buffer type = { 0 };
+
+	protobuf_number(&type, VALUE_TYPE_NAME, pprof_string(tables, name));
+	protobuf_number(&type, VALUE_TYPE_UNIT, pprof_string(tables, unit));
+	protobuf_nest(profile, field, &type);
 }
 
 static void encode_entries(struct buffer *profile, enum pprof_field field,

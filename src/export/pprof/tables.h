@@ -20,6 +20,16 @@ enum pprof_field {
 	PPROF_DEFAULT_SAMPLE_TYPE = 14,
 };
 
+enum {
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3
+};
+enum {
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2
+};
+
 struct pprof_tables {
 	const struct recording *recording;
 	struct intern strings;
@@ -37,5 +47,9 @@ void pprof_tables_free(struct pprof_tables *tables);
 uint32_t pprof_string(struct pprof_tables *tables, const char *text);
 uint32_t pprof_mapping(struct pprof_tables *tables, uint32_t file);
 uint32_t pprof_location(struct pprof_tables *tables, uint32_t frame);
+/* A location with a name and no code. */
+uint32_t pprof_named_location(struct pprof_tables *tables, const char *name);
 
+void pprof_value_type(struct pprof_tables *tables, struct buffer *profile, enum pprof_field field,
+		      const char *name, const char *unit);
 void pprof_tables_encode(const struct pprof_tables *tables, struct buffer *profile);
