@@ -22,9 +22,21 @@ static size_t name_columns(const struct teller *teller)
 	return teller->columns - 15;
 }
 
-static void add_detail(struct told *told, char *text, bool optional)
+static struct detail *add_detail(struct told *told, char *text, bool optional)
 {
-	vec_push(&told->details, (struct detail){ text, optional });
+	return vec_push(&told->details, (struct detail){ text, .optional = optional });
+}
+
+/* A cause counts only while the finding that it explains lasted. */
+static struct spot cause_spot(const struct cause *cause, const struct told *told)
+{
+	return (struct spot){ cause->reason == REASON_NONE ? SPOT_UNDER : SPOT_GROUP,
+			      &cause->stack,
+			      cause->group,
+			      cause->reason,
+			      cause->object,
+			      .from_ns = told->spot.from_ns,
+			      .to_ns = told->spot.to_ns };
 }
 
 char *phrase_threads(const struct teller *teller, uint32_t group, size_t threads)
@@ -140,7 +152,7 @@ static char *with_stack(const struct teller *teller, const char *words, const ch
 
 	autofree char *start = xasprintf("%s%s%s ", words, *words ? " " : "", link);
 	autofree char *text = route_brief(
-		teller->report->recording, stack, teller->report->view->lines,
+		teller->report->recording, stack, teller->report->view->lines, teller->joint,
 		minus_or_zero(teller->columns, PROSE_INDENT + taken + text_columns(start)),
 		name_columns(teller));
 
@@ -254,10 +266,11 @@ char *phrase_idle(const struct teller *teller)
 			 first ? ": " : ", hidden", first ?: "", second ? "; " : "", second ?: "");
 }
 
-void tell_stack(const struct teller *teller, const struct route *stack, struct told *told)
+void tell_stack(const struct teller *teller, struct told *told)
 {
-	if (stack->count)
-		add_detail(told, phrase_in(teller, "", stack, 0), false);
+	if (told->spot.stack->count)
+		add_detail(told, phrase_in(teller, "", told->spot.stack, 0), false)->spot =
+			told->spot;
 }
 
 void tell_objects(const struct teller *teller, const struct site *site, struct told *told)
@@ -323,7 +336,8 @@ bool tell_causes(const struct teller *teller, const struct causes *causes, struc
 				  report_group(teller->report, cause->group), action);
 
 		add_detail(told, with_cause(teller, words, cause),
-			   listed++ && cause->share < MAJOR_SHARE);
+			   listed++ && cause->share < MAJOR_SHARE)
+			->spot = cause_spot(cause, told);
 	}
 	return listed;
 }
@@ -338,8 +352,10 @@ void tell_activity(const struct teller *teller, const struct causes *causes, str
 		autofree char *action =
 			phrase_doing(teller, cause->reason, false, cause->object, &cause->stack);
 		autofree char *words = xasprintf("%s of that it %s", share, action);
+		struct spot *spot = &add_detail(told, with_cause(teller, words, cause), true)->spot;
 
-		add_detail(told, with_cause(teller, words, cause), true);
+		*spot = cause_spot(cause, told);
+		spot->pid = told->spot.pid;
 	}
 }
 
@@ -356,7 +372,8 @@ bool tell_go_between(const struct teller *teller, const struct site *site, struc
 	autofree char *words = xasprintf("by way of %s, which meanwhile %s",
 					 report_group(teller->report, link->group), action);
 
-	add_detail(told, phrase_in(teller, words, &link->stack, 0), false);
+	add_detail(told, phrase_in(teller, words, &link->stack, 0), false)->spot =
+		(struct spot){ SPOT_GROUP, &link->stack, link->group, .reason = link->reason };
 	return true;
 }
 
@@ -372,7 +389,8 @@ void tell_waker(const struct teller *teller, const struct site *site, bool optio
 						   units_share(site->waker_share, 1).text)
 				       : xasprintf("woken by %s", site->waker);
 
-	add_detail(told, phrase_in(teller, words, &site->waker_stack, 0), optional);
+	add_detail(told, phrase_in(teller, words, &site->waker_stack, 0), optional)->spot =
+		spot_of_waker(site);
 }
 
 void told_free(struct told *told)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/report.h"
+#include "export/spot.h"
 
 /* Each line leaves room for an indent of this much. */
 #define PROSE_INDENT 5
@@ -9,6 +10,7 @@
 struct detail {
 	char *text; /* "in fdatasync < flush", "cause (95%): writer runs in compact" */
 	bool optional;
+	struct spot spot;
 };
 
 struct told {
@@ -18,11 +20,13 @@ struct told {
 	char *figures;	/* "~5,210 waits, median ~1.2 ms, p99 ~9 ms, max 30 ms"; or NULL */
 	VEC(struct detail) details;
 	bool minor; /* the first to go where room is short */
+	struct spot spot;
 };
 
 struct teller {
 	const struct report *report;
 	size_t columns;
+	const char *joint; /* between a function and its caller */
 };
 
 /* The caller frees each of these. */
@@ -48,7 +52,8 @@ void told_free(struct told *told);
 
 /* Each of these adds details to a finding, if there are any to add. */
 
-void tell_stack(const struct teller *teller, const struct route *stack, struct told *told);
+/* The stack of the finding's own spot. */
+void tell_stack(const struct teller *teller, struct told *told);
 void tell_objects(const struct teller *teller, const struct site *site, struct told *told);
 void tell_holder(const struct teller *teller, struct holder holder, uint32_t object, bool ended,
 		 struct told *told);

@@ -88,9 +88,12 @@ static void tell_deadlock(const struct teller *teller, const struct deadlock *de
 		autofree char *who = one_thread(teller, link->thread);
 		struct told *told = vec_push(
 			&section.findings,
-			(struct told){ .headline = lock_headline(teller, who, link->object) });
+			(struct told){ .headline = lock_headline(teller, who, link->object),
+				       .spot = { SPOT_THREAD, &link->stack, .reason = REASON_FUTEX,
+						 .object = link->object,
+						 .thread = link->thread } });
 
-		tell_stack(teller, &link->stack, told);
+		tell_stack(teller, told);
 		tell_holder(teller, link->holder, link->object, false, told);
 	}
 
@@ -150,9 +153,11 @@ static struct told tell_stuck_group(const struct teller *teller, const struct st
 					    : xasprintf("the last %s",
 							units_duration((double)stuck->ns).text),
 		.headline = lock_headline(teller, who, stuck->object),
+		.spot = { SPOT_GROUP, &stuck->stack, stuck->group, REASON_FUTEX,
+			  .object = stuck->object },
 	};
 
-	tell_stack(teller, &stuck->stack, &told);
+	tell_stack(teller, &told);
 	tell_holder(teller, stuck->holder, stuck->object, stuck->holder_ended, &told);
 	vec_each(site, &teller->report->findings.sites)
 		if (is_stuck_at(teller, stuck, site) && tell_causes(teller, &site->causes, &told))
@@ -177,6 +182,34 @@ static void tell_stuck(const struct teller *teller, struct prose *prose)
 			      units_counted(threads, "thread").text));
 }
 
+struct told prose_tell_step(const struct teller *teller, const struct path_step *step,
+			    size_t command_columns)
+{
+	const struct report *report = teller->report;
+	const struct critical_path *path = &report->findings.path;
+	double whole_ns = (double)path->elapsed_ns;
+	uint32_t pid = report_thread(report, step->thread)->pid;
+	autofree char *command =
+		brief_command(report_command(report, step->thread), command_columns);
+	struct told told = {
+		step->ns / whole_ns,
+		phrase_amount(step->ns, whole_ns, path->estimated),
+		.headline = xasprintf("%s (pid %u)", command, pid),
+		.spot = { SPOT_PROCESS, .thread = step->thread, .pid = pid,
+			  .from_ns = step->start_ns, .to_ns = step->end_ns },
+	};
+
+	if (told.share >= LARGE_STEP_SHARE && step->runs_tasks)
+		vec_push(
+			&told.details,
+			(struct detail){
+				xstrdup("with whatever its goroutines waited for, which the path cannot follow"),
+				.optional = false });
+	else if (told.share >= LARGE_STEP_SHARE)
+		tell_activity(teller, &step->causes, &told);
+	return told;
+}
+
 static void tell_path(const struct teller *teller, struct prose *prose)
 {
 	const struct report *report = teller->report;
@@ -191,26 +224,9 @@ static void tell_path(const struct teller *teller, struct prose *prose)
 		    (section.findings.count && step->ns < LEAST_SHARE * whole_ns &&
 		     !report->view->top))
 			break;
-
 		/* With the amount and the pid, it takes two lines at most. */
-		autofree char *command = brief_command(report_command(report, step->thread),
-						       2 * teller->columns - 50);
-		struct told *told = vec_push(
-			&section.findings,
-			(struct told){
-				step->ns / whole_ns,
-				phrase_amount(step->ns, whole_ns, path->estimated),
-				.headline = xasprintf("%s (pid %u)", command,
-						      report_thread(report, step->thread)->pid) });
-
-		if (told->share >= LARGE_STEP_SHARE && step->runs_tasks)
-			vec_push(
-				&told->details,
-				(struct detail){
-					xstrdup("with whatever its goroutines waited for, which the path cannot follow"),
-					false });
-		else if (told->share >= LARGE_STEP_SHARE)
-			tell_activity(teller, &step->causes, told);
+		vec_push(&section.findings,
+			 prose_tell_step(teller, step, 2 * teller->columns - 50));
 	}
 	add_section(
 		prose, section,
@@ -247,12 +263,13 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 				     sole ? object : NO_OBJECT, &site->stack),
 		.figures = sole ? phrase_figures_of_main_object(site) : phrase_figures(site),
 		.minor = site->harmless,
+		.spot = spot_of_site(site),
 	};
 
 	say_if_loop_is_blocked(&told, site->blocks_loop);
 	if (!sole)
 		tell_objects(teller, site, &told);
-	tell_stack(teller, &site->stack, &told);
+	tell_stack(teller, &told);
 
 	bool explained = tell_causes(teller, &site->causes, &told);
 	bool relayed = explained && tell_go_between(teller, site, &told);
@@ -264,7 +281,8 @@ static struct told tell_wait(const struct teller *teller, const struct site *sit
 		autofree char *held = told.details.items[holder_at].text;
 
 		told.details.items[holder_at] =
-			(struct detail){ xasprintf("%s in the longest wait", held), explained };
+			(struct detail){ xasprintf("%s in the longest wait", held),
+					 .optional = explained };
 	}
 	if (!relayed && (holder_at == told.details.count || site->waker_stack.count))
 		tell_waker(teller, site, explained, &told);
@@ -355,7 +373,8 @@ static void tell_running(const struct teller *teller, struct prose *prose)
 		vec_push(&section.findings,
 			 (struct told){ site->ns / site->threads_ns, amount,
 					.headline = phrase_in(teller, who, &site->stack,
-							      strlen(amount) + strlen(": ")) });
+							      strlen(amount) + strlen(": ")),
+					.spot = spot_of_site(site) });
 	}
 	add_section(prose, section,
 		    xstrdup("Top running functions, as shares of their threads' time"));
@@ -402,10 +421,13 @@ static struct told tell_stall(const struct teller *teller, const struct stall *s
 								    is_for_lock(teller, stall),
 								    stall->object, &stall->stack),
 		.minor = (!unusual && stall->reason != REASON_NONE) || is_queueing(stall->reason),
+		.spot = { SPOT_THREAD, &stall->stack, .reason = stall->reason,
+			  .object = stall->object, .thread = stall->thread,
+			  .from_ns = stall->start_ns, .to_ns = stall->start_ns + stall->length_ns },
 	};
 
 	say_if_loop_is_blocked(&told, stall->blocks_loop);
-	tell_stack(teller, &stall->stack, &told);
+	tell_stack(teller, &told);
 	if (stall->reason != REASON_NONE)
 		tell_causes(teller, &stall->causes, &told);
 	return told;
@@ -431,7 +453,7 @@ static void tell_stalls(const struct teller *teller, struct prose *prose)
 	add_section(prose, section, xstrdup("Longest stalls, one of each kind"));
 }
 
-void prose_make(const struct report *report, size_t columns, struct prose *prose)
+void prose_make(const struct report *report, size_t columns, const char *joint, struct prose *prose)
 {
 	static const char *const endings[ENDING_COUNT] = {
 		[ENDING_DURATION] = "ended when its duration was up",
@@ -440,7 +462,7 @@ void prose_make(const struct report *report, size_t columns, struct prose *prose
 		[ENDING_TARGETS_GONE] = "ended when the target exited",
 		[ENDING_ERROR] = "ended by an error",
 	};
-	const struct teller teller = { report, columns };
+	const struct teller teller = { report, columns, joint };
 	const struct findings *findings = &report->findings;
 
 	report_await_findings(report);

@@ -27,5 +27,10 @@ struct prose {
 };
 
 /* Stacks, names and commands are shortened to suit lines of this width. They may still wrap. */
-void prose_make(const struct report *report, size_t columns, struct prose *prose);
+void prose_make(const struct report *report, size_t columns, const char *joint,
+		struct prose *prose);
 void prose_free(struct prose *prose);
+
+/* One step of the critical path, for whoever shows more of them than prose_make does. */
+struct told prose_tell_step(const struct teller *teller, const struct path_step *step,
+			    size_t command_columns);

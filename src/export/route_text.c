@@ -20,7 +20,7 @@ static char *with_share(char *name, double share)
 }
 
 /* `shown` has a bit for each step. One ".." stands for each gap between them. */
-static char *join_steps(char *const *names, uint32_t count, uint32_t shown)
+static char *join_steps(char *const *names, uint32_t count, uint32_t shown, const char *joint)
 {
 	struct buffer text = { 0 };
 
@@ -29,7 +29,7 @@ static char *join_steps(char *const *names, uint32_t count, uint32_t shown)
 
 		if (i && !(shown & 3U << (i - 1)))
 			continue;
-		buffer_add(&text, " < ", i ? strlen(" < ") : 0);
+		buffer_add(&text, joint, i ? strlen(joint) : 0);
 		buffer_add(&text, name, strlen(name));
 	}
 	buffer_add(&text, "", 1);
@@ -50,7 +50,7 @@ char *route_text(const struct recording *recording, const struct route *route, b
 		names[i] =
 			with_share(step_text(recording, route->steps[i], lines), route->shares[i]);
 
-	char *text = join_steps(names, route->count, UINT32_MAX);
+	char *text = join_steps(names, route->count, UINT32_MAX, ROUTE_JOINT);
 
 	free_names(names, route->count);
 	return text;
@@ -73,7 +73,7 @@ static uint32_t steps_in_role(const struct route *route, enum role role, uint32_
 }
 
 char *route_brief(const struct recording *recording, const struct route *route, bool lines,
-		  size_t columns, size_t name_columns)
+		  const char *joint, size_t columns, size_t name_columns)
 {
 	/* Addresses without names are not worth any more room. */
 	static const enum role by_worth[] = { ROLE_OWN, ROLE_LIBRARY, ROLE_KERNEL };
@@ -92,7 +92,8 @@ char *route_brief(const struct recording *recording, const struct route *route, 
 			if (route->steps[i].role != by_worth[worth] || shown & 1U << i)
 				continue;
 
-			autofree char *longer = join_steps(names, route->count, shown | 1U << i);
+			autofree char *longer =
+				join_steps(names, route->count, shown | 1U << i, joint);
 
 			if (text_columns(longer) > columns)
 				break;
@@ -100,7 +101,7 @@ char *route_brief(const struct recording *recording, const struct route *route, 
 		}
 	}
 
-	char *text = join_steps(names, route->count, shown);
+	char *text = join_steps(names, route->count, shown, joint);
 
 	free_names(names, route->count);
 	return text;

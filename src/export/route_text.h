@@ -3,6 +3,9 @@
 
 #include "analysis/trail.h"
 
+/* What stands between a function and its caller in plain text. */
+#define ROUTE_JOINT " < "
+
 /* The caller frees each of these. */
 char *step_text(const struct recording *recording, struct step step, bool lines);
 char *route_text(const struct recording *recording, const struct route *route, bool lines);
@@ -11,4 +14,4 @@ char *route_text(const struct recording *recording, const struct route *route, b
  * program's own stay even if they do not fit, each cut to `name_columns`.
  */
 char *route_brief(const struct recording *recording, const struct route *route, bool lines,
-		  size_t columns, size_t name_columns);
+		  const char *joint, size_t columns, size_t name_columns);

@@ -116,12 +116,14 @@ struct told task_prose_tell(const struct teller *teller, const struct task_site 
 		.headline = headline(teller, site),
 		.figures = figures(site),
 		.minor = is_doubtful(site) || site->ns < MINOR_SHARE * busy_ns(teller),
+		.spot = { SPOT_TASKS, .stack = &site->stack },
 	};
 
-	tell_stack(teller, &site->stack, &told);
+	tell_stack(teller, &told);
 	if (site->creator.count && site->creator.steps[0].role == ROLE_OWN)
 		vec_push(&told.details,
-			 (struct detail){ phrase_in(teller, "started", &site->creator, 0), true });
+			 (struct detail){ phrase_in(teller, "started", &site->creator, 0),
+					  .optional = true });
 	return told;
 }
 

@@ -49,6 +49,21 @@ static inline uint32_t script_name(struct script *script, const char *text)
 	return recorder_string(script->recorder, name);
 }
 
+/* A frame that ends as "read_[@io.c:12]" does has that file and line. */
+static inline void script_source(struct script *script, const char *text, struct frame_name *name)
+{
+	const char *mark = strstr(text, "_[@"), *colon = strrchr(text, ':');
+
+	if (!mark || !colon || colon < mark)
+		return;
+
+	const char *start = mark + strlen("_[@");
+	autofree char *file = xasprintf("%.*s", (int)(colon - start), start);
+
+	name->source = recorder_string(script->recorder, file);
+	name->line = (uint32_t)strtoul(colon + 1, NULL, 10);
+}
+
 /* `inlined` may be NULL. */
 static inline uint32_t script_frame(struct script *script, const char *text, const char *inlined)
 {
@@ -64,6 +79,7 @@ static inline uint32_t script_frame(struct script *script, const char *text, con
 		names.frame = recorder_frame(script->recorder, kind, 0, 0);
 		names.names[0].function = script_name(script, text);
 		names.names[1].function = script_name(script, inlined ?: "");
+		script_source(script, text, &names.names[0]);
 		recorder_names(script->recorder, &names);
 		vec_push(&script->frames, names.frame);
 	}

@@ -19,6 +19,7 @@ EMBED(page_lanes_js, "page/assets/lanes.js");
 EMBED(page_layout_js, "page/assets/layout.js");
 EMBED(page_numbers_js, "page/assets/numbers.js");
 EMBED(page_paint_js, "page/assets/paint.js");
+EMBED(page_path_js, "page/assets/path.js");
 EMBED(page_places_js, "page/assets/places.js");
 EMBED(page_profile_js, "page/assets/profile.js");
 EMBED(page_rows_js, "page/assets/rows.js");
@@ -32,6 +33,7 @@ EMBED(page_toolbar_js, "page/assets/toolbar.js");
 EMBED(page_tooltip_js, "page/assets/tooltip.js");
 EMBED(page_tree_js, "page/assets/tree.js");
 EMBED(page_view_js, "page/assets/view.js");
+EMBED(page_where_js, "page/assets/where.js");
 EMBED(page_whole_js, "page/assets/whole.js");
 EMBED(page_zoom_js, "page/assets/zoom.js");
 EMBED(page_page_js, "page/assets/page.js");
@@ -46,7 +48,7 @@ void page_write_script(FILE *out)
 		page_sites_js,	  page_timeline_js, page_tooltip_js, page_tree_js,
 		page_view_js,	  page_whole_js,    page_axis_js,    page_lanes_js,
 		page_places_js,	  page_switches_js, page_toolbar_js, page_zoom_js,
-		page_page_js,
+		page_path_js,	  page_where_js,    page_page_js,
 	};
 
 	script_write(out, modules, ARRAY_SIZE(modules));

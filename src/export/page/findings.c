@@ -1,26 +1,56 @@
 /* The findings and the wait sites, for assets/findings.js and assets/sites.js. */
 #include "export/page/parts.h"
+#include "export/page/spots.h"
 #include "export/prose.h"
+#include "export/route_text.h"
 #include "profile/rounding.h"
 
-/* The page wraps its lines, so this only bounds their length. */
-#define PAGE_COLUMNS 200
+/* As much as fits on one line of a laptop's window, beside a file and a line number. */
+#define PAGE_COLUMNS 130
+/* Unlike "<", it cannot be taken for a template's bracket. */
+#define PAGE_JOINT " \u2190 "
+/* The critical path's timeline has at most so many of its largest processes. */
+#define MAX_PATH_STEPS 200
+/* A command shares its line with its bar. */
+#define COMMAND_COLUMNS 76
 
-static void write_told(struct json *json, const struct told *told)
+static void write_told(struct json *json, source_list *sources, const struct told *told)
 {
 	json_object(json, NULL);
 	json_double(json, "share", told->share > 0 ? MIN(told->share, 1) : 0, 6);
 	json_string(json, "amount", told->amount);
 	json_string(json, "headline", told->headline);
 	json_string(json, "figures", told->figures);
+	json_bool(json, "minor", told->minor);
+	page_spot_refer(json, "spot", sources, told->spot);
 	json_array(json, "details");
-	vec_each(detail, &told->details)
-		json_string(json, NULL, detail->text);
+	vec_each(detail, &told->details) {
+		json_object(json, NULL);
+		json_string(json, "text", detail->text);
+		page_spot_refer(json, "spot", sources, detail->spot);
+		json_end(json);
+	}
 	json_end(json);
 	json_end(json);
 }
 
-static void write_section(struct json *json, const struct section *section)
+/* Those after the first `major` show only on demand. */
+static void write_steps(struct json *json, const struct teller *teller, source_list *sources,
+			size_t major)
+{
+	const struct critical_path *path = &teller->report->findings.path;
+
+	for (size_t i = 0; i < MIN(path->steps.count, MAX_PATH_STEPS); i++) {
+		cleanup(told_free) struct told told =
+			prose_tell_step(teller, &path->steps.items[i], COMMAND_COLUMNS);
+
+		told.minor = i >= major;
+		write_told(json, sources, &told);
+	}
+}
+
+static void write_section(struct json *json, const struct teller *teller, source_list *sources,
+			  const struct section *section)
 {
 	static const char *const topics[TOPIC_COUNT] = {
 		[TOPIC_DEADLOCK] = "deadlock", [TOPIC_STUCK] = "stuck",
@@ -33,21 +63,38 @@ static void write_section(struct json *json, const struct section *section)
 	json_string(json, "topic", topics[section->topic]);
 	json_string(json, "heading", section->heading);
 	json_array(json, "findings");
-	vec_each(told, &section->findings)
-		write_told(json, told);
+	if (section->topic == TOPIC_PATH)
+		write_steps(json, teller, sources, section->findings.count);
+	else
+		vec_each(told, &section->findings)
+			write_told(json, sources, told);
 	json_end(json);
 	json_end(json);
 }
 
-static void write_site(struct json *json, const struct report *report, const struct site *site)
+static char *brief_stack(const struct teller *teller, const struct route *stack)
 {
+	return stack->count
+		       ? route_brief(teller->report->recording, stack, teller->report->view->lines,
+				     teller->joint, teller->columns, teller->columns / 2)
+		       : NULL;
+}
+
+static void write_site(struct json *json, const struct teller *teller, source_list *sources,
+		       const struct site *site)
+{
+	const struct report *report = teller->report;
+	autofree char *stack = brief_stack(teller, &site->stack);
+	autofree char *waker_stack = brief_stack(teller, &site->waker_stack);
+
 	json_object(json, NULL);
 	json_string(json, "thread", report_group(report, site->group));
 	json_string(json, "reason", reason_name(site->reason));
-	report_write_route(json, report, "stack", &site->stack);
+	json_string(json, "stack", stack);
+	page_spot_refer(json, "spot", sources, spot_of_site(site));
 	json_string(json, "waker", site->waker);
-	report_write_route(json, report, "wakerStack",
-			   site->waker_stack.count ? &site->waker_stack : NULL);
+	json_string(json, "wakerStack", waker_stack);
+	page_spot_refer(json, "wakerSpot", sources, spot_of_waker(site));
 	json_bool(json, "idle", site->idle);
 	json_bool(json, "estimated", site->estimated);
 	json_uint(json, "waits", round_weight(site->waits));
@@ -65,16 +112,21 @@ static void write_site(struct json *json, const struct report *report, const str
 void page_findings_write_about(struct json *json, const struct report *report)
 {
 	cleanup(prose_free) struct prose prose;
+	cleanup(sources_free) source_list sources = { 0 };
+	const struct teller teller = { report, PAGE_COLUMNS, PAGE_JOINT };
 
-	prose_make(report, PAGE_COLUMNS, &prose);
+	prose_make(report, teller.columns, teller.joint, &prose);
 	json_string(json, "idle", prose.idle);
+	json_int(json, "pathNs", report->findings.path.elapsed_ns);
 	json_array(json, "sections");
 	vec_each(section, &prose.sections)
-		write_section(json, section);
+		write_section(json, &teller, &sources, section);
 	json_end(json);
 	json_uint(json, "siteCount", report->findings.site_count);
 	json_array(json, "sites");
 	vec_each(site, &report->findings.sites)
-		write_site(json, report, site);
+		write_site(json, &teller, &sources, site);
 	json_end(json);
+	json_bool(json, "windowed", view_has_window(report->view));
+	page_spots_write(json, report, &sources);
 }

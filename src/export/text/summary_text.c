@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "export/brief.h"
 #include "export/prose.h"
+#include "export/route_text.h"
 #include "export/text/screen.h"
 #include "export/text/summary.h"
 #include "export/text/summary_threads.h"
@@ -209,7 +210,7 @@ void summary_write_text(FILE *out, const struct report *report)
 	cleanup(prose_free) struct prose prose;
 	bool whole = report->view->top;
 
-	prose_make(report, layout.columns, &prose);
+	prose_make(report, layout.columns, ROUTE_JOINT, &prose);
 	add_header(&layout, report, prose.ending);
 	vec_each(section, &prose.sections)
 		add_section(&layout, section);

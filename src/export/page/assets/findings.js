@@ -1,6 +1,9 @@
-// The causes of waiting, in the words of prose.c.
+// What the text summary says, in its order and in the words of prose.c.
 import { byId, make } from "./dom.js";
-import { formatShare } from "../../web/assets/format.js";
+import { makePathAxis, makeStepBar, stepTimes } from "./path.js";
+import { makeLead, makeSourceTag } from "./where.js";
+
+/** @import {Report} from "./profile.js" */
 
 /**
  * @typedef {object} Finding
@@ -8,30 +11,60 @@ import { formatShare } from "../../web/assets/format.js";
  * @property {string | null} amount
  * @property {string} headline
  * @property {string | null} figures
- * @property {string[]} details
+ * @property {boolean} minor
+ * @property {number} spot A place in the report's `spots`, or -1.
+ * @property {{text: string, spot: number}[]} details
  *
  * @typedef {{topic: string, heading: string, findings: Finding[]}} Section
- * @typedef {{sections: Section[], idle: string | null}} Findings
+ * @typedef {{sections: Section[], idle: string | null, pathNs: number}} Findings
  */
 
-/** @param {Finding} cause */
-function makeCause({ share, headline, figures, details }) {
-  const summary = make("p", "", make("b", "", headline), " ", make("span", "muted", figures ?? ""));
-  const lines = details.map((line) => make("p", "code", line));
-  return make("li", "", make("b", "share", formatShare(share, 1)), make("div", "", summary, ...lines));
+/** So many findings show before "Show more". The other topics show all of theirs. @type {Record<string, number>} */
+const FIRST_FINDINGS = { stuck: 3, tasks: 3, waits: 3, running: 2, stalls: 2 };
+
+/** @param {Report} report @param {Finding} finding @param {string} topic */
+function makeFinding(report, finding, topic) {
+  const { amount, headline, figures, details, spot } = finding;
+  const words = make("span", "words", make("b", "", headline), " ", make("span", "muted", figures ?? ""));
+  const end = topic === "path" ? makeStepBar(report, finding, report.pathNs) : details.length ? "" : makeSourceTag(report, spot);
+  const lines = details.map(({ text, spot }) =>
+    makeLead(report, { spot, of: finding.spot, title: `${headline} · ${text}` }, make("span", "words code", text), makeSourceTag(report, spot)),
+  );
+  const title = amount ? `${amount}: ${headline}` : headline;
+  const first = makeLead(report, { spot, of: spot, title }, words, end);
+  return make("li", "", make("b", "amount", amount ?? ""), make("div", "", first, ...lines));
 }
 
-/** @param {Section} section */
-function inOneParagraph({ heading, findings }) {
-  return [heading, ...findings.map(({ headline, details }) => [headline, ...details].join(", "))].join(". ");
+/** @param {HTMLElement[]} rest */
+function makeMoreButton(rest) {
+  const button = make("button", "more");
+  /** @param {boolean} open */
+  const show = (open) => {
+    for (const item of rest) item.hidden = !open;
+    button.ariaExpanded = String(open);
+    button.textContent = open ? "Show fewer" : `Show ${rest.length} more`;
+  };
+  button.addEventListener("click", () => show(button.ariaExpanded !== "true"));
+  show(false);
+  return button;
 }
 
-/** @param {Findings} findings */
-export function showFindings({ sections, idle }) {
-  const causes = sections.filter(({ topic }) => topic === "tasks" || topic === "waits").flatMap(({ findings }) => findings);
-  const stuck = sections.filter(({ topic }) => topic === "deadlock" || topic === "stuck");
-  byId("causes").replaceChildren(...causes.map(makeCause));
-  byId("idle").textContent = idle && `Idle: ${idle}`;
-  byId("stuck").textContent = stuck.map(inOneParagraph).join(". ");
-  byId("findings").hidden = !causes.length && !idle && !stuck.length;
+/** @param {Report} report @param {Section} section */
+function makeSection(report, { topic, heading, findings }) {
+  const first = findings.filter(({ minor }, nth) => !nth || !minor).slice(0, FIRST_FINDINGS[topic]);
+  const ordered = [...findings];
+  if (topic === "path") ordered.sort((a, b) => stepTimes(report, a).fromNs - stepTimes(report, b).fromNs);
+  const items = ordered.map((finding) => makeFinding(report, finding, topic));
+  const rest = items.filter((_, nth) => !first.includes(ordered[nth]));
+  const title = make("div", "heading", make("h2", "", heading), rest.length ? makeMoreButton(rest) : "");
+  if (topic === "path") items.push(make("li", "", makePathAxis(report)));
+  return make("section", `topic-${topic}`, title, make("ol", "", ...items));
+}
+
+/** @param {Report} report */
+export function showFindings(report) {
+  const { sections, idle } = report;
+  byId("causes").replaceChildren(...sections.map((section) => makeSection(report, section)));
+  byId("idle").textContent = byId("idle").title = idle ? `Idle: ${idle}` : "";
+  byId("findings").hidden = !sections.length && !idle;
 }

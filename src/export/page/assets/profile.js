@@ -4,6 +4,7 @@ import { NumberReader } from "./numbers.js";
 
 /** @import {Findings} from "./findings.js" */
 /** @import {Sites} from "./sites.js" */
+/** @import {Spots} from "./where.js" */
 /** @import {Lane} from "./lanes.js" */
 
 /**
@@ -44,7 +45,7 @@ import { NumberReader } from "./numbers.js";
  * @property {number} buckets How finely the lanes are drawn.
  * @property {Layer[]} layers
  *
- * @typedef {About & Findings & Sites & Timing & {wakers: boolean, objects: boolean}} Report
+ * @typedef {About & Findings & Sites & Spots & Timing & {wakers: boolean, objects: boolean}} Report
  *   What a page that is not a diff is about.
  *
  * @typedef {object} Frames Stacks' common starts, as a tree in depth-first order. The root is 0.

@@ -1,6 +1,9 @@
 // The table of wait sites.
 import { byId, make } from "./dom.js";
 import { formatCount, formatDuration } from "../../web/assets/format.js";
+import { makeLead, makeSourceTag } from "./where.js";
+
+/** @import {Report} from "./profile.js" */
 
 /**
  * @typedef {object} Site
@@ -9,6 +12,8 @@ import { formatCount, formatDuration } from "../../web/assets/format.js";
  * @property {string | null} stack
  * @property {string | null} waker
  * @property {string | null} wakerStack
+ * @property {number} spot A place in the report's `spots`, as is the next; or -1.
+ * @property {number} wakerSpot
  * @property {boolean} idle
  * @property {boolean} estimated
  * @property {number} waits
@@ -18,7 +23,7 @@ import { formatCount, formatDuration } from "../../web/assets/format.js";
  * @property {number} maxNs
  * @property {number[]} histogram Bucket i has the waits from 2^i up to 2^(i+1) ns.
  *
- * @typedef {{sites: Site[], siteCount: number}} Sites
+ * @typedef {{sites: Site[], siteCount: number, windowed: boolean}} Sites
  * @typedef {{title: string, key: keyof Site, numeric: boolean}} Column
  * @typedef {{first: number, stop: number}} Buckets
  */
@@ -62,18 +67,30 @@ function makeHistogram(counts, { first, stop }) {
   return Object.assign(make("div", "histogram", ...bars), { role: "img", ariaLabel });
 }
 
-/** @param {Site} site @param {Buckets} buckets */
-function makeSiteRow(site, buckets) {
+/** @param {Report} report @param {Site} site */
+function makeWhereCell(report, { thread, reason, stack, spot, waker, wakerStack, wakerSpot }) {
+  /** @param {number} index @param {string} style @param {string} text */
+  const lead = (index, style, text) =>
+    makeLead(
+      report,
+      { spot: index, of: spot, title: `${thread}, ${reason} · ${text}` },
+      make("span", `words ${style}`, text),
+      makeSourceTag(report, index),
+    );
+  const cell = make("td", "", lead(spot, stack ? "code" : "muted", stack ?? "anywhere"));
+  if (waker) cell.append(lead(wakerSpot, "muted", `woken by ${waker}${wakerStack ? ` in ${wakerStack}` : ""}`));
+  return cell;
+}
+
+/** @param {Report} report @param {Site} site @param {Buckets} buckets */
+function makeSiteRow(report, site, buckets) {
   const mark = site.estimated ? "~" : "";
   // Unsampled time has a total, but no lengths.
   const lengths = [site.ns, site.medianNs, site.p99Ns, site.maxNs].map((ns) => (ns ? mark + formatDuration(ns) : "-"));
-  const where = make("td", "", site.stack ? make("p", "code", site.stack) : make("p", "muted", "anywhere"));
-  if (site.waker)
-    where.append(make("p", "muted", `woken by ${site.waker}`, site.wakerStack ? ` in ${site.wakerStack}` : ""));
   return make(
     "tr",
     site.idle ? "muted" : "",
-    where,
+    makeWhereCell(report, site),
     make("td", "", site.thread),
     make("td", "", site.reason, site.idle ? " (idle)" : ""),
     make("td", "number", mark + formatCount(site.waits)),
@@ -82,15 +99,16 @@ function makeSiteRow(site, buckets) {
   );
 }
 
-/** @param {Sites} report */
-export function showSites({ sites, siteCount }) {
+/** @param {Report} report */
+export function showSites(report) {
+  const { sites, siteCount, windowed, fromNs, durationNs } = report;
   byId("waits").hidden = !sites.length;
   if (!sites.length) return;
   const buckets = usedBuckets(sites);
   const more = byId("more-sites");
   let limit = FIRST_SITES;
   const fill = () => {
-    byId("site-rows").replaceChildren(...sites.slice(0, limit).map((site) => makeSiteRow(site, buckets)));
+    byId("site-rows").replaceChildren(...sites.slice(0, limit).map((site) => makeSiteRow(report, site, buckets)));
     more.hidden = sites.length <= limit;
   };
   /** @param {number} column */
@@ -113,7 +131,8 @@ export function showSites({ sites, siteCount }) {
   });
 
   const kept = siteCount > sites.length ? `The ${sites.length} largest of ${formatCount(siteCount)}, over` : "Over";
-  byId("sites-note").textContent = `${kept} the whole recording. ~ marks estimates.`;
+  const time = windowed ? `this page's window, the ${formatDuration(durationNs)} from ${fromNs / 1e9} s` : "the whole recording";
+  byId("sites-note").textContent = `${kept} ${time}. ~ marks estimates.`;
   byId("site-columns").replaceChildren(...headings, make("th", "muted", describeBuckets(buckets)));
   more.textContent = `Show all ${sites.length}`;
   more.addEventListener("click", () => {
