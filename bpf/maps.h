@@ -8,6 +8,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "bpf/atomic.h"
 #include "bpf/control.h"
 
 #define PAGE_BYTES 4096
@@ -57,7 +58,7 @@ struct {
 	__uint(value_size, sizeof(struct exit_record));
 } spill SEC(".maps");
 
-#define count_up(counter, amount) ((void)__sync_fetch_and_add(&counters.counter, amount))
+#define count_up(counter, amount) atomic_add(&counters.counter, amount)
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

@@ -126,11 +126,11 @@ static __always_inline bool reserve_take(__u64 length_ns, __u64 threshold_ns, __
 		return false;
 	if (*due_ns < now_ns)
 		*due_ns = now_ns;
-	__sync_fetch_and_add(due_ns, RESERVE_COST_NS);
+	atomic_add(due_ns, RESERVE_COST_NS);
 	return true;
 }
 
 static __always_inline void reserve_charge_bytes(__u64 length_ns, __u64 bytes)
 {
-	__sync_fetch_and_add(reserve_for(length_ns), bytes * RESERVE_COST_NS / BYTES_PER_COST);
+	atomic_add(reserve_for(length_ns), bytes * RESERVE_COST_NS / BYTES_PER_COST);
 }

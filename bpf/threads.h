@@ -94,7 +94,7 @@ static __always_inline struct thread *thread_insert(struct task_struct *task)
 	__u64 address = task_address(task);
 
 	if (!bpf_map_update_elem(&threads, &address, &blank_thread, BPF_NOEXIST))
-		__sync_fetch_and_add(filter_count(address), 1);
+		atomic_add(filter_count(address), 1);
 	return bpf_map_lookup_elem(&threads, &address);
 }
 
@@ -103,5 +103,5 @@ static __always_inline void thread_remove(struct task_struct *task)
 	__u64 address = task_address(task);
 
 	if (!bpf_map_delete_elem(&threads, &address))
-		__sync_fetch_and_add(filter_count(address), -1);
+		atomic_add(filter_count(address), -1);
 }
