@@ -2,6 +2,7 @@
 /* How user space sets up and steers the BPF programs, and the counters that it reads back. */
 #pragma once
 
+#include "bpf/cgroup_name.h"
 #include "bpf/records.h"
 
 enum selection {
@@ -18,7 +19,7 @@ struct tracer_config {
 	__u64 keep_interval_ns; /* between one CPU's kept waits, in the long run */
 	__u64 deep_ns_per_byte; /* the pace at which one CPU may copy deep stacks */
 	__u64 seed;
-	__u64 cgroup_id;
+	__u64 cgroup_names[CGROUP_LEVELS]; /* hashed */
 	/* x86: where these per-CPU variables lie, from the CPU's run queue. 0 if unknown. */
 	__s64 preempt_count_offset;
 	__s64 current_task_offset;
@@ -51,6 +52,9 @@ struct tracer_control {
 	__u32 own_tgid;
 	__u64 pid_namespace;
 	__u64 pid_level;
+
+	/* By level, and 0 above the highest. on_cgroup_made keeps them up to date. */
+	__u64 cgroup_ids[CGROUP_LEVELS];
 } __attribute__((aligned(64)));
 
 struct tracer_counters {

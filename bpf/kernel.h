@@ -146,7 +146,7 @@ static __noinline bool task_in_cgroup(struct task_struct *task)
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
 	for (int depth = 0; cgroup && depth < CGROUP_MAX_DEPTH; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == config.cgroup_id)
+		if (BPF_CORE_READ(cgroup, kn, id) == control.cgroup_ids[0])
 			return true;
 		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
 	}

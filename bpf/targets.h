@@ -170,3 +170,26 @@ int BPF_PROG(on_cgroup_move, struct cgroup *cgroup, const char *path, struct tas
 	}
 	return 0;
 }
+
+/*
+ * A service that restarts gets a new cgroup at the old path, and its parents may be new too. The
+ * kernel holds the lock for moves while this runs, so no task can be inside yet.
+ */
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(on_cgroup_made, struct cgroup *cgroup)
+{
+	union cgroup_name name = { 0 };
+
+	/* Each hierarchy of version 1 counts its own ids, and often has the same names. */
+	if (BPF_CORE_READ(cgroup, root, hierarchy_id))
+		return 0;
+	bpf_probe_read_kernel_str(name.text, sizeof(name), BPF_CORE_READ(cgroup, kn, name));
+
+	__u64 hash = cgroup_name_hash(&name);
+	__u64 parent = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
+
+	for (int level = 0; level < CGROUP_LEVELS - 1; level++)
+		if (control.cgroup_ids[level + 1] == parent && config.cgroup_names[level] == hash)
+			control.cgroup_ids[level] = BPF_CORE_READ(cgroup, kn, id);
+	return 0;
+}

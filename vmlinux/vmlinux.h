@@ -55,6 +55,7 @@ struct bpf_perf_event_data_kern {
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 };
 
@@ -63,7 +64,12 @@ struct cgroup_subsys_state {
 	struct cgroup *cgroup;
 };
 
+struct cgroup_root {
+	int hierarchy_id;
+};
+
 struct cgroup {
+	struct cgroup_root *root;
 	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 };

@@ -83,7 +83,6 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 					MACHINE_DEEP_NS_PER_BYTE * sysconf(_SC_NPROCESSORS_ONLN)),
 		/* A sample can interrupt the holder of the lock that those kernels' copy takes. */
 		.copies_samples = !kernel_bug_is_present(BUG_USERCOPY_DEADLOCK),
-		.cgroup_id = target->cgroup_id,
 		.preempt_count_offset = features->preempt_count_offset,
 		.current_task_offset = features->current_task_offset,
 		.hardirq_mask = features->hardirq_mask,
@@ -100,6 +99,9 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 
 	if (getrandom(&config.seed, sizeof(config.seed), GRND_NONBLOCK) < 0)
 		config.seed = (uint64_t)getpid();
+	memcpy(config.cgroup_names, target->cgroup_chain.names, sizeof(config.cgroup_names));
+	memcpy(bpf->bss->control.cgroup_ids, target->cgroup_chain.ids,
+	       sizeof(target->cgroup_chain.ids));
 	bpf->rodata->config = config;
 
 	bpf_program__set_autoload(bpf->progs.on_resume, tracer->resume_hook == RESUME_TRACEPOINT);
@@ -107,6 +109,7 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 				  tracer->resume_hook == RESUME_KPROBE);
 	bpf_program__set_autoload(bpf->progs.on_switch_out, tracer->resume_hook == RESUME_NONE);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, target->selection == SELECT_CGROUP);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_made, target->selection == SELECT_CGROUP);
 	bpf_map__set_max_entries(bpf->maps.scratches, tracer->possible_cpus * SCRATCH_PER_CPU);
 	bpf_map__set_max_entries(bpf->maps.walks, tracer->possible_cpus * SCRATCH_PER_CPU);
 	bpf_map__set_max_entries(bpf->maps.wanted, MAX(target->ids.count, 1));
@@ -115,6 +118,19 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 							    : MAX_PREALLOCATED_THREADS);
 	bpf_map__set_map_flags(bpf->maps.threads,
 			       features->allocates_anywhere ? BPF_F_NO_PREALLOC : 0);
+}
+
+/* The cgroup may have been made anew while the programs loaded. What the hook has set is newer. */
+static void refresh_cgroup(struct tracer *tracer, const struct target *target)
+{
+	struct cgroup_chain now;
+
+	cgroup_read_chain(target->cgroup_directory, &now);
+	for (int level = 0; level < CGROUP_LEVELS; level++)
+		if (now.ids[level])
+			__sync_bool_compare_and_swap(&tracer->bpf->bss->control.cgroup_ids[level],
+						     target->cgroup_chain.ids[level],
+						     now.ids[level]);
 }
 
 static struct error *load(struct tracer *tracer, const struct tracer_options *options,
@@ -134,6 +150,8 @@ static struct error *load(struct tracer *tracer, const struct tracer_options *op
 	tracer->bpf->links.on_switch = bpf_program__attach(tracer->bpf->progs.on_switch);
 	if (!tracer->bpf->links.on_switch || tracer_bpf__attach(tracer->bpf))
 		return explain(errno, "attach");
+	if (target->selection == SELECT_CGROUP)
+		refresh_cgroup(tracer, target);
 	return NULL;
 }
 

@@ -60,7 +60,8 @@ struct error *target_resolve(struct target *target)
 	if (target->run_as)
 		TRY(user_find(target->run_as, &target->user));
 	if (target->selection == SELECT_CGROUP)
-		return cgroup_find_id(target->cgroup, &target->cgroup_id);
+		return cgroup_find(target->cgroup, &target->cgroup_directory,
+				   &target->cgroup_chain);
 	if (target->selection == SELECT_PROCESSES || target->selection == SELECT_THREADS)
 		vec_each(id, &target->ids)
 			TRY(check_id(*id, target->selection == SELECT_PROCESSES));
@@ -118,6 +119,7 @@ char *target_describe(const struct target *target)
 
 void target_free(struct target *target)
 {
+	free(take(target->cgroup_directory));
 	vec_free(&target->ids);
 	user_free(&target->user);
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "bpf/control.h"
+#include "target/cgroup.h"
 #include "target/user.h"
 
 typedef VEC(pid_t) pid_list;
@@ -17,7 +18,8 @@ struct target {
 	bool follow_children;
 	bool no_arguments; /* they can hold secrets */
 	const char *cgroup;
-	uint64_t cgroup_id;
+	char *cgroup_directory; /* once resolved, as is the chain */
+	struct cgroup_chain cgroup_chain;
 	char **command;
 	const char *run_as; /* or NULL */
 	struct user user;   /* whom that names, once resolved */
