@@ -26,6 +26,12 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DOFFCPU_VERSION='"$(VERSION)"' -Isrc -I. -isystem 
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED_LIBRARIES)) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
 ALL_LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm $(LDLIBS)
+# Set by `make static`. Such a program cannot load a library, so it takes Capstone with it.
+ifdef STATIC
+ALL_CPPFLAGS += -DOFFCPU_STATIC
+ALL_LDLIBS = -static $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES) capstone) -liberty -lm \
+	$(LDLIBS)
+endif
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Wall -Wextra -Wno-unused-parameter \
 	$(filter -Werror,$(CFLAGS)) -DOFFCPU_$(ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf)
 
@@ -44,9 +50,13 @@ say = @printf '  %-6s %s\n' $(1) $(2)
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: all install uninstall deb clean
+.PHONY: all static install uninstall deb clean
 
 all: $(BUILD)/offcpu
+
+static:
+	$(Q)$(MAKE) --no-print-directory STATIC=1 BUILD=$(BUILD)/static all
+	@echo '$(BUILD)/static/offcpu needs no libraries. It leaves out --push and debuginfod.'
 
 $(BUILD)/offcpu: $(MAIN) $(ARCHIVE)
 	$(call say,LINK,$@)

@@ -94,7 +94,9 @@ static bool start_client(struct debuginfod *servers)
 	void (*set_progress)(void *client, progress_fn *watch);
 	void *(*begin)(void);
 
+#ifndef OFFCPU_STATIC
 	servers->library = dlopen(LIBRARY, RTLD_NOW | RTLD_NODELETE);
+#endif
 	if (!servers->library)
 		return false;
 	begin = dlsym(servers->library, "debuginfod_begin");
@@ -176,8 +178,13 @@ char *debuginfod_fetch(struct debuginfod *servers, const char *build_id)
 		return NULL;
 	if (!servers->client && !start_client(servers)) {
 		servers->given_up = true;
+#ifdef OFFCPU_STATIC
+		log_warning("DEBUGINFOD_URLS is set, but this static build leaves out debuginfod\n"
+			    "Install debug files, use the ordinary build, or unset the variable.");
+#else
 		log_warning("DEBUGINFOD_URLS is set, but " LIBRARY " cannot be loaded\n"
 			    "Install libdebuginfod1, or unset the variable.");
+#endif
 		return NULL;
 	}
 	return download(servers, build_id);

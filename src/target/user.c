@@ -5,6 +5,8 @@
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -23,16 +25,66 @@ static bool parse_id(const char *text, unsigned int *id)
 	return !*end && number < UINT_MAX;
 }
 
+#ifdef OFFCPU_STATIC
+
+/* glibc's own look-ups load the host's NSS modules, which crash under another version of glibc. */
+#define KNOWN_USERS "is in /etc/passwd; this static build reads no other source"
+
+/* By name, or by uid if that is NULL. */
+static const struct passwd *find_entry(const char *name, uid_t uid)
+{
+	FILE *file = fopen("/etc/passwd", "re");
+	const struct passwd *entry;
+
+	if (!file)
+		return NULL;
+	while ((entry = fgetpwent(file)))
+		if (name ? !strcmp(entry->pw_name, name) : entry->pw_uid == uid)
+			break;
+	fclose(file);
+	return entry;
+}
+
+static bool list_groups(struct user *user)
+{
+	FILE *file = fopen("/etc/group", "re");
+	int count = 0;
+
+	user->groups[count++] = user->gid;
+	for (const struct group *group; file && (group = fgetgrent(file));)
+		for (char **member = group->gr_mem; *member && count < user->group_count; member++)
+			if (group->gr_gid != user->gid && !strcmp(*member, user->name))
+				user->groups[count++] = group->gr_gid;
+	user->group_count = count;
+	return file ? !fclose(file) : errno == ENOENT;
+}
+
+#else
+
+#define KNOWN_USERS "`getent passwd` knows"
+
+static const struct passwd *find_entry(const char *name, uid_t uid)
+{
+	return name ? getpwnam(name) : getpwuid(uid);
+}
+
+static bool list_groups(struct user *user)
+{
+	return getgrouplist(user->name, user->gid, user->groups, &user->group_count) >= 0;
+}
+
+#endif
+
 struct error *user_find(const char *text, struct user *user)
 {
-	const struct passwd *entry = getpwnam(text);
+	const struct passwd *entry = find_entry(text, 0);
 	uid_t uid;
 
 	if (!entry && parse_id(text, &uid))
-		entry = getpwuid(uid);
+		entry = find_entry(NULL, uid);
 	if (!entry)
 		return error_hint(error_new("--user: there is no user '%s'", text),
-				  "Give a name or a uid that `getent passwd` knows.");
+				  "Give a name or a uid that " KNOWN_USERS ".");
 	*user = (struct user){ .name = xstrdup(entry->pw_name),
 			       .home = xstrdup(entry->pw_dir),
 			       .uid = entry->pw_uid,
@@ -41,7 +93,7 @@ struct error *user_find(const char *text, struct user *user)
 			       .group_count = NGROUPS_MAX };
 	if (!user->groups)
 		alloc_failed();
-	if (getgrouplist(user->name, user->gid, user->groups, &user->group_count) < 0)
+	if (!list_groups(user))
 		return error_new("--user: cannot list the groups of %s", user->name);
 	return NULL;
 }

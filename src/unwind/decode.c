@@ -308,6 +308,9 @@ static void reduce(const cs_insn *decoded, struct instruction *out)
 
 static void load_capstone(void)
 {
+#ifdef OFFCPU_STATIC
+#define FIND(name) capstone.name = name;
+#else
 	void *library = dlopen(LIBRARY_NAME(CS_API_MAJOR), RTLD_NOW);
 
 	if (!library) {
@@ -317,6 +320,7 @@ static void load_capstone(void)
 		return;
 	}
 #define FIND(name) capstone.name = dlsym(library, #name);
+#endif
 	CAPSTONE_FUNCTIONS(FIND)
 	capstone.is_loaded = true;
 }

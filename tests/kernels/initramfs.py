@@ -53,6 +53,8 @@ def add_programs(tree, architecture, build):
         tree.add_library(capstone.name)
     for program in ("offcpu", *architecture.programs):
         tree.add_program(build / program, f"bin/{Path(program).name}")
+    if (build / "static/offcpu").exists():
+        tree.copy(build / "static/offcpu", "static/offcpu")
     for workload in (build / "tests/workloads").iterdir():
         if workload.is_file() and os.access(workload, os.X_OK):
             tree.add_program(workload, f"workloads/{workload.name}")

@@ -7,6 +7,8 @@ endif
 # Names what is missing before a compiler gives a worse message.
 .PHONY: build-dependencies
 build-dependencies:
-	@CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' tests/setup/packages check build
+	@CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' tests/setup/packages check build \
+		$(if $(STATIC),static)
+	@PKG_CONFIG='$(PKG_CONFIG)' tests/setup/check-libbpf
 
 $(OBJECTS) $(BUILD)/bpf/tracer.bpf.o: | build-dependencies
