@@ -55,7 +55,7 @@ _offcpu_value() {
 _offcpu_options() {
 	local capture='--pid --tid --cgroup --all --tree --no-children --user --duration --every
 		--frequency --event --threshold --sampler --per-thread --stack-size --buffer-size
-		--resume-hook --no-arguments --keep --on-stall'
+		--resume-hook --no-arguments --live --keep --on-stall'
 	local view='--output --format --state --thread --min-wait --max-wait --from --to --wakers
 		--objects --critical-path --hide-idle --idle --not-idle --top --lines --native --tasks --weight'
 	local options='--verbose --help --version'

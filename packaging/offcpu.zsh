@@ -12,6 +12,7 @@ capture=(
 	'--no-arguments[record no arguments of any process]'
 	'--user=[run the command as this user]:user:_users'
 	'(-d --duration)'{-d+,--duration=}'[stop after this long]:duration:'
+	'--live[redraw the summary of the last seconds]'
 	'--every=[write a set of outputs each period]:duration:'
 	'--keep=[delete older periods of these outputs]:duration or size:'
 	'--on-stall=[write only the periods around a stall this long]:duration:'

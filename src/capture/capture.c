@@ -15,6 +15,7 @@
 /* Long enough for every CPU to see a cut before it comes. */
 #define CUT_NOTICE_NS (100 * NS_PER_US)
 #define LONG_WAIT_NS NS_PER_S
+#define WATCHED_WAIT_NS (20 * NS_PER_MS)
 #define ADOPTION_PASSES 64
 #define REVIEW_NS (100 * NS_PER_MS)
 /*
@@ -47,6 +48,8 @@ struct capture {
 	bool events_removed;   /* a setuid exec took a live thread's events */
 	uint64_t unsampled_ns; /* at most this much running time of ended threads had no sample */
 	bool warned;
+	bool watched;
+	enum cut_kind last_cut;
 };
 
 uint64_t capture_now_ns(const struct capture *capture)
@@ -131,6 +134,7 @@ struct error *capture_open(const struct capture_options *options, const struct t
 	struct sampling *sampling = &capture->sampler.options.sampling;
 
 	capture->target = target;
+	capture->watched = options->watched;
 	capture->clock_offset_ns = proc_clock_offset_ns();
 	TRY(tracer_open(&options->tracer, target, &capture->tracer));
 	TRY(sampler_init(&capture->sampler, &options->sampler, capture->tracer));
@@ -339,11 +343,15 @@ struct error *capture_cut(struct capture *capture, enum cut_kind kind, uint64_t 
 	capture->cgroup_moves = tracer_counters(capture->tracer)->cgroup_moves;
 	sleep_until(capture, cut->time_ns);
 
-	control->repeat_stacks = all_stacks;
-	control->stacks_before_ns = all_stacks ? UINT64_MAX
-				    : kind == CUT_PASSING
-					    ? minus_or_zero(cut->time_ns, LONG_WAIT_NS)
-					    : 0;
+	uint64_t long_ns = capture->watched ? WATCHED_WAIT_NS : LONG_WAIT_NS;
+
+	/* A new period has none of the stacks that were given before it. */
+	control->repeat_stacks =
+		all_stacks || (capture->watched && capture->last_cut != CUT_PASSING);
+	capture->last_cut = kind;
+	control->stacks_before_ns = all_stacks		  ? UINT64_MAX
+				    : kind == CUT_PASSING ? minus_or_zero(cut->time_ns, long_ns)
+							  : 0;
 	struct error *error = tracer_scan(capture->tracer, &cut->reports);
 
 	control->stacks_before_ns = 0;

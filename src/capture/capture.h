@@ -7,6 +7,7 @@
 struct capture_options {
 	struct tracer_options tracer;
 	struct sampler_options sampler;
+	bool watched; /* the recording is read as it grows, so its open waits need stacks soon */
 };
 
 enum cut_kind {

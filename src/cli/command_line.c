@@ -9,6 +9,7 @@
 
 /* What getopt returns for a long option: this plus its row in the table. */
 #define LONG_BASE 256
+#define LIVE_PERIOD_NS (20 * NS_PER_S)
 #define SEE_HELP "offcpu --help shows the usage."
 
 static const char *const command_names[] = { "recording", "report", "diff", "check" };
@@ -268,6 +269,10 @@ static struct error *finish_record(const struct parser *parser, char **words)
 		options->target.command = words;
 	}
 	TRY(check_periods(parser));
+	/* With nothing to keep, short periods stop the recording from growing. */
+	if (options->live && !options->every_ns && !options->outputs.paths.count &&
+	    !is_given(parser, "push"))
+		options->every_ns = LIVE_PERIOD_NS;
 	TRY(check_critical_path(options));
 	return check_weight(options);
 }

@@ -92,6 +92,14 @@ static struct error *set_on_stall(const struct option_use *use)
 	return option_period(use, NS_PER_MS, &use->options->stall_ns);
 }
 
+static struct error *set_live(const struct option_use *use)
+{
+	use->options->live = true;
+	use->options->capture.watched = true;
+	use->options->outputs.only_named = true;
+	return NULL;
+}
+
 /* clang-format off */
 static const struct option_info rows[] = {
 	{ 'p', "pid", "PID[,...]", FOR_RECORD, add_pids,
@@ -116,6 +124,9 @@ static const struct option_info rows[] = {
 		.help = "Run the command as this user (name or uid)" },
 	{ 'd', "duration", "DURATION", FOR_RECORD, set_duration,
 		.help = "Stop after this long: 10ms, 1.5s, 2m, 1h" },
+	{ 0, "live", NULL, FOR_RECORD, set_live,
+		.help = "Redraw the last seconds' summary until q; write only what -o names",
+		.conflicts = OPTION_NAMES("from", "to", "critical-path") },
 	{ 0, "every", "DURATION", FOR_RECORD, set_every,
 		.help = "Write a timestamped set of outputs each period" },
 	{ 0, "keep", "DURATION|SIZE", FOR_RECORD, set_keep,

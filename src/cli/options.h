@@ -28,6 +28,7 @@ struct options {
 	struct retention retention;
 	struct view view;
 	bool normalise;
+	bool live;
 	struct output_request outputs;
 	struct push_request push;
 	word_list files;

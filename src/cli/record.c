@@ -5,8 +5,10 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "collect/engine.h"
+#include "deliver/live.h"
 #include "deliver/publisher.h"
 #include "deliver/stamp.h"
+#include "deliver/terminal.h"
 #include "target/proc.h"
 
 /* How long an output's reader may take after a signal to stop. */
@@ -25,6 +27,7 @@ struct run {
 	struct outputs outputs;
 	struct publisher publisher;
 	struct launch launch;
+	struct live *live; /* or NULL */
 	struct engine engine;
 	int signals;
 	struct error *error;   /* the first, which ends the recording */
@@ -91,6 +94,8 @@ static enum ending reason_to_stop(struct run *run)
 		return ENDING_ERROR;
 	if (run->signalled_ns)
 		return ENDING_SIGNAL;
+	if (live_was_quit(run->live))
+		return ENDING_SIGNAL;
 
 	bool gone = run->options->target.command ? launch_has_exited(&run->launch)
 						 : capture_targets_gone(run->engine.capture);
@@ -101,7 +106,7 @@ static enum ending reason_to_stop(struct run *run)
 static void show_status(struct run *run, uint64_t now_ns)
 {
 	/* A command has the terminal to itself. */
-	if (run->options->target.command || now_ns - run->shown_ns < STATUS_NS)
+	if (run->options->target.command || run->live || now_ns - run->shown_ns < STATUS_NS)
 		return;
 
 	struct collector_progress progress = collector_progress(run->engine.collector);
@@ -176,6 +181,7 @@ static bool record_period(struct run *run, uint64_t last_ns)
 	fail(run, outputs_create_spool(&run->outputs, *stamp ? stamp : NULL, &fd));
 	if (run->error)
 		return false;
+	live_add_period(run->live, fd, end_ns);
 	engine_begin(engine, fd);
 	do {
 		end_ns = boundary_after(run, end_ns, last_ns);
@@ -228,14 +234,19 @@ static struct error *record(struct run *run)
 
 	uint64_t last_ns = duration_ns ? run->engine.began_ns + duration_ns : UINT64_MAX;
 
+	if (run->options->live)
+		TRY(live_start(&run->options->view, &run->live));
 	while (record_period(run, last_ns))
 		continue;
+	live_stop(run->live);
 	engine_stop(&run->engine);
 	while (queued_periods(run))
 		step(run, UINT64_MAX);
 	/* Without a thread of its own, the publisher has already finished. */
 	fail(run, publisher_finish(&run->publisher));
 	fail(run, publisher_close(&run->publisher));
+	if (run->options->every_ns && !run->error)
+		fail(run, live_print(run->live));
 
 	struct error *error = launch_exec_error(&run->launch);
 
@@ -287,6 +298,8 @@ static struct error *prepare(struct run *run)
 {
 	struct target *target = &run->options->target;
 
+	if (run->options->live)
+		TRY(terminal_check());
 	TRY(target_resolve(target));
 	TRY(check_path_end(target, &run->options->view));
 	TRY(outputs_open(&run->outputs, &run->options->outputs));
@@ -329,6 +342,7 @@ struct error *command_record(struct options *options, int *status)
 						       .every_ns = options->every_ns } } };
 	struct error *error = prepare(&run) ?: record(&run);
 
+	live_free(run.live);
 	engine_close(&run.engine);
 	finish_pushing(&run);
 	outputs_free(&run.outputs);

@@ -141,7 +141,9 @@ static void note_view(const struct view *view, const struct tally *tally, note_l
 		     tally->path ? "the path" : "these threads' time");
 	if (tally->hidden_ns > 0)
 		note(notes, "--hide-idle left out %s.", units_duration(tally->hidden_ns).text);
-	if (view_has_window(view))
+	if (view_has_window(view) && view->latest)
+		note(notes, "Totals are estimates.");
+	else if (view_has_window(view))
 		note(notes, "Only %s to %s is shown; its totals are estimates.",
 		     units_duration((double)view->from_ns).text,
 		     units_duration((double)(view->from_ns + tally->duration_ns)).text);

@@ -467,7 +467,8 @@ void prose_make(const struct report *report, size_t columns, const char *joint, 
 
 	report_await_findings(report);
 	*prose = (struct prose){ .idle = task_prose_idle(&teller, phrase_idle(&teller)),
-				 .ending = endings[report_ending(report)] };
+				 .ending = report->view->latest ? NULL
+								: endings[report_ending(report)] };
 	for (size_t i = 0; i < MIN(findings->deadlocks.count, top(&teller)); i++)
 		tell_deadlock(&teller, &findings->deadlocks.items[i], prose);
 	tell_stuck(&teller, prose);

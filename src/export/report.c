@@ -14,19 +14,23 @@ static char *make_title(const struct report *report)
 	const char *target = report_text(report, report_info(report)->target);
 	size_t parts = report->recording->parts.count;
 
-	return parts > 1 ? xasprintf("%s (%zu recordings)", target, parts) : xstrdup(target);
+	return parts > 1 && !report->view->latest ? xasprintf("%s (%zu recordings)", target, parts)
+						  : xstrdup(target);
 }
 
 static char *make_subtitle(const struct report *report)
 {
 	const struct run_info *info = report_info(report);
-	time_t began = (time_t)(report_unix_ns(report, 0) / NS_PER_S);
+	bool latest = report->view->latest;
+	time_t moment =
+		(time_t)(report_unix_ns(report, latest ? report->recording->duration_ns : 0) /
+			 NS_PER_S);
 	char when[64] = "";
 	struct tm local;
 
-	if (localtime_r(&began, &local))
+	if (localtime_r(&moment, &local))
 		strftime(when, sizeof(when), "%Y-%m-%d %H:%M:%S %Z", &local);
-	return xasprintf("%s, %s, on %s (Linux %s), %s",
+	return xasprintf("%s%s, %s, on %s (Linux %s), %s", latest ? "Last " : "",
 			 units_duration((double)report->tally.duration_ns).text,
 			 units_counted(report->tally.threads.count, "thread").text,
 			 report_text(report, info->host), report_text(report, info->kernel), when);

@@ -37,6 +37,7 @@ struct view {
 	VEC(const char *) not_idle;
 	bool critical_path;
 	bool native;
+	bool latest;  /* the window is the last seconds of a run that goes on */
 	bool tasks;   /* goroutines instead of threads */
 	uint64_t top; /* findings of each kind in the summary; 0 for what fits one screen */
 	VEC(struct label) labels; /* clean text; they add to a recording's own, and override them */

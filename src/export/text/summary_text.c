@@ -204,9 +204,10 @@ static void write_notes(FILE *out, const note_list *notes, size_t columns, size_
 	}
 }
 
-void summary_write_text(FILE *out, const struct report *report)
+void summary_write_within(FILE *out, const struct report *report, size_t columns, size_t rows)
 {
-	struct layout layout = { .columns = screen_columns(out) };
+	struct layout layout = { .columns = columns };
+	size_t room = rows ?: SCREEN_ROWS;
 	cleanup(prose_free) struct prose prose;
 	bool whole = report->view->top;
 
@@ -216,7 +217,13 @@ void summary_write_text(FILE *out, const struct report *report)
 		add_section(&layout, section);
 	add_closing(&layout, report, prose.idle);
 
-	size_t rows = write_blocks(out, &layout, whole ? SIZE_MAX : SCREEN_ROWS - NOTE_ROWS);
+	size_t used = write_blocks(out, &layout,
+				   whole ? SIZE_MAX : room - room * NOTE_ROWS / SCREEN_ROWS);
 
-	write_notes(out, &report->notes, layout.columns, whole ? SIZE_MAX : SCREEN_ROWS - rows);
+	write_notes(out, &report->notes, layout.columns, whole ? SIZE_MAX : room - used);
+}
+
+void summary_write_text(FILE *out, const struct report *report)
+{
+	summary_write_within(out, report, screen_columns(out), 0);
 }
