@@ -271,7 +271,7 @@ static struct error *finish_record(const struct parser *parser, char **words)
 	TRY(check_periods(parser));
 	/* With nothing to keep, short periods stop the recording from growing. */
 	if (options->live && !options->every_ns && !options->outputs.paths.count &&
-	    !is_given(parser, "push"))
+	    !options->push.url)
 		options->every_ns = LIVE_PERIOD_NS;
 	TRY(check_critical_path(options));
 	return check_weight(options);

@@ -7,6 +7,8 @@
 #define STRAGGLER_NS (500 * NS_PER_MS)
 /* The inspector is offered a poll of goroutines this often, and decides by its budget. */
 #define TASKS_OFFER_NS (30 * NS_PER_MS)
+/* For the names of new frames, when a flush is shown as soon as it is written. */
+#define NAMING_NS (200 * NS_PER_MS)
 
 struct collector {
 	struct capture *capture; /* NULL after collector_leave_capture */
@@ -16,6 +18,7 @@ struct collector {
 	bool warned_of_frames;
 	bool warned_of_names;
 	uint64_t ready_after; /* the number of requests that load the first address spaces */
+	bool watched;
 	bool started;
 
 	struct period period;
@@ -268,6 +271,7 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	collector->warn = collector->kernel.warn = options->warn;
 	strcpy(collector->overflow.head.thread.comm, MARKER_LOST);
 	strcpy(collector->overflow.naming.now, MARKER_LOST);
+	collector->watched = options->watched;
 	period->first = true;
 	period->stacks_come_first = capture_resume_hook(capture) == RESUME_NONE;
 	TRY(inspector_start(options->descriptors, capture_open_descriptions(capture),
@@ -454,6 +458,7 @@ void collector_poll(struct collector *collector, uint64_t now_ns)
 			warn_once(collector, &collector->warned_of_frames,
 				  "some stacks show " MARKER_UNREAD " for their user frames");
 		names_due |= draft_has_all_stacks(*draft) && !draft_has_all_names(*draft);
+		names_due |= draft_holds_marks(*draft);
 		stacks_due |= *draft != collector->period.draft && !draft_has_all_stacks(*draft);
 	}
 	if (names_due)
@@ -553,6 +558,8 @@ struct error *collector_flush(struct collector *collector)
 	struct capture_losses losses = capture_losses(collector->capture, false);
 
 	write_statuses(collector, &losses);
+	if (collector->watched)
+		draft_hold_marks(collector->period.draft, collector->cut.time_ns + NAMING_NS);
 	draft_mark(collector->period.draft, make_mark(collector, &losses, false));
 	inspector_signal(collector->inspector, ASK_FLUSH);
 	inspector_send(collector->inspector);

@@ -12,6 +12,7 @@ struct collector_options {
 	const struct target *target;
 	size_t descriptors; /* the most that may be held open on the target's files */
 	void (*warn)(const char *warning);
+	bool watched; /* as in capture_options */
 };
 
 struct collector_progress {

@@ -50,6 +50,7 @@ struct draft {
 	VEC(struct pending) entries;
 	uint64_t first_ticket;
 	size_t marks;
+	uint64_t marks_due_ns; /* or 0 */
 	VEC(uint32_t) slots;
 	struct intern open_waits;
 	VEC(uint64_t) open_tickets; /* for each of those, the last that reads its stack */
@@ -413,11 +414,15 @@ void draft_advance(struct draft *draft, uint64_t delivered_ns)
 	bool hung = inspector_has_hung(draft->inspector);
 	size_t written = 0;
 
+	if (draft->ended || delivered_ns >= draft->marks_due_ns)
+		draft->marks_due_ns = 0;
 	vec_each(entry, &draft->entries) {
 		if (entry->kind == PENDING_STACK &&
 		    (entry->stack.awaited ? !hung : entry->stack.sure_ns > delivered_ns))
 			break;
 		if (entry->awaits_holder && !hung)
+			break;
+		if (entry->kind == PENDING_MARK && draft->marks_due_ns)
 			break;
 		write_entry(draft, entry, delivered_ns);
 		written++;
@@ -451,9 +456,20 @@ struct recorder *draft_finish(struct draft *draft)
 	return recorder;
 }
 
+void draft_hold_marks(struct draft *draft, uint64_t until_ns)
+{
+	if (!draft->marks)
+		draft->marks_due_ns = until_ns;
+}
+
+bool draft_holds_marks(const struct draft *draft)
+{
+	return draft->marks_due_ns;
+}
+
 bool draft_is_overdue(const struct draft *draft)
 {
-	return draft->marks || (draft->ended && draft->entries.count);
+	return (draft->marks && !draft->marks_due_ns) || (draft->ended && draft->entries.count);
 }
 
 bool draft_has_all_stacks(const struct draft *draft)

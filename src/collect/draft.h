@@ -41,6 +41,9 @@ void draft_status(struct draft *draft, uint32_t thread, struct thread_status sta
 /* Has the inspector find the holder for the sample or status that was added last. */
 void draft_ask_for_holder(struct draft *draft, const struct object_record *found);
 void draft_mark(struct draft *draft, struct mark mark);
+/* Keeps the next mark from the file until then, so that names can come before it. */
+void draft_hold_marks(struct draft *draft, uint64_t until_ns);
+bool draft_holds_marks(const struct draft *draft);
 /* Adds the last entry, which is written after all the names. */
 void draft_end(struct draft *draft, struct mark mark);
 /* Has the inspector poll goroutines if that is due, or account for them up to the period's end. */

@@ -39,7 +39,8 @@ struct error *engine_open(struct engine *engine, const struct engine_options *op
 	struct capture_options capture = options->capture;
 	size_t descriptors = claim_descriptors();
 	size_t for_files = MIN(descriptors / 4, MAX_FILE_DESCRIPTORS);
-	struct collector_options collector = { options->target, MAX(for_files, 4), options->warn };
+	struct collector_options collector = { options->target, MAX(for_files, 4), options->warn,
+					       capture.watched };
 
 	*engine = (struct engine){ *options, .target = target_describe(options->target),
 				   .clock_offset_ns = proc_clock_offset_ns() };

@@ -43,7 +43,7 @@ static void begin(void)
 static void start(enum resume_hook hook)
 {
 	struct collector_options options = { &(struct target){ .selection = SELECT_PROCESSES }, 64,
-					     ignore_warning };
+					     .warn = ignore_warning };
 
 	capture = (struct capture){ .now_ns = START_NS, .resume_hook = hook };
 	capture.sampler.sampling.stack_bytes = REPLAY_STACK_BYTES;
