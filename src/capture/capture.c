@@ -15,7 +15,7 @@
 /* Long enough for every CPU to see a cut before it comes. */
 #define CUT_NOTICE_NS (100 * NS_PER_US)
 #define LONG_WAIT_NS NS_PER_S
-#define WATCHED_WAIT_NS (20 * NS_PER_MS)
+#define WATCHED_WAIT_NS NS_PER_MS
 #define ADOPTION_PASSES 64
 #define REVIEW_NS (100 * NS_PER_MS)
 /*
