@@ -47,6 +47,7 @@ struct tracer_control {
 	__u32 adopting;		/* the iterator takes on the tasks in `wanted` */
 	__u32 count_switches;
 	__u32 deep_stack_bytes; /* the deepest stack that is copied whole, in parts; or 0 */
+	__u32 keep_halvings;	/* of the rate of kept waits, while user space is behind; 0 to 7 */
 
 	/* Set by the iterator, which runs as offcpu. */
 	__u32 own_tgid;

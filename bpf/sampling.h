@@ -8,7 +8,7 @@
  * Each kept wait puts its CPU in debt by COST_NS, and time pays the debt off. Past the allowance,
  * T doubles with every DOUBLING_NS of debt, so it settles where one is kept every COST_NS.
  */
-#define COST_NS ((__u64)config.keep_interval_ns)
+#define COST_NS ((__u64)config.keep_interval_ns << (control.keep_halvings & 7))
 #define ALLOWANCE_NS (192 * COST_NS)
 #define DOUBLING_NS (16 * COST_NS)
 #define MAX_DOUBLINGS 10
