@@ -61,8 +61,11 @@ static struct error *take_option(struct parser *parser, int found, char **argv)
 		return error_hint(error_new("%s needs a value", argv[optind - 1]), SEE_HELP);
 	if (found == '?' && optopt > 0 && optopt < LONG_BASE)
 		return error_hint(error_new("there is no option -%c", optopt), SEE_HELP);
+	/* What follows a colon may be the password of a URL. */
 	if (found == '?')
-		return error_hint(error_new("there is no option %s", argv[optind - 1]), SEE_HELP);
+		return error_hint(error_new("there is no option %.*s",
+					    (int)strcspn(argv[optind - 1], ":"), argv[optind - 1]),
+				  SEE_HELP);
 	while (found != LONG_BASE + (int)row && found != option_table_row(row)->letter)
 		row++;
 

@@ -36,6 +36,7 @@ struct push {
 	VEC(struct post) queue; /* oldest first, without the one that is being sent */
 	size_t queued_bytes;
 	bool sending;
+	bool overflowed; /* since the post at hand was taken, which is older than those dropped */
 	bool closing;
 	uint64_t patience_ends_ns; /* 0 until someone waits for the store */
 	uint64_t backoff_ns;	   /* 0 unless the last attempt failed */
@@ -121,7 +122,8 @@ static void deliver(struct push *push, const struct post *post)
 {
 	struct post_reply reply = { .outcome = POST_TRY_AGAIN };
 
-	while (reply.outcome == POST_TRY_AGAIN && !push->closing) {
+	push->overflowed = false;
+	while (reply.outcome == POST_TRY_AGAIN && !push->closing && !push->overflowed) {
 		pthread_mutex_unlock(&push->lock);
 		reply = courier_post(&push->courier, post->query, &post->body);
 		pthread_mutex_lock(&push->lock);
@@ -140,6 +142,8 @@ static void deliver(struct push *push, const struct post *post)
 	} else {
 		count_drop(push, reply.reason);
 	}
+	if (reply.outcome == POST_TRY_AGAIN)
+		return;
 	push->backoff_ns = 0;
 	if (push->pace == PUSH_WAIT)
 		push->patience_ends_ns = 0;
@@ -196,6 +200,7 @@ static void enqueue(struct push *push, struct post post)
 		struct post oldest = take_oldest(push);
 
 		post_free(&oldest);
+		push->overflowed = true;
 		count_drop(push, "the queue is full");
 	}
 	pthread_mutex_unlock(&push->lock);
