@@ -1,24 +1,22 @@
-.PHONY: bench bench-runtimes bench-report
+.PHONY: bench bench-programs bench-report
 
-# PARTS picks among switches, throughput, latency, memory and accuracy. Without it, the
-# runtimes are measured too.
-bench: all $(BUILD)/tests/bench/switcher
+bench-programs: all $(addprefix $(BUILD)/tests/bench/,switcher floor shutter.so meter.so)
+
+# PARTS picks among those that tests/bench/cost.py lists.
+bench: bench-programs
 	$(Q)tests/setup/packages install test bench
-	$(Q)/usr/bin/python3 -B -u tests/bench/cost.py $(BUILD) $(PARTS)
-	$(if $(PARTS),,$(Q)$(BENCH_RUNTIMES))
+	$(Q)/usr/bin/python3 -B -u tests/bench/cost.py --build '$(BUILD)' \
+		$(if $(ROUNDS),--rounds '$(ROUNDS)') $(PARTS)
 
-# RUNTIMES picks among python, java, node and go.
-BENCH_RUNTIMES = /usr/bin/python3 -B -u tests/bench/runtimes.py --build '$(BUILD)' \
-	$(if $(ROUNDS),--rounds '$(ROUNDS)') $(RUNTIMES)
-
-bench-runtimes: all
-	$(Q)tests/setup/packages install test
-	$(Q)$(BENCH_RUNTIMES)
-
-$(BUILD)/tests/bench/switcher: tests/bench/switcher.c
+$(BUILD)/tests/bench/switcher $(BUILD)/tests/bench/floor: $(BUILD)/%: %.c
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(SUBJECT_CFLAGS) $< -o $@
+	$(Q)$(CC) $(SUBJECT_CFLAGS) $< -Wl,--as-needed -lbpf -o $@
+
+$(BUILD)/tests/bench/%.so: tests/bench/%.c bpf/control.h
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(SUBJECT_CFLAGS) -I. -shared -fPIC $< -lm -o $@
 
 bench-report: all $(BUILD)/tests/bench/synthesize
 	$(Q)/usr/bin/python3 -B tests/bench/report.py $(BUILD)

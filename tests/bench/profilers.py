@@ -1,8 +1,7 @@
-"""Starts offcpu and its peers on a process, and reads what they use."""
+"""Starts offcpu on a process, and reads what a profiler uses."""
 
 import contextlib
 import re
-import shutil
 import signal
 import statistics
 import subprocess
@@ -10,7 +9,6 @@ import time
 from pathlib import Path
 
 OFFCPUTIME = "/usr/sbin/offcputime"
-PEER_START_S = 0.7
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -47,22 +45,9 @@ def start_offcpu(lab, *arguments, **popen):
     return process
 
 
-def start_peer(lab, *argv):
-    process = lab.spawn(*argv, **QUIET)
-    time.sleep(PEER_START_S)
-    assert process.poll() is None, f"{argv[0]} did not start"
-    return process
-
-
 @contextlib.contextmanager
 def running(process):
     yield process
     if process:
         process.send_signal(signal.SIGINT)
         process.wait()
-
-
-def perf_has_off_cpu(lab):
-    trial = ("perf", "record", "--off-cpu", "-o", lab.folder / "perf.data", "true")
-    done = shutil.which("perf") and subprocess.run(trial, capture_output=True, check=False)
-    return done and done.returncode == 0 and b"off-cpu" not in done.stderr

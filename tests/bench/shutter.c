@@ -1,0 +1,151 @@
+/*
+ * Preloaded into a profiler, this takes its hooks and events off the machine and puts them back, in
+ * about a millisecond. So profiled and bare spells can alternate faster than the machine drifts.
+ * It obeys the bytes '0' and '1' on the socket $SHUTTER_FD, and echoes each when it is done.
+ */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bpf/control.h"
+
+#define MAX_HOOKS 16
+#define MAX_CPUS 4096
+#define MUST(condition) ((condition) ? (void)0 : (perror("shutter: " #condition), abort()))
+
+static struct hook {
+	int link;
+	int command;
+	union bpf_attr attr;
+} hooks[MAX_HOOKS];
+static int hook_count, last_event, cpus_map, commands;
+
+static long real_syscall(long number, const long a[6])
+{
+	static long (*next)(long, ...);
+
+	if (!next)
+		next = dlsym(RTLD_NEXT, "syscall");
+	return next(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static int bpf(int command, const union bpf_attr *attr)
+{
+	return (int)real_syscall(SYS_bpf, (long[6]){ command, (long)attr, sizeof(*attr) });
+}
+
+static void note_bpf(int command, const union bpf_attr *attr, uint32_t bytes, int fd)
+{
+	if (command == BPF_MAP_CREATE && !strcmp(attr->map_name, "cpus"))
+		cpus_map = fd;
+	if (command != BPF_RAW_TRACEPOINT_OPEN &&
+	    (command != BPF_LINK_CREATE || attr->link_create.attach_type != BPF_TRACE_RAW_TP))
+		return;
+	MUST(hook_count < MAX_HOOKS);
+
+	struct hook *hook = &hooks[hook_count++];
+
+	hook->link = fd;
+	hook->command = command;
+	memcpy(&hook->attr, attr, bytes < sizeof(*attr) ? bytes : sizeof(*attr));
+}
+
+long syscall(long number, ...)
+{
+	long a[6], result;
+	va_list list;
+
+	va_start(list, number);
+	for (int i = 0; i < 6; i++)
+		a[i] = va_arg(list, long);
+	va_end(list);
+	result = real_syscall(number, a);
+	if (result > last_event && number == SYS_perf_event_open)
+		last_event = (int)result;
+	if (result >= 0 && number == SYS_bpf)
+		note_bpf((int)a[0], (const union bpf_attr *)a[1], (uint32_t)a[2], (int)result);
+	return result;
+}
+
+/* Time behind the shutter must not pay for the stacks that offcpu takes in front of it. */
+static void postpone_debts(__u64 closed_ns)
+{
+	static struct cpu_state cpus[MAX_CPUS];
+	__u32 zero = 0;
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = cpus_map;
+	attr.key = (__u64)&zero;
+	attr.value = (__u64)cpus;
+	MUST(!bpf(BPF_MAP_LOOKUP_ELEM, &attr));
+	for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu--;) {
+		cpus[cpu].debts[0].waits_due_ns += closed_ns;
+		cpus[cpu].debts[0].wakers_due_ns += closed_ns;
+	}
+	MUST(!bpf(BPF_MAP_UPDATE_ELEM, &attr));
+}
+
+static void set_hook(const struct hook *hook, bool on)
+{
+	/* The profiler's descriptor stays in use either way. */
+	int fd = on ? bpf(hook->command, &hook->attr) : open("/dev/null", O_RDONLY);
+
+	MUST(fd >= 0 && dup2(fd, hook->link) >= 0);
+	close(fd);
+}
+
+static void *obey(void *unused)
+{
+	__u64 changed_ns = 0;
+	char command;
+
+	while (read(commands, &command, 1) == 1) {
+		bool on = command == '1';
+		struct timespec now;
+
+		clock_gettime(CLOCK_MONOTONIC, &now);
+
+		__u64 now_ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
+
+		if (on && cpus_map)
+			postpone_debts(now_ns - changed_ns);
+		changed_ns = now_ns;
+		MUST(hook_count);
+		for (int i = 0; i < hook_count; i++)
+			set_hook(&hooks[i], on);
+		/* Descriptors of other kinds refuse these. */
+		for (int fd = 0; fd <= last_event; fd++)
+			ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		MUST(write(commands, &command, 1) == 1);
+	}
+	return unused;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+	const char *number = getenv("SHUTTER_FD");
+	sigset_t all, before;
+	pthread_t thread;
+
+	MUST(number);
+	commands = (int)strtol(number, NULL, 10);
+	unsetenv("LD_PRELOAD");
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	MUST(!pthread_create(&thread, NULL, obey, NULL));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
