@@ -80,11 +80,24 @@ struct debt {
 	__u64 wakers_due_ns;
 };
 
+enum {
+	DEBT_ORDINARY,
+	DEBT_NEW,      /* a new process's first waits */
+	DEBT_BRIEF,    /* waits under the lowest T */
+	DEBT_KINDS = 4 /* the verifier cannot see that no wait is of both those kinds */
+};
+
+/*
+ * A busy service's brief waits are many and alike, and the time to take their stacks comes out of
+ * its throughput. So their debt is paid off by a clock whose pace is halved this many times.
+ */
+#define BRIEF_HALVINGS 2
+
 struct cpu_state {
 	__u64 switches;
 	__u64 target_switches; /* estimated */
 	__u64 arriving_task;   /* by the last switch that was seen, until it resumes */
-	struct debt debts[2];  /* the second is for new processes */
+	struct debt debts[DEBT_KINDS];
 	__u64 burst_waker;
 	__u64 burst_due_ns;
 	__u64 deep_due_ns;

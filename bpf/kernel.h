@@ -171,10 +171,14 @@ static __always_inline void queue_enter(struct thread *thread, struct task_struc
 		return;
 
 	struct cfs_rq *queue = task->se.cfs_rq;
+	__u64 throttled_ns = QUEUE_THROTTLED_NS(queue, READ_DIRECT), count = queue->throttle_count;
 
+	if (thread->queue == (__u64)queue && thread->queue_throttled_ns == throttled_ns &&
+	    thread->queue_was_throttled == count)
+		return;
 	thread->queue = (__u64)queue;
-	thread->queue_throttled_ns = QUEUE_THROTTLED_NS(queue, READ_DIRECT);
-	thread->queue_was_throttled = queue->throttle_count;
+	thread->queue_throttled_ns = throttled_ns;
+	thread->queue_was_throttled = count;
 }
 
 /* How much of a runnable spell, which ends now, a CPU limit caused. */

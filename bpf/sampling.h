@@ -75,13 +75,24 @@ static __always_inline __u64 threshold_now(__u64 due_ns, __u64 now_ns)
 	return config.threshold_ns << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
 }
 
-static __always_inline struct debt *debt_for(struct cpu_state *cpu, const struct thread *thread)
-{
-	/* 1 or 0, without a branch that would double the verifier's work. */
-	__u64 negated = -thread->first_waits;
+/* The debt that a wait is charged to, and the time on the clock that pays it off. */
+struct budget {
+	struct debt *debt;
+	__u64 now_ns;
+};
 
-	barrier_var(negated);
-	return &cpu->debts[negated >> 63];
+static __always_inline struct budget budget_for(struct cpu_state *cpu, const struct thread *thread,
+						__u64 length_ns, __u64 now_ns)
+{
+	/* Each is 1 or 0, without a branch that would double the verifier's work. */
+	__u64 is_new = -thread->first_waits, is_brief = length_ns - config.threshold_ns;
+
+	barrier_var(is_new);
+	barrier_var(is_brief);
+	is_new >>= 63;
+	is_brief = (is_brief >> 63) & (is_new ^ 1);
+	return (struct budget){ &cpu->debts[is_new * DEBT_NEW + is_brief * DEBT_BRIEF],
+				now_ns >> (is_brief * BRIEF_HALVINGS) };
 }
 
 static __always_inline void charge(__u64 *due_ns, const struct thread *thread, __u64 now_ns,

@@ -43,9 +43,9 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	if (!cpu)
 		return;
 
-	struct debt *debt = debt_for(cpu, thread);
+	struct budget budget = budget_for(cpu, thread, now_ns - start_ns, now_ns);
 	/* No lower than the waker's, or its stack would be missing from waits that are kept. */
-	__u64 threshold_ns = threshold_now(debt->waits_due_ns, now_ns);
+	__u64 threshold_ns = threshold_now(budget.debt->waits_due_ns, budget.now_ns);
 
 	if (has_waker && thread->waker_threshold_ns > threshold_ns)
 		threshold_ns = thread->waker_threshold_ns;
@@ -77,7 +77,7 @@ static __noinline void keep_wait(void *ctx, struct thread *thread, struct task_s
 	if (woken_ns < now_ns)
 		describe_rival(record, task);
 	if (!reserved)
-		charge(&debt->waits_due_ns, thread, now_ns, COST_NS);
+		charge(&budget.debt->waits_due_ns, thread, budget.now_ns, COST_NS);
 	if (thread->first_waits)
 		thread->first_waits -= drawn_blocked;
 	if (emit(ctx, record, sizeof(*record))) {
@@ -217,6 +217,16 @@ int BPF_PROG(on_switch_out, bool preempted, struct task_struct *prev, struct tas
 	return 0;
 }
 
+static __always_inline void note_waker_name(struct thread *thread, struct task_struct *waker)
+{
+	__u64 low = *(__u64 *)&waker->comm[0], high = *(__u64 *)&waker->comm[8];
+
+	if ((low ^ thread->waker_comm[0]) | (high ^ thread->waker_comm[1])) {
+		thread->waker_comm[0] = low;
+		thread->waker_comm[1] = high;
+	}
+}
+
 /*
  * Runs as the waker. It also marks the change from blocked to runnable, which spares every
  * wake-up on the machine a second hook on sched_wakeup.
@@ -236,22 +246,19 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (!cpu || state == STATE_RUNNABLE)
 		return 0;
 
-	__u64 now_ns = bpf_ktime_get_ns();
-	struct debt *debt = debt_for(cpu, thread);
-	__u64 threshold_ns = threshold_now(debt->wakers_due_ns, now_ns);
+	__u64 now_ns = bpf_ktime_get_ns(), start_ns = thread->account.since_ns;
+	struct budget budget = budget_for(cpu, thread, now_ns - start_ns, now_ns);
+	__u64 threshold_ns = threshold_now(budget.debt->wakers_due_ns, budget.now_ns);
 
 	thread->account.woken_ns = now_ns;
 	thread->waker_task = (__u64)waker;
 	thread->waker_tid = waker->pid;
 	thread->waker_flags = waker->pid ? waker_context(cpu, waker) : WAIT_WAKER_IRQ;
 	thread->waker_threshold_ns = threshold_ns;
-	thread->waker_comm[0] = *(__u64 *)&waker->comm[0];
-	thread->waker_comm[1] = *(__u64 *)&waker->comm[8];
+	note_waker_name(thread, waker);
 	queue_enter(thread, task);
 
 	/* A wake-up before the switch-out has no blocked time to explain. */
-	__u64 start_ns = thread->account.since_ns;
-
 	if (state == STATE_RUNNING || now_ns < start_ns)
 		return 0;
 	if (reserve_take(now_ns - start_ns, threshold_ns, now_ns))
@@ -270,7 +277,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (owner && !cut)
 		cpu->burst_due_ns += bytes * BURST_NS_PER_BYTE;
 	if (ONCE(thread->waker_threshold_ns))
-		charge(&debt->wakers_due_ns, thread, now_ns, COST_NS + cost_of_bytes(bytes));
+		charge(&budget.debt->wakers_due_ns, thread, budget.now_ns,
+		       COST_NS + cost_of_bytes(bytes));
 	else
 		reserve_charge_bytes(now_ns - start_ns, bytes);
 	return 0;
@@ -293,11 +301,14 @@ static __always_inline int resume(void *ctx, struct cpu_state *cpu)
 		__u64 bytes = emit_stacks(ctx, RECORD_STACKS, thread, start_ns, thread,
 					  config.stack_bytes, DEEP_STACK_MAX_BYTES);
 
+		__u64 end_ns = thread->account.since_ns;
+		struct budget budget = budget_for(cpu, thread, end_ns - start_ns, end_ns);
+
 		if (cpu->resuming_reserved_ns)
 			reserve_charge_bytes(cpu->resuming_reserved_ns, bytes);
 		else
-			charge(&debt_for(cpu, thread)->waits_due_ns, thread,
-			       thread->account.since_ns, cost_of_bytes(bytes));
+			charge(&budget.debt->waits_due_ns, thread, budget.now_ns,
+			       cost_of_bytes(bytes));
 	}
 	return 0;
 }

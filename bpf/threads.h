@@ -22,25 +22,28 @@ struct walker_memo {
 	__u64 searched_ns;
 };
 
-/* The fields of the fast path come first. */
+/*
+ * A waker on another CPU must take over each cache line that it writes to. So all that it always
+ * writes is in the first 64 bytes, and it writes the rest only when that has changed.
+ */
 struct thread {
 	__u8 live;
 	__u8 named;
 	__u8 armed;	   /* a launched command, which goes live at its exec */
 	__u8 initial;	   /* only the iterator writes this, so it cannot undo a switch */
 	__u32 sequence;	   /* odd while a switch is changing the account */
-	__u64 exec_id;	   /* the task's self_exec_id when the account began */
 	__u64 first_waits; /* how many more a new process may keep on its own budget */
-	__u64 cut_ns;	   /* the cut that at_cut belongs to */
 	__u64 waker_task;  /* an address only: the task may be gone */
 	__u32 waker_tid;
 	__u32 waker_flags;
-	__u64 waker_comm[COMM_BYTES / 8];
 	__u64 waker_threshold_ns; /* 0 if the wait is sure to be kept */
-	__u64 queue;		  /* the address of its cfs_rq when it became runnable */
+	struct account account;
+	__u64 exec_id; /* the task's self_exec_id when the account began */
+	__u64 cut_ns;  /* the cut that at_cut belongs to */
+	__u64 queue;   /* the address of its cfs_rq when it became runnable */
 	__u64 queue_throttled_ns;
 	__u64 queue_was_throttled;
-	struct account account;
+	__u64 waker_comm[COMM_BYTES / 8];
 	struct record_head head;
 	struct account at_cut;
 	__u64 stacks_given_ns;

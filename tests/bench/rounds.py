@@ -20,7 +20,9 @@ SPELL_S = 0.08
 # Caches refill, and a profiler does what came due while it was stopped.
 LEAD_S = 0.01
 # Symbols load, and the kernel's hooks for per-thread events go off.
-SETTLE_S = 2.5
+SETTLE_S = 2.2
+# Its own CPU time is read before its first stop, so as to include what it does once a second.
+WATCH_S = 1.8
 BARE, BARE_AGAIN = "bare", "no profiler"
 # As in meter.c.
 BUCKETS, BUCKETS_PER_DOUBLING = 1024, 32
@@ -36,6 +38,9 @@ class Shuttered:
         with far:
             self.process = lab.spawn(*argv, env=env, pass_fds=[far.fileno()], **QUIET)
         time.sleep(SETTLE_S)
+        before_ns = cpu_ns(self.process)
+        time.sleep(WATCH_S)
+        self.own_cpu = (cpu_ns(self.process) - before_ns) / 1e9 / WATCH_S
         self.close()
 
     def tell(self, command):
@@ -101,14 +106,13 @@ def take_spell(gauge, profiler):
     if profiler:
         profiler.open()
     time.sleep(LEAD_S)
-    process = profiler and profiler.process
-    used_ns, first, began = cpu_ns(process), gauge(), time.monotonic()
+    first, began = gauge(), time.monotonic()
     time.sleep(SPELL_S)
     last, seconds = gauge(), time.monotonic() - began
-    own_cpu = (cpu_ns(process) - used_ns) / 1e9 / seconds
     if profiler:
         profiler.close()
-    return Spell([end - start for start, end in zip(first, last, strict=True)], seconds, own_cpu)
+    counts = [end - start for start, end in zip(first, last, strict=True)]
+    return Spell(counts, seconds, profiler.own_cpu if profiler else 0)
 
 
 def play(lab, gauge, commands, count):
@@ -142,7 +146,7 @@ def ratio(rounds, name, measure):
 
 
 def own_cpu(rounds, name):
-    return f"{statistics.fmean(each[name].own_cpu for each in rounds):.2%}"
+    return f"{rounds[0][name].own_cpu:.2%}"
 
 
 def shown(figures, digits=3):

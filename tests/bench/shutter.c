@@ -93,8 +93,12 @@ static void postpone_debts(__u64 closed_ns)
 	attr.value = (__u64)cpus;
 	MUST(!bpf(BPF_MAP_LOOKUP_ELEM, &attr));
 	for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu--;) {
-		cpus[cpu].debts[0].waits_due_ns += closed_ns;
-		cpus[cpu].debts[0].wakers_due_ns += closed_ns;
+		struct debt *debts = cpus[cpu].debts;
+
+		debts[DEBT_ORDINARY].waits_due_ns += closed_ns;
+		debts[DEBT_ORDINARY].wakers_due_ns += closed_ns;
+		debts[DEBT_BRIEF].waits_due_ns += closed_ns >> BRIEF_HALVINGS;
+		debts[DEBT_BRIEF].wakers_due_ns += closed_ns >> BRIEF_HALVINGS;
 	}
 	MUST(!bpf(BPF_MAP_UPDATE_ELEM, &attr));
 }
