@@ -1,4 +1,5 @@
 #include <glob.h>
+#include <malloc.h>
 
 #include "base/log.h"
 #include "base/units.h"
@@ -309,6 +310,9 @@ static struct error *prepare(struct run *run)
 		vec_push(&target->ids, run->launch.pid);
 	}
 	outputs_ignore_signals();
+	/* Left to adapt, glibc moves large blocks into its heaps, which they slowly fragment. */
+	if (run->options->every_ns)
+		mallopt(M_MMAP_THRESHOLD, 128 * KIB);
 	return push_open(&run->outputs.push, &run->options->push, PUSH_NEVER_WAIT,
 			 target->ids.count == 1 ? target->ids.items[0] : 0);
 }

@@ -325,6 +325,7 @@ static void end_period(struct inspection *inspection, uint32_t period)
 {
 	flush(inspection, tag_of(period, PLACE_LAST));
 	forget_periods_through(inspection, period);
+	spaces_end_period(inspection->spaces);
 	namer_ask(inspection->namer, &(struct code_place){ 0 }, tag_of(period, PLACE_LAST));
 }
 

@@ -219,10 +219,12 @@ static struct error *write_output(const struct output *output, const struct subj
 static struct error *finish_recording(const struct output *output, const struct subject *subject,
 				      const char *name)
 {
+	if (!subject->stamp)
+		return NULL;
+
 	const struct spool *spool = &subject->report->recording->parts.items[0].spool;
 
-	if (!subject->stamp ||
-	    (spool->rest < 0 && destination_names(&output->destination, name, spool->file)))
+	if (spool->rest < 0 && destination_names(&output->destination, name, spool->file))
 		return NULL;
 	destination_remove_if_empty(&output->destination, name);
 	return write_output(output, subject, name);

@@ -51,7 +51,7 @@ bool copies_read(const struct copies *copies, pid_t pid, const struct managed_fr
 	struct managed_piece piece;
 
 	if (number == INTERN_NONE)
-		return false;
+		return copies->older && copies_read(copies->older, pid, frame, address, to, bytes);
 
 	struct piece_run run = copies->runs.items[number];
 	struct cursor in = cursor_over(copies->bytes.items + run.start, run.end - run.start);
@@ -67,8 +67,25 @@ bool copies_read(const struct copies *copies, pid_t pid, const struct managed_fr
 	return false;
 }
 
+static void drop_older(struct copies *copies)
+{
+	if (copies->older)
+		copies_free(copies->older);
+	free(take(copies->older));
+}
+
+void copies_age(struct copies *copies)
+{
+	struct copies *older = xmalloc(sizeof(*older));
+
+	drop_older(copies);
+	*older = *copies;
+	*copies = (struct copies){ .older = older };
+}
+
 void copies_free(struct copies *copies)
 {
+	drop_older(copies);
 	intern_free(&copies->functions);
 	vec_free(&copies->runs);
 	vec_free(&copies->bytes);

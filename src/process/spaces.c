@@ -6,6 +6,8 @@
 #define TRIM_PAUSE_NS (100 * NS_PER_MS)
 /* A runtime may not have been ready when it was last looked for. */
 #define DETECT_PAUSE_NS NS_PER_S
+/* The stack that needs a copy may be read a little after the period has ended. */
+#define COPIES_LAST_NS NS_PER_S
 
 struct spaces *spaces_new(size_t descriptors)
 {
@@ -205,6 +207,14 @@ struct code_place spaces_find_data(struct spaces *spaces, pid_t pid, uint64_t ad
 			return (struct code_place){ mapping->module, address - mapping->bias,
 						    .is_data = true };
 	return (struct code_place){ 0 };
+}
+
+void spaces_end_period(struct spaces *spaces)
+{
+	if (monotonic_ns() - spaces->aged_ns < COPIES_LAST_NS)
+		return;
+	spaces->aged_ns = monotonic_ns();
+	copies_age(&spaces->copies);
 }
 
 void spaces_trim(struct spaces *spaces)

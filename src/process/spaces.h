@@ -64,3 +64,5 @@ struct code_place spaces_find_data(struct spaces *spaces, pid_t pid, uint64_t ad
 
 /* Lets go of the modules that are no longer needed. Call it about once a second. */
 void spaces_trim(struct spaces *spaces);
+/* Gives back what only the stacks of earlier periods needed. */
+void spaces_end_period(struct spaces *spaces);

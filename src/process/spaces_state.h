@@ -31,6 +31,7 @@ struct spaces {
 	struct process *processes;
 	struct module_set modules;
 	struct copies copies;
+	uint64_t aged_ns; /* when `copies` last were */
 	void (*describe)(void *context, uint32_t program, const struct managed_description *);
 	void *describe_context;
 	struct walked_stack walked;

@@ -18,12 +18,20 @@
 #define MAX_BLOCKS_AT_ONCE 2048
 #define REFRESH_NS (10 * NS_PER_MS)
 #define TAIL_BYTES 64
+/* By then a stack has been read, and its functions have been named. */
+#define SETTLED_NS (3 * NS_PER_S)
+#define MIN_FUNCTIONS_TO_THIN 1024
 
 struct jit {
 	struct runtime_host *host;
 	uint64_t charged_bytes;
 	struct jit_table table;
 	uint64_t refreshed_ns;
+	/* Functions are numbered on from one table to the next. */
+	struct jit_table former;
+	uint64_t numbers_before; /* those of `table` */
+	size_t survivors;
+	uint64_t thinned_ns;
 
 	struct proc_origin origin;
 	int tmp; /* the process's /tmp, or -1; the host owns this descriptor and `dump` */
@@ -54,6 +62,7 @@ static void free_jit(void *state)
 	struct jit *jit = state;
 
 	jit_table_free(&jit->table);
+	jit_table_free(&jit->former);
 	free(jit);
 }
 
@@ -183,6 +192,20 @@ static void leave(void *state)
 	jit->tmp = jit->dump = -1;
 }
 
+/* A runtime that compiles for months lists far more functions than it has at any one time. */
+static void thin_out(struct jit *jit, uint64_t time_ns)
+{
+	if (jit->table.full || time_ns < jit->thinned_ns + SETTLED_NS ||
+	    jit->table.functions.count < 2 * jit->survivors + MIN_FUNCTIONS_TO_THIN)
+		return;
+	jit_table_free(&jit->former);
+	jit->former = jit->table;
+	jit->numbers_before += jit->former.functions.count;
+	jit->table = jit_table_survivors(&jit->former, time_ns - SETTLED_NS);
+	jit->survivors = jit->table.functions.count;
+	jit->thinned_ns = time_ns;
+}
+
 static void expand(void *state, const struct user_snapshot *snapshot, struct merged_stack *stack)
 {
 	struct jit *jit = state;
@@ -194,22 +217,28 @@ static void expand(void *state, const struct user_snapshot *snapshot, struct mer
 			continue;
 		if (!jit->refreshed_ns || time_ns > jit->refreshed_ns + REFRESH_NS) {
 			jit->refreshed_ns = time_ns;
+			thin_out(jit, time_ns);
 			refresh(jit);
 		}
 		frame->function = jit_table_find(
 			&jit->table, frame->native.pc - frame->native.follows_call, time_ns);
+		if (frame->function)
+			frame->function += jit->numbers_before;
 	}
 }
 
 static void name(void *state, uint64_t address, uint64_t function, struct source_names *names)
 {
 	const struct jit *jit = state;
-	uint32_t found =
-		function ? (uint32_t)function : jit_table_find(&jit->table, address, UINT64_MAX);
+	bool is_former = function && function <= jit->numbers_before;
+	const struct jit_table *table = is_former ? &jit->former : &jit->table;
+	uint64_t before = jit->numbers_before - (is_former ? table->functions.count : 0);
+	uint32_t found = function ? (uint32_t)minus_or_zero(function, before)
+				  : jit_table_find(table, address, UINT64_MAX);
 
 	if (found)
 		vec_push(&names->all,
-			 (struct source_name){ .function = jit_table_name(&jit->table, found) });
+			 (struct source_name){ .function = jit_table_name(table, found) });
 }
 
 const struct runtime jit_runtime = {

@@ -212,6 +212,24 @@ const char *jit_table_name(const struct jit_table *table, uint32_t found)
 	return intern_text(&table->names, table->functions.items[found - 1].name);
 }
 
+struct jit_table jit_table_survivors(const struct jit_table *table, uint64_t time_ns)
+{
+	struct jit_table survivors = { 0 };
+
+	vec_each(function, &table->functions) {
+		uint32_t found = jit_table_find(table, function->start, time_ns);
+		const struct jit_function *heir =
+			found ? &table->functions.items[found - 1] : function;
+		const char *name = intern_text(&table->names, function->name);
+
+		if (heir <= function ||
+		    heir->start + heir->bytes < function->start + function->bytes)
+			add_named(&survivors, function->start, function->bytes, function->time_ns,
+				  name, strlen(name));
+	}
+	return survivors;
+}
+
 void jit_table_free(struct jit_table *table)
 {
 	intern_free(&table->names);

@@ -40,6 +40,8 @@ uint32_t jit_table_find(const struct jit_table *table, uint64_t address, uint64_
 const char *jit_table_name(const struct jit_table *table, uint32_t found);
 /* About how much memory it takes. */
 uint64_t jit_table_bytes(const struct jit_table *table);
+/* A new table, without the functions that one other had wholly replaced by that time. */
+struct jit_table jit_table_survivors(const struct jit_table *table, uint64_t time_ns);
 /* Makes it full. What it has found keeps its name. */
 void jit_table_give_up(struct jit_table *table);
 void jit_table_free(struct jit_table *table);
