@@ -80,10 +80,15 @@ struct error *features_probe(struct features *features)
 		.allocates_anywhere =
 			btf__find_by_name_kind(btf, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0,
 		.hardirq_mask = HARDIRQ_MASK,
+		.types = btf,
 	};
 	probe_per_cpu(btf, features);
-	btf__free(btf);
 	return NULL;
+}
+
+void features_free(struct features *features)
+{
+	btf__free(take(features->types));
 }
 
 char *features_find_resume_symbol(void)

@@ -18,9 +18,11 @@ struct features {
 	uint32_t hardirq_mask;
 	int64_t preempt_count_offset; /* see struct tracer_config */
 	int64_t current_task_offset;
+	struct btf *types; /* the kernel's; large, so free them early */
 };
 
 must_check struct error *features_probe(struct features *features);
+void features_free(struct features *features);
 /* The name that the compiler left finish_task_switch, or NULL if no kprobe can go there. */
 char *features_find_resume_symbol(void);
 const char *resume_hook_name(enum resume_hook hook);

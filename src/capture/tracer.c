@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "capture/kernel_bugs.h"
+#include "capture/kernel_types.h"
 #include "capture/perf.h"
 #include "target/proc.h"
 #include "tracer.skel.h"
@@ -133,10 +134,23 @@ static void refresh_cgroup(struct tracer *tracer, const struct target *target)
 						     now.ids[level]);
 }
 
-static struct error *load(struct tracer *tracer, const struct tracer_options *options,
-			  const struct target *target, const struct features *features)
+/* See kernel_types_open. The programs are opened only for their types. */
+static int open_types(const struct features *features)
 {
-	tracer->bpf = tracer_bpf__open();
+	struct tracer_bpf *bpf = tracer_bpf__open();
+	int fd = bpf ? kernel_types_open(features->types, bpf_object__btf(bpf->obj)) : -1;
+
+	tracer_bpf__destroy(bpf);
+	return fd;
+}
+
+static struct error *load(struct tracer *tracer, const struct tracer_options *options,
+			  const struct target *target, const struct features *features, int types)
+{
+	autofree char *path = types < 0 ? NULL : xasprintf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = path);
+
+	tracer->bpf = tracer_bpf__open_opts(&opening);
 	if (!tracer->bpf)
 		return explain(errno, "open");
 	configure(tracer, options, target, features);
@@ -184,11 +198,15 @@ struct error *tracer_open(const struct tracer_options *options, const struct tar
 	libbpf_set_print(print_libbpf);
 	TRY(check_privileges());
 	TRY(features_probe(&features));
+
+	autoclose int types = open_types(&features);
+
+	features_free(&features);
 	TRY(choose_hook(tracer, options->resume_hook, &features, &symbol));
 	tracer->possible_cpus = libbpf_num_possible_cpus();
 	if (tracer->possible_cpus <= 0)
 		return error_new("cannot read the list of CPUs from /sys/devices/system/cpu");
-	TRY(load(tracer, options, target, &features));
+	TRY(load(tracer, options, target, &features, types));
 	if (tracer->resume_hook != RESUME_KPROBE)
 		return NULL;
 
@@ -201,7 +219,7 @@ struct error *tracer_open(const struct tracer_options *options, const struct tar
 	log_debug("cannot attach a kprobe to %s: %s", symbol, strerror(errno));
 	tracer_bpf__destroy(tracer->bpf);
 	tracer->resume_hook = RESUME_NONE;
-	return load(tracer, options, target, &features);
+	return load(tracer, options, target, &features, types);
 }
 
 void tracer_free(struct tracer *tracer)

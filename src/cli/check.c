@@ -28,7 +28,7 @@ printf_like(2, 3) static void row(const char *subject, const char *format, ...)
 static void check_kernel(void)
 {
 	struct kernel_symbols *symbols = kernel_symbols_load();
-	struct features features;
+	cleanup(features_free) struct features features = { 0 };
 	struct error *error = features_probe(&features);
 	struct utsname system;
 
