@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/bpf.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -107,8 +108,10 @@ static void parse_symbol(struct kernel_symbols *symbols, char *line)
 	if (text_starts(name, "__pfx_") || text_starts(name, "__cfi_") || strchr("$.", name[0]))
 		return;
 	/* C names have no dots, so from the first one on it is the compiler's suffix. */
-	buffer_add(&symbols->names, name, strcspn(name, "."));
-	buffer_add(&symbols->names, "", 1);
+	char *end = strchrnul(name, '.');
+
+	*end = 0;
+	buffer_add(&symbols->names, name, end + 1 - name);
 	vec_push(&symbols->all, symbol);
 }
 
@@ -141,16 +144,36 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(a->name, b->name);
 }
 
-static void parse(struct kernel_symbols *symbols, char *kallsyms, char *modules)
+/* The kernel proper comes first and in order, so most symbols are where they belong. */
+static void sort_symbols(struct kernel_symbols *symbols)
 {
-	size_t kept = 0;
+	struct symbol *all = symbols->all.items;
+	size_t count = symbols->all.count, settled = MIN(count, 1);
+
+	while (settled < count && all[settled - 1].address <= all[settled].address)
+		settled++;
+	for (size_t i = settled; i < count; i++)
+		while (settled && all[settled - 1].address > all[i].address)
+			settled--;
+	if (settled < count)
+		qsort(all + settled, count - settled, sizeof(*all), compare_symbols);
+}
+
+/* kallsyms has megabytes of text, and a line at a time spares the memory for them. */
+static void parse(struct kernel_symbols *symbols, FILE *kallsyms, char *modules)
+{
+	autofree char *line = NULL;
+	size_t kept = 0, room = 0;
 
 	add_owner(symbols, "");
 	while (modules)
 		parse_module(symbols, strsep(&modules, "\n"));
-	while (kallsyms)
-		parse_symbol(symbols, strsep(&kallsyms, "\n"));
-	vec_sort(&symbols->all, compare_symbols);
+	for (ssize_t bytes; kallsyms && (bytes = getline(&line, &room, kallsyms)) > 0;) {
+		if (line[bytes - 1] == '\n')
+			line[bytes - 1] = 0;
+		parse_symbol(symbols, line);
+	}
+	sort_symbols(symbols);
 	vec_each(symbol, &symbols->all) {
 		struct symbol *last = kept ? &symbols->all.items[kept - 1] : NULL;
 
@@ -223,13 +246,18 @@ static void clear(struct kernel_symbols *symbols)
 /* The version is taken first, so code that is loaded meanwhile makes it stale. */
 static void load(struct kernel_symbols *symbols, uint64_t version)
 {
-	autofree char *kallsyms = read_text(symbols->source.kallsyms_path);
+	FILE *kallsyms = fopen(symbols->source.kallsyms_path, "re");
+	char block[16 * KIB];
 	autofree char *modules = read_text(symbols->source.modules_path);
 
 	if (!kallsyms && symbols->all.count)
 		return;
 	clear(symbols);
+	if (kallsyms)
+		setvbuf(kallsyms, block, _IOFBF, sizeof(block));
 	parse(symbols, kallsyms, modules);
+	if (kallsyms)
+		fclose(kallsyms);
 	symbols->version = version;
 }
 
