@@ -178,6 +178,11 @@ int capture_open_descriptions(const struct capture *capture)
 	return tracer_open_descriptions(capture->tracer);
 }
 
+int capture_open_names(const struct capture *capture)
+{
+	return tracer_open_names(capture->tracer);
+}
+
 enum resume_hook capture_resume_hook(const struct capture *capture)
 {
 	return tracer_resume_hook(capture->tracer);

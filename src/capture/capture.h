@@ -46,6 +46,8 @@ size_t capture_ring_bytes(const struct capture *capture);
 bool capture_path(const struct capture *capture, uint64_t key, struct stored_path *path);
 /* See tracer_open_descriptions. */
 int capture_open_descriptions(const struct capture *capture);
+/* See tracer_open_names. */
+int capture_open_names(const struct capture *capture);
 
 /* Shows a warning for each known bug of the kernel that this capture is exposed to. */
 void capture_each_warning(const struct capture *capture, void (*show)(const char *warning));

@@ -273,6 +273,18 @@ void tracer_describe(int descriptions, uint32_t program,
 		log_debug("cannot describe a runtime to the BPF programs: %s", strerror(errno));
 }
 
+int tracer_open_names(const struct tracer *tracer)
+{
+	return fcntl(bpf_program__fd(tracer->bpf->progs.name_address), F_DUPFD_CLOEXEC, 0);
+}
+
+bool tracer_name_address(int names, struct address_query *query)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = query, .ctx_size_in = sizeof(*query));
+
+	return !bpf_prog_test_run_opts(names, &run);
+}
+
 struct error *tracer_set_output(struct tracer *tracer, int cpu, int fd)
 {
 	if (bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.output), &cpu, &fd, BPF_ANY))

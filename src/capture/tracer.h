@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "bpf/address.h"
 #include "bpf/object.h"
 #include "capture/features.h"
 #include "target/target.h"
@@ -36,6 +37,10 @@ int tracer_open_descriptions(const struct tracer *tracer);
 /* Has the managed frames read in every process that runs the program. */
 void tracer_describe(int descriptions, uint32_t program,
 		     const struct managed_description *description);
+
+/* As above, a new descriptor for tracer_name_address. */
+int tracer_open_names(const struct tracer *tracer);
+bool tracer_name_address(int names, struct address_query *query);
 
 must_check struct error *tracer_set_output(struct tracer *tracer, int cpu, int fd);
 /* Runs the task iterator, and replaces `reports` with its status and stacks records. */

@@ -27,7 +27,7 @@ printf_like(2, 3) static void row(const char *subject, const char *format, ...)
 
 static void check_kernel(void)
 {
-	struct kernel_symbols *symbols = kernel_symbols_load();
+	struct kernel_symbols *symbols = kernel_symbols_load(-1);
 	cleanup(features_free) struct features features = { 0 };
 	struct error *error = features_probe(&features);
 	struct utsname system;

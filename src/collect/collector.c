@@ -1,5 +1,7 @@
 #include "collect/collector.h"
 
+#include <unistd.h>
+
 #include "collect/period.h"
 #include "elf/debuginfod.h"
 
@@ -268,6 +270,7 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	struct period *period = &collector->period;
 
 	collector->capture = period->capture = capture;
+	collector->kernel.program = capture_open_names(capture);
 	collector->warn = collector->kernel.warn = options->warn;
 	strcpy(collector->overflow.head.thread.comm, MARKER_LOST);
 	strcpy(collector->overflow.naming.now, MARKER_LOST);
@@ -329,6 +332,8 @@ void collector_free(struct collector *collector)
 	inspector_free(collector->inspector);
 	if (collector->kernel.symbols)
 		kernel_symbols_free(collector->kernel.symbols);
+	if (collector->kernel.program >= 0)
+		close(collector->kernel.program);
 	cut_free(&collector->cut);
 	free(collector);
 }

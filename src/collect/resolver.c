@@ -50,13 +50,12 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->place_frames);
 }
 
-/* Reading kallsyms takes about 0.1 s, which need not delay the start. */
 static struct kernel_symbols *kernel_symbols(struct resolver *resolver)
 {
 	struct kernel_names *kernel = resolver->kernel;
 
 	if (!kernel->symbols) {
-		kernel->symbols = kernel_symbols_load();
+		kernel->symbols = kernel_symbols_load(kernel->program);
 		if (kernel_symbols_hidden(kernel->symbols))
 			kernel->warn(
 				"the kernel hides its symbols, so kernel frames have no names\n"

@@ -12,6 +12,7 @@
 /* The kernel's symbols, which all recordings share. They are read at the first use. */
 struct kernel_names {
 	struct kernel_symbols *symbols;
+	int program; /* owned; see tracer_open_names */
 	void (*warn)(const char *warning);
 };
 

@@ -14,10 +14,12 @@
 #include "base/io.h"
 #include "base/search.h"
 #include "base/text.h"
+#include "capture/tracer.h"
 
 #define MAX_TEXT_BYTES (256 * MIB)
 /* kallsyms has no sizes, and nothing else bounds BPF programs and trampolines. */
 #define MAX_UNBOUNDED_BYTES (16 * KIB)
+#define MAX_IMAGE_BYTES (256 * MIB)
 /* Reading kallsyms takes about 0.1 s, so after the first few times it is rationed. */
 #define FREE_RELOADS 3
 #define SECONDS_PER_RELOAD 5
@@ -44,6 +46,10 @@ struct kernel_symbols {
 	uint64_t version;
 	time_t first_load_s;
 	time_t reloads;
+
+	bool loaded;
+	uint64_t text_start; /* 0 if the kernel is not to be asked */
+	struct address_query query;
 };
 
 static uint32_t add_owner(struct kernel_symbols *symbols, const char *name)
@@ -84,6 +90,12 @@ static uint64_t parse_hex(char **text)
 	}
 }
 
+/* Padding before functions, and the assembler's own labels. */
+static bool is_label(const char *name)
+{
+	return text_starts(name, "__pfx_") || text_starts(name, "__cfi_") || strchr("$.", name[0]);
+}
+
 /* A line is "ADDRESS TYPE NAME", and then perhaps a tab and "[MODULE]". */
 static void parse_symbol(struct kernel_symbols *symbols, char *line)
 {
@@ -104,8 +116,7 @@ static void parse_symbol(struct kernel_symbols *symbols, char *line)
 	} else if (!strcmp(name, "_etext")) {
 		symbols->owners.items[0].end = symbol.address;
 	}
-	/* Padding before functions, and the assembler's own labels. */
-	if (text_starts(name, "__pfx_") || text_starts(name, "__cfi_") || strchr("$.", name[0]))
+	if (is_label(name))
 		return;
 	/* C names have no dots, so from the first one on it is the compiler's suffix. */
 	char *end = strchrnul(name, '.');
@@ -261,20 +272,48 @@ static void load(struct kernel_symbols *symbols, uint64_t version)
 	symbols->version = version;
 }
 
+static void load_once(struct kernel_symbols *symbols)
+{
+	if (symbols->loaded)
+		return;
+	symbols->loaded = true;
+	symbols->first_load_s = now_s();
+	load(symbols, present_version(symbols));
+}
+
+/* _stext is among the first lines. 0 if the kernel hides it. */
+static uint64_t read_text_start(const char *path)
+{
+	FILE *kallsyms = fopen(path, "re");
+	char line[1024], *rest = line;
+	uint64_t start = 0;
+
+	if (!kallsyms)
+		return 0;
+	while (rest == line && fgets(line, sizeof(line), kallsyms))
+		if (text_ends(line, " _stext\n"))
+			start = parse_hex(&rest);
+	fclose(kallsyms);
+	return start;
+}
+
 struct kernel_symbols *kernel_symbols_load_from(const struct kernel_source *source)
 {
 	struct kernel_symbols *symbols = xcalloc(1, sizeof(*symbols));
 
 	symbols->source = *source;
-	symbols->first_load_s = now_s();
-	load(symbols, present_version(symbols));
+	if (source->ask)
+		symbols->text_start = read_text_start(source->kallsyms_path);
+	if (!symbols->text_start)
+		load_once(symbols);
 	return symbols;
 }
 
-struct kernel_symbols *kernel_symbols_load(void)
+struct kernel_symbols *kernel_symbols_load(int program)
 {
-	return kernel_symbols_load_from(
-		&(struct kernel_source){ "/proc/kallsyms", "/proc/modules", newest_bpf_program });
+	return kernel_symbols_load_from(&(struct kernel_source){ "/proc/kallsyms", "/proc/modules",
+								 newest_bpf_program,
+								 tracer_name_address, program });
 }
 
 /* New code can lie right after old code, or in its place. False if the symbols stay stale. */
@@ -302,7 +341,7 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
 
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols)
 {
-	return !symbols->all.count;
+	return !symbols->text_start && !symbols->all.count;
 }
 
 static const struct symbol *last_at_or_before(const struct kernel_symbols *symbols,
@@ -313,13 +352,15 @@ static const struct symbol *last_at_or_before(const struct kernel_symbols *symbo
 	return past ? &symbols->all.items[past - 1] : NULL;
 }
 
-struct kernel_name kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address)
+static struct kernel_name look_up(struct kernel_symbols *symbols, uint64_t address)
 {
+	load_once(symbols);
+
 	struct owner owner = symbols->owners.items[0];
 	struct kernel_name unknown = { 0 };
 	const struct symbol *symbol;
 
-	if (kernel_symbols_hidden(symbols) ||
+	if (!symbols->all.count ||
 	    ((address < owner.start || address >= owner.end) && !refresh(symbols)))
 		return unknown;
 	symbol = last_at_or_before(symbols, address);
@@ -335,4 +376,49 @@ struct kernel_name kernel_symbols_find(struct kernel_symbols *symbols, uint64_t 
 		.module = symbol->owner ? intern_text(&symbols->owner_names, symbol->owner) : NULL,
 		.offset = address - owner.start,
 	};
+}
+
+/* The kernel gives one of an address's names, and alias_rank might choose another. */
+static bool may_have_better_alias(const char *name)
+{
+	return is_label(name) || is_section_marker(name) || text_starts(name, "__do_sys_") ||
+	       text_starts(name, "__ia32_sys_");
+}
+
+/* A BPF program is named "bpf_prog_", and then its tag. */
+static bool is_bpf_program(const char *name)
+{
+	return text_starts(name, "bpf_prog_") &&
+	       strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == 2 * BPF_TAG_SIZE;
+}
+
+/* False if it takes the table to tell, as for a module, whose start the kernel does not give. */
+static bool ask(struct kernel_symbols *symbols, uint64_t address, struct kernel_name *name)
+{
+	char *text = symbols->query.text;
+	uint64_t offset;
+	int end = 0;
+
+	symbols->query.address = address;
+	if (!symbols->text_start ||
+	    !symbols->source.ask(symbols->source.program, &symbols->query) ||
+	    strlen(text) == sizeof(symbols->query.text) - 1 ||
+	    sscanf(text, "%*[^+]+%" SCNx64 "/%*x%n", &offset, &end) != 1 || !end)
+		return false;
+	text[strcspn(text, ".+")] = 0;
+	if (is_bpf_program(text)) {
+		*name = (struct kernel_name){ text, "bpf", offset };
+		return true;
+	}
+	*name = (struct kernel_name){ text, NULL, address - symbols->text_start };
+	/* Generated code has no module either. */
+	return !text[end] && name->offset < MAX_IMAGE_BYTES && !may_have_better_alias(text) &&
+	       !text_starts(text, "bpf_trampoline_") && !text_starts(text, "bpf_dispatcher_");
+}
+
+struct kernel_name kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address)
+{
+	struct kernel_name name;
+
+	return ask(symbols, address, &name) ? name : look_up(symbols, address);
 }

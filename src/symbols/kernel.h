@@ -1,7 +1,8 @@
-/* Names for kernel addresses, from /proc/kallsyms. */
+/* Names for kernel addresses, from the kernel itself or /proc/kallsyms. */
 #pragma once
 
 #include "base/common.h"
+#include "bpf/address.h"
 
 struct kernel_symbols;
 
@@ -17,10 +18,16 @@ struct kernel_source {
 	const char *modules_path;
 	/* The highest ID of a loaded BPF program, or `known` if that is higher. */
 	uint32_t (*newest_program)(uint32_t known);
+	/* May be NULL. Names one address, which spares most runs from reading all the symbols. */
+	bool (*ask)(int program, struct address_query *query);
+	int program;
 };
 
-/* Never fails: where the kernel hides its addresses, every name is unknown. */
-struct kernel_symbols *kernel_symbols_load(void);
+/*
+ * Never fails: where the kernel hides its addresses, every name is unknown. `program` is borrowed,
+ * and comes from tracer_open_names or is -1.
+ */
+struct kernel_symbols *kernel_symbols_load(int program);
 struct kernel_symbols *kernel_symbols_load_from(const struct kernel_source *source);
 void kernel_symbols_free(struct kernel_symbols *symbols);
 bool kernel_symbols_hidden(const struct kernel_symbols *symbols);

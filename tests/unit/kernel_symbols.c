@@ -22,6 +22,15 @@ static uint32_t newest_program(uint32_t known)
 	return MAX(known, programs_loaded);
 }
 
+static const char *kernel_says;
+
+static bool ask(int program, struct address_query *query)
+{
+	(void)program;
+	snprintf(query->text, sizeof(query->text), "%s", kernel_says);
+	return true;
+}
+
 static void rewrite(int fd, const char *text)
 {
 	assert_true(io_write_at(fd, text, strlen(text) + 1, 0));
@@ -40,8 +49,8 @@ static struct kernel_symbols *load(const char *kallsyms, const char *modules)
 	rewrite(modules_fd, modules);
 	snprintf(kallsyms_path, sizeof(kallsyms_path), "/proc/self/fd/%d", kallsyms_fd);
 	snprintf(modules_path, sizeof(modules_path), "/proc/self/fd/%d", modules_fd);
-	return kernel_symbols_load_from(
-		&(struct kernel_source){ kallsyms_path, modules_path, newest_program });
+	return kernel_symbols_load_from(&(struct kernel_source){
+		kallsyms_path, modules_path, newest_program, kernel_says ? ask : NULL, -1 });
 }
 
 static void test_names_and_bounds(void **state)
@@ -117,12 +126,44 @@ static void test_code_loaded_later(void **state)
 	kernel_symbols_free(symbols);
 }
 
+static void test_the_kernel_is_asked_first(void **state)
+{
+	kernel_says = "pipe_wait.isra.0+0x10/0x40";
+
+	struct kernel_symbols *symbols =
+		load("1000 T _stext\n1100 t __do_sys_pause\n1100 T __x64_sys_pause\n2000 T _etext\n"
+		     "8040 t ext4_sync_file\t[ext4]",
+		     "ext4 4096 1 - Live 0x8000");
+
+	(void)state;
+	assert_false(kernel_symbols_hidden(symbols));
+	expect(symbols, 0x1310, "pipe_wait", "");
+	assert_int_equal(kernel_symbols_find(symbols, 0x1310).offset, 0x310);
+	kernel_says = "bpf_prog_0123456789abcdef_on_switch+0x8/0x40";
+	expect(symbols, 0x9008, "bpf_prog_0123456789abcdef_on_switch", "bpf");
+	kernel_says = "__do_sys_pause+0x8/0x40";
+	expect(symbols, 0x1108, "__x64_sys_pause", "");
+	kernel_says = "ext4_sync_file+0x10/0x40 [ext4]";
+	expect(symbols, 0x8050, "ext4_sync_file", "ext4");
+	kernel_says = "0x7000";
+	expect(symbols, 0x7000, "", "");
+	kernel_symbols_free(symbols);
+
+	kernel_says = "schedule+0x10/0x40";
+	symbols = load("0000 T _stext\n0000 T schedule\n", "");
+	assert_true(kernel_symbols_hidden(symbols));
+	expect(symbols, 0x1010, "", "");
+	kernel_symbols_free(symbols);
+	kernel_says = NULL;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_names_and_bounds),
 		cmocka_unit_test(test_hidden_addresses),
 		cmocka_unit_test(test_code_loaded_later),
+		cmocka_unit_test(test_the_kernel_is_asked_first),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,12 @@ const struct sampler_options *capture_sampler(const struct capture *capture)
 	return &capture->sampler;
 }
 
+int capture_open_names(const struct capture *capture)
+{
+	(void)capture;
+	return -1;
+}
+
 int capture_open_descriptions(const struct capture *capture)
 {
 	(void)capture;
