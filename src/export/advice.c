@@ -30,8 +30,12 @@ static const struct remedy runtime_flags[] = {
 	{ "libpython", ON_PYTHON },
 };
 
+#define MUSL_PACKAGE "musl-dbg or musl-dbgsym"
+
+/* The first that matches. musl's library has no version in its name. */
 static const struct remedy debug_packages[] = {
-	{ "libc.so", "libc6-dbg" },	      { "ld-linux", "libc6-dbg" },
+	{ "libc.so.", "libc6-dbg" },	      { "libc.so", MUSL_PACKAGE },
+	{ "ld-musl", MUSL_PACKAGE },	      { "ld-linux", "libc6-dbg" },
 	{ "libstdc++", "libstdc++6-dbgsym" }, { "postgres", "postgresql-VERSION-dbgsym" },
 	{ "redis-", "redis-tools-dbgsym" },   { "python3", "python3-dbg" },
 };

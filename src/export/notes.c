@@ -61,7 +61,7 @@ static const char *truncation_advice(const struct tally *tally)
 	static const char *const advice[TRUNCATION_COUNT] = {
 		[TRUNCATED_UNTOLD] = "Their outer callers are missing.",
 		[TRUNCATED_BY_DEPTH] =
-			"Most are deeper than the copy: leave out --stack-size, or else lower -F.",
+			"Most are deeper than the copy: lower -F, and if you gave --stack-size, leave it out.",
 		[TRUNCATED_BY_CODE] =
 			"Most end in code without unwind tables: install its debug package, or build it with -fasynchronous-unwind-tables.",
 		[TRUNCATED_BY_ABI] = "Most are of 32-bit processes, which are not unwound.",

@@ -10,6 +10,9 @@
 /* Samples wait while a debug file is checksummed. */
 #define MAX_SUMMED_BYTES (64 * MIB)
 #define FIRST_SLOT_COUNT 64
+/* Instructions to decode: so many for each place, and a reserve that a file's places share. */
+#define DECODING_ALLOWANCE 1024
+#define DECODING_RESERVE (32 * (size_t)INFER_MAX_INSTRUCTIONS)
 
 /* Stripping moves .debug_frame into the debug file. */
 static void load_table(struct file_rules *rules, enum cfi_kind kind, int fd)
@@ -103,11 +106,29 @@ static void mark_uncalled(struct file_rules *rules, struct rule *rule)
 		*rule = (struct rule){ .kind = RULE_PLANTED, .flags = RULE_NOT_CALLED };
 }
 
+/* A file that has used up its reserve starts each inference with most of the limit spent. */
+static struct code_source open_code(struct file_rules *rules, const struct open_image *file,
+				    struct decoder *decoder)
+{
+	size_t left = minus_or_zero(DECODING_RESERVE, rules->decoding_debt) + DECODING_ALLOWANCE;
+	size_t spent = minus_or_zero(INFER_MAX_INSTRUCTIONS, left);
+
+	return (struct code_source){
+		.read = read_code, .context = file, .decoder = decoder, .decoded_count = spent
+	};
+}
+
+static void charge_decoding(struct file_rules *rules, size_t count)
+{
+	rules->decoding_debt = minus_or_zero(rules->decoding_debt + count, DECODING_ALLOWANCE);
+}
+
 static void consult_code(struct file_rules *rules, const struct open_image *file, uint64_t address,
 			 bool is_caller, struct rule *rule)
 {
 	cleanup(decoder_free) struct decoder *decoder = decoder_new();
-	struct code_source code = { .read = read_code, .context = file, .decoder = decoder };
+	struct code_source code = open_code(rules, file, decoder);
+	size_t count_before = code.decoded_count;
 
 	if (!decoder)
 		return;
@@ -115,6 +136,7 @@ static void consult_code(struct file_rules *rules, const struct open_image *file
 		infer_unframed(&code, address, is_caller, rule);
 	else
 		infer_rule(&code, address, is_caller, &rules->expressions, rule);
+	charge_decoding(rules, code.decoded_count - count_before);
 }
 
 static void consult_tables(struct file_rules *rules, uint64_t address, int fd, struct rule *rule)
@@ -198,6 +220,62 @@ const struct rule *file_rules_find(struct file_rules *rules, uint64_t address, b
 	return (const struct rule *)(rules->distinct.bytes.items + slot->offset);
 }
 
+/* Either address may be 0, for a place in another file. */
+struct question {
+	uint64_t return_address, address, is_caller;
+};
+
+static enum caller_proof find_answer(struct file_rules *rules, struct question question)
+{
+	autoclose int fd = rules->file->borrow(rules->file);
+	cleanup(decoder_free) struct decoder *decoder = decoder_new();
+	struct open_image file = { rules->image, fd };
+	struct code_source code = open_code(rules, &file, decoder);
+	size_t count_before = code.decoded_count;
+	const struct rule *rule = NULL;
+	enum caller_proof evidence = CALLER_POSSIBLE;
+
+	if (!decoder || fd < 0 || holds_jit_code(rules))
+		return CALLER_POSSIBLE;
+	if (question.address)
+		rule = file_rules_find(rules, question.address, question.is_caller);
+	if (question.return_address)
+		evidence = infer_check_call(&code, question.return_address, question.address,
+					    question.is_caller, rule);
+	else if (infer_returns_plainly(&code, question.address, question.is_caller))
+		evidence = CALLER_PROVED;
+	charge_decoding(rules, code.decoded_count - count_before);
+	return evidence;
+}
+
+static enum caller_proof ask(struct file_rules *rules, struct question question)
+{
+	uint32_t id = intern_add(&rules->questions, &question, sizeof(question));
+
+	if (id == rules->answers.count) {
+		uint8_t answer = rules->file ? find_answer(rules, question) : CALLER_POSSIBLE;
+
+		vec_push(&rules->answers, answer);
+	}
+	return rules->answers.items[id];
+}
+
+enum caller_proof file_rules_check_caller(struct file_rules *rules, uint64_t address,
+					  bool is_caller, struct file_rules *callers,
+					  uint64_t return_address)
+{
+	struct question call = { return_address, rules == callers ? address : 0, is_caller };
+	enum caller_proof evidence;
+
+	/* A signal handler returns to a place that made no call. */
+	if (file_rules_find(callers, return_address, true)->flags & RULE_NOT_CALLED)
+		return CALLER_POSSIBLE;
+	evidence = ask(callers, call);
+	if (evidence != CALLER_POSSIBLE)
+		return evidence;
+	return ask(rules, (struct question){ 0, address, is_caller });
+}
+
 void file_rules_free(struct file_rules *rules)
 {
 	for (enum cfi_kind kind = 0; kind < CFI_KIND_COUNT; kind++)
@@ -205,5 +283,7 @@ void file_rules_free(struct file_rules *rules)
 	runtimes_free(&rules->runtimes);
 	intern_free(&rules->distinct);
 	intern_free(&rules->expressions);
+	intern_free(&rules->questions);
+	vec_free(&rules->answers);
 	free(rules->slots);
 }

@@ -17,6 +17,9 @@ struct file_rules {
 	size_t used;
 	struct intern distinct;
 	struct intern expressions; /* arrays of struct operation */
+	struct intern questions;   /* about callers */
+	VEC(uint8_t) answers;	   /* an enum caller_proof for each */
+	size_t decoding_debt;	   /* instructions decoded beyond each place's allowance */
 	struct cfi tables[CFI_KIND_COUNT];
 	bool loaded[CFI_KIND_COUNT];
 	struct runtimes runtimes; /* those that the file was built with */
@@ -26,4 +29,8 @@ struct file_rules {
 
 /* The rule at a pc, or for the call before a return address. It holds until the next call. */
 const struct rule *file_rules_find(struct file_rules *rules, uint64_t address, bool is_caller);
+/* Judges the return address, in `callers`, that the inferred rule at `address` led to. */
+enum caller_proof file_rules_check_caller(struct file_rules *rules, uint64_t address,
+					  bool is_caller, struct file_rules *callers,
+					  uint64_t return_address);
 void file_rules_free(struct file_rules *rules);

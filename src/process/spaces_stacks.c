@@ -25,6 +25,20 @@ static const struct mapping *find_mapping(struct lookup *lookup, uint64_t addres
 	return lookup->last;
 }
 
+static enum caller_proof check_caller(void *context, uint64_t pc, bool is_caller,
+				      uint64_t return_address)
+{
+	const struct lookup *lookup = context;
+	const struct mapping *callee = mappings_find(&lookup->process->mappings, pc - is_caller);
+	const struct mapping *caller =
+		mappings_find(&lookup->process->mappings, return_address - 1);
+
+	if (!callee || !callee->module || !caller || !caller->module)
+		return CALLER_POSSIBLE;
+	return file_rules_check_caller(&callee->module->rules, pc - callee->bias, is_caller,
+				       &caller->module->rules, return_address - caller->bias);
+}
+
 static struct found_rule find_rule(void *context, uint64_t pc, bool is_caller)
 {
 	struct lookup *lookup = context;
@@ -36,6 +50,7 @@ static struct found_rule find_rule(void *context, uint64_t pc, bool is_caller)
 		found.rule =
 			file_rules_find(&mapping->module->rules, pc - mapping->bias, is_caller);
 		found.expressions = &mapping->module->rules.expressions;
+		found.check_caller = check_caller;
 	} else if (mapping) {
 		found.rule = generated_rules_find(
 			&process->generated_rules,
@@ -119,6 +134,8 @@ static bool is_too_deep(struct lookup *lookup, const struct user_snapshot *snaps
 
 	if (walked->frames.count >= WALK_MAX_FRAMES)
 		return true;
+	if (rule && (rule->kind == RULE_NONE || (rule->flags & RULE_INFERRED)))
+		return walked->ran_out;
 	if (rule && rule->kind == RULE_TABLE && !(rule->flags & RULE_GUESSED))
 		return last->sp + largest_frame_bytes - end < 2 * largest_frame_bytes;
 	return last->fp + 16 > end && last->fp + 16 - end < largest_frame_bytes;

@@ -8,6 +8,7 @@
 
 #include "unwind/expression.h"
 
+#define FIRST_START_DISTANCE_BYTES 256
 #define MAX_START_DISTANCE_BYTES 4096
 #define MAX_UNFRAMED_INSTRUCTIONS 8
 
@@ -27,12 +28,16 @@ struct inference {
 	bool is_caller;
 	struct intern *expressions; /* NULL if the rule must do without */
 	struct rule *rule;
-	uint64_t callee;     /* of the call before a return address, if it is known */
-	size_t count;	     /* of the instructions visited */
-	bool calls_later;    /* some path from the pc makes a call */
-	bool met_switch;     /* so some code of the function was out of reach */
-	bool is_frameless;   /* some start leads to the pc without making a frame */
-	bool takes_computed; /* a jump through a register counts as a tail call */
+	uint64_t callee;       /* of the call before a return address, if it is known */
+	size_t count;	       /* of the instructions visited */
+	bool calls_later;      /* some path from the pc makes a call */
+	bool met_switch;       /* so some code of the function was out of reach */
+	bool is_frameless;     /* some start leads to the pc without making a frame */
+	bool takes_computed;   /* a jump through a register counts as a tail call */
+	bool met_prologue;     /* of a function that starts before the pc */
+	bool is_nearest;       /* the present start is the first that can have one */
+	struct rule at_switch; /* in that function, if it has a jump table */
+	enum caller_proof evidence;
 };
 
 static bool is_spent(const struct inference *inference)
@@ -64,9 +69,31 @@ static bool is_simple(struct inference *inference, uint64_t callee)
  */
 static bool calls_are_aligned(struct inference *inference, const struct path *path, int32_t cfa)
 {
-	const struct passed_call *odd = &path->calls[!(cfa / 8 & 1)];
+	const struct passed_calls *odd = &path->calls[!(cfa / 8 & 1)];
 
-	return !odd->was_made || is_simple(inference, odd->target);
+	for (size_t i = 0; i < odd->count; i++) {
+		if (odd->are_untold || !is_simple(inference, odd->targets[i]))
+			return false;
+	}
+	return true;
+}
+
+/* If a call never returns, what follows it belongs to other code. So the call stands for both. */
+static bool has_arrived(const struct inference *inference, const struct path *path,
+			const struct instruction *instruction)
+{
+	if (!inference->is_caller)
+		return path->pc == inference->address;
+	return instruction->flow == FLOW_CALL && instruction->next == inference->address;
+}
+
+static uint64_t callee_before(struct code_source *code, uint64_t return_address)
+{
+	struct instruction call;
+
+	if (!code_decode(code, return_address - DIRECT_CALL_BYTES, &call))
+		return 0;
+	return call.flow == FLOW_CALL && call.next == return_address ? call.target : 0;
 }
 
 static int32_t add_expression(struct intern *expressions, struct value value)
@@ -158,7 +185,8 @@ static bool search_from_pc(struct inference *inference, path_visitor *visit)
 	struct path path;
 
 	path_start(&path, inference->address);
-	path.calls[0] = (struct passed_call){ inference->is_caller, 0, inference->callee };
+	if (inference->is_caller)
+		path_note_call(&path, inference->callee);
 	return paths_search(inference->code, &path, visit, inference);
 }
 
@@ -184,7 +212,7 @@ static bool is_stub(const struct inference *inference)
 }
 
 /* The path has come from what may be the function's start to the pc. */
-static bool describe_entry(struct inference *inference, const struct path *path)
+static bool describe_entry(struct inference *inference, const struct path *path, struct rule *out)
 {
 	struct value fp = path->regs[USER_REG_FP];
 	bool is_framed =
@@ -210,8 +238,20 @@ static bool describe_entry(struct inference *inference, const struct path *path)
 	/* Any block in the middle of a function looks like a start that makes no frame. */
 	inference->is_frameless |= !base.offset;
 	if (base.offset)
-		*inference->rule = rule;
+		*out = rule;
 	return base.offset;
+}
+
+/* The call before a return address must be aligned like those on the way to it. */
+static bool describe_place(struct inference *inference, const struct path *path, struct rule *out)
+{
+	struct path called = *path;
+
+	if (inference->is_caller && value_is_near(path->regs[USER_REG_SP], USER_REG_SP))
+		path_note_call(&called, inference->callee);
+	if (inference->is_caller)
+		called.regs[REG_RETURN] = (struct value){ 0 };
+	return describe_entry(inference, &called, out);
 }
 
 static enum verdict visit_to_pc(void *context, const struct path *path,
@@ -223,19 +263,23 @@ static enum verdict visit_to_pc(void *context, const struct path *path,
 	if (is_spent(inference) || (value_is_near(sp, USER_REG_SP) && sp.offset > 0))
 		return PATH_DROP;
 	inference->met_switch |= instruction->flow == FLOW_COMPUTED && sp.offset;
-	if (path->pc == inference->address)
-		return describe_entry(inference, path) ? PATH_FOUND : PATH_DROP;
+	inference->met_prologue |= sp.offset < 0 && path->pc < inference->address &&
+				   !path->calls[0].count && !path->calls[1].count;
+	if (instruction->flow == FLOW_COMPUTED && inference->is_caller && inference->is_nearest &&
+	    inference->met_prologue && inference->at_switch.kind != RULE_TABLE)
+		describe_place(inference, path, &inference->at_switch);
+	if (has_arrived(inference, path, instruction))
+		return describe_place(inference, path, inference->rule) ? PATH_FOUND : PATH_DROP;
 	return PATH_GO_ON;
 }
 
 /* A function starts after padding, or after an instruction that need not go on. Nearest first. */
-static bool search_from_starts(struct inference *inference)
+static bool search_from_starts_in(struct inference *inference, uint64_t at, uint64_t *end)
 {
-	uint64_t at = minus_or_zero(inference->address, MAX_START_DISTANCE_BYTES);
 	VEC(uint64_t) starts = { 0 };
-	bool may_start = true, found = false;
+	bool may_start = !at, found = false;
 
-	while (at <= inference->address) {
+	while (at < *end && !is_spent(inference)) {
 		struct instruction instruction;
 
 		/* The last zeros of a gap would take the next function's first bytes as operands.
@@ -257,11 +301,27 @@ static bool search_from_starts(struct inference *inference)
 	while (starts.count && !found && !is_spent(inference)) {
 		struct path path;
 
-		path_start(&path, starts.items[--starts.count]);
+		*end = starts.items[--starts.count];
+		path_start(&path, *end);
+		inference->is_nearest = !inference->met_prologue;
 		found = paths_search(inference->code, &path, visit_to_pc, inference);
 	}
 	vec_free(&starts);
 	return found;
+}
+
+/* Most functions are short, so the nearest bytes are read first. */
+static bool search_from_starts(struct inference *inference)
+{
+	uint64_t end = inference->address + !inference->is_caller;
+
+	for (uint64_t bytes = FIRST_START_DISTANCE_BYTES; bytes <= MAX_START_DISTANCE_BYTES;
+	     bytes *= 4) {
+		if (search_from_starts_in(inference, minus_or_zero(inference->address, bytes),
+					  &end))
+			return true;
+	}
+	return false;
 }
 
 /* What starts a thread or a fiber saves nothing, and after its one call exits or traps. */
@@ -283,13 +343,10 @@ void infer_rule(struct code_source *code, uint64_t address, bool is_caller,
 				       .address = address,
 				       .is_caller = is_caller,
 				       .expressions = expressions,
-				       .rule = rule };
-	struct instruction call;
+				       .rule = rule,
+				       .callee = is_caller ? callee_before(code, address) : 0 };
 
 	rule->kind = RULE_NONE;
-	if (is_caller && code_decode(code, address - DIRECT_CALL_BYTES, &call) &&
-	    call.flow == FLOW_CALL && call.next == address)
-		inference.callee = call.target;
 	if (search_from_pc(&inference, visit_to_exit))
 		return;
 	inference.takes_computed = true;
@@ -297,12 +354,71 @@ void infer_rule(struct code_source *code, uint64_t address, bool is_caller,
 		return;
 	if (is_caller && search_from_pc(&inference, visit_to_dead_end)) {
 		rule->kind = RULE_ROOT;
+	} else if (inference.at_switch.kind == RULE_TABLE) {
+		*rule = inference.at_switch;
 	} else if (is_stub(&inference)) {
 		struct path path;
 
 		path_start(&path, address);
 		describe_exit(&inference, &path);
 	}
+}
+
+static enum verdict visit_from_call(void *context, const struct path *path,
+				    const struct instruction *instruction)
+{
+	struct inference *inference = context;
+	const struct rule *rule = inference->rule;
+
+	if (has_arrived(inference, path, instruction)) {
+		struct value base = path->regs[MIN(rule->cfa_reg, REG_OTHER)];
+
+		if (!value_is_near(base, USER_REG_SP))
+			inference->evidence = CALLER_POSSIBLE;
+		else if (base.offset + rule->cfa_operand == CALL_PUSHES_BYTES)
+			inference->evidence = CALLER_PROVED;
+		else
+			inference->evidence = CALLER_REFUTED;
+		return PATH_FOUND;
+	}
+	if (instruction->flow == FLOW_COMPUTED || instruction->flow == FLOW_LINKED ||
+	    is_spent(inference))
+		inference->evidence = CALLER_POSSIBLE;
+	return is_spent(inference) ? PATH_FOUND : PATH_GO_ON;
+}
+
+enum caller_proof infer_check_call(struct code_source *code, uint64_t return_address,
+				   uint64_t address, bool is_caller, const struct rule *rule)
+{
+	struct inference inference = { .code = code,
+				       .address = address,
+				       .is_caller = is_caller,
+				       .rule = (struct rule *)rule,
+				       .evidence = CALLER_REFUTED };
+	struct path path;
+
+	path_start(&path, callee_before(code, return_address));
+	if (!path.pc ||
+	    (!paths_search(code, &path, visit_from_call, &inference) && code->missed_paths))
+		return CALLER_POSSIBLE;
+	return inference.evidence;
+}
+
+static enum verdict visit_plainly(void *context, const struct path *path,
+				  const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL ? PATH_DROP
+					      : visit_to_exit(context, path, instruction);
+}
+
+bool infer_returns_plainly(struct code_source *code, uint64_t address, bool is_caller)
+{
+	struct rule unused = { 0 };
+	struct inference inference = {
+		.code = code, .address = address, .is_caller = is_caller, .rule = &unused
+	};
+
+	return search_from_pc(&inference, visit_plainly);
 }
 
 static bool sets_frame_pointer(const struct instruction *instruction)

@@ -88,21 +88,35 @@ static void store(struct path *path, struct value address, struct value value)
 	path->saved_count = MAX(path->saved_count, i + 1);
 }
 
+void path_note_call(struct path *path, uint64_t target)
+{
+	int32_t sp_offset = path->regs[USER_REG_SP].offset;
+	struct passed_calls *calls = &path->calls[sp_offset / 8 & 1];
+
+	calls->sp_offset = sp_offset;
+	for (size_t i = 0; i < calls->count; i++) {
+		if (calls->targets[i] == target)
+			return;
+	}
+	calls->are_untold |= !target || calls->count == PATH_MAX_CALLEES;
+	if (calls->count < PATH_MAX_CALLEES)
+		calls->targets[calls->count++] = target;
+}
+
 static void note_calls(struct path *path, const struct instruction *instruction)
 {
 	struct value sp = path->regs[USER_REG_SP];
-	struct passed_call *call = &path->calls[sp.offset / 8 & 1];
 
 	path->may_have_overrun |= path->is_after_call && instruction->flow == FLOW_PADDING;
 	path->is_after_call = instruction->flow == FLOW_CALL;
 	if (!value_is_near(sp, USER_REG_SP))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(path->calls); i++) {
-		if (sp.offset < path->calls[i].sp_offset)
-			path->calls[i].target = 0;
+		if (path->calls[i].count && sp.offset < path->calls[i].sp_offset)
+			path->calls[i].are_untold = true;
 	}
-	if (path->is_after_call && (!call->was_made || call->target))
-		*call = (struct passed_call){ true, sp.offset, instruction->target };
+	if (path->is_after_call)
+		path_note_call(path, instruction->target);
 }
 
 static void apply(struct path *path, const struct instruction *instruction)
@@ -157,6 +171,7 @@ static bool is_new(struct search *search, uint64_t pc)
 {
 	size_t count = search->seen.keys.count;
 
+	search->code->missed_paths |= count >= PATHS_MAX_INSTRUCTIONS;
 	return count < PATHS_MAX_INSTRUCTIONS &&
 	       intern_add(&search->seen, &pc, sizeof(pc)) == count;
 }
@@ -165,7 +180,12 @@ static bool follow(struct search *search, struct path *path)
 {
 	struct instruction instruction;
 
-	while (is_new(search, path->pc) && code_decode(search->code, path->pc, &instruction)) {
+	while (is_new(search, path->pc)) {
+		if (!code_decode(search->code, path->pc, &instruction)) {
+			search->code->missed_paths = true;
+			break;
+		}
+
 		enum verdict verdict = search->visit(search->context, path, &instruction);
 		enum flow flow = instruction.flow;
 
@@ -174,6 +194,8 @@ static bool follow(struct search *search, struct path *path)
 		if (flow >= FLOW_COMPUTED || path_exits_thread(path, &instruction))
 			break;
 		apply(path, &instruction);
+		search->code->missed_paths |= search->branches.count == MAX_WAITING_PATHS ||
+					      search->after_calls.count == MAX_WAITING_PATHS;
 		if (flow == FLOW_BRANCH && search->branches.count < MAX_WAITING_PATHS) {
 			vec_push(&search->branches, *path);
 			search->branches.items[search->branches.count - 1].pc = instruction.target;

@@ -4,6 +4,7 @@
 #include "unwind/decode.h"
 
 #define PATH_MAX_SAVED 24
+#define PATH_MAX_CALLEES 4
 #define PATHS_MAX_INSTRUCTIONS 4096
 #define CODE_BLOCK_BYTES 256
 
@@ -13,7 +14,8 @@ struct code_source {
 	bool (*read)(const void *context, uint64_t address, uint8_t *to, size_t bytes);
 	const void *context;
 	struct decoder *decoder;
-	size_t decoded_count;
+	size_t decoded_count; /* an inference stops at INFER_MAX_INSTRUCTIONS */
+	bool missed_paths;    /* a search met a limit, or bytes that it could not decode */
 	bool has_block;
 	uint64_t block_start;
 	uint8_t block[CODE_BLOCK_BYTES + INSTRUCTION_MAX_BYTES];
@@ -39,12 +41,12 @@ struct path {
 	struct saved {
 		struct value address, value;
 	} saved[PATH_MAX_SAVED];
-	/* The latest call with the stack pointer an even, and an odd, count of words from its
-	 * start. */
-	struct passed_call {
-		bool was_made;
+	/* The calls with the stack pointer an even, and an odd, count of words from its start. */
+	struct passed_calls {
+		uint8_t count;
+		bool are_untold; /* too many, or one is indirect, or the stack has grown since */
 		int32_t sp_offset;
-		uint64_t target; /* 0 if it is unknown, or if the stack has grown since */
+		uint64_t targets[PATH_MAX_CALLEES];
 	} calls[2];
 	bool is_after_call;
 	bool may_have_overrun; /* padding followed a call, as it does at the end of a function */
@@ -72,6 +74,7 @@ struct value value_plus(struct value value, int64_t offset);
 bool values_share_base(struct value a, struct value b);
 
 void path_start(struct path *path, uint64_t pc);
+void path_note_call(struct path *path, uint64_t target);
 struct value path_load(const struct path *path, struct value address);
 bool path_exits_thread(const struct path *path, const struct instruction *instruction);
 /* Visits each instruction once, first those that need the fewest calls to return. */

@@ -38,6 +38,13 @@ enum rule_flag {
 	RULE_UNREAD = 128,  /* the code was gone before it could be read */
 };
 
+/* What the code says of a caller that an inferred rule gave. */
+enum caller_proof {
+	CALLER_POSSIBLE,
+	CALLER_PROVED,
+	CALLER_REFUTED,
+};
+
 enum recovery_kind {
 	RECOVER_AT_OFFSET,     /* saved at the CFA plus the operand */
 	RECOVER_OFFSET,	       /* the CFA plus the operand */

@@ -23,7 +23,7 @@ struct route {
 	const struct user_snapshot *snapshot;
 	uint64_t pushed_bytes; /* assumed to lie below the frame of the first guessed rule */
 	size_t certain_count;  /* the frames up to the first guessed rule, or SIZE_MAX */
-	size_t checked_count;  /* the frames up to the first inferred rule, or SIZE_MAX */
+	size_t checked_count;  /* the frames up to the first caller that is in doubt, or SIZE_MAX */
 };
 
 struct walk {
@@ -369,6 +369,20 @@ static void start_walk(struct walk *walk, const struct user_snapshot *snapshot)
 	walk->is_caller = walk->by_table = walk->ran_out = false;
 }
 
+/* The stack holds return addresses of calls that have ended, and a wrong rule can find one. */
+static bool accept_caller(struct route *route, caller_checker *check,
+			  const struct walked_stack *stack, const struct walk *walk)
+{
+	const struct walked_frame *callee = &stack->frames.items[stack->frames.count - 1];
+	enum caller_proof evidence = check ? check(route->context, callee->pc, callee->is_caller,
+						   walk->frame.value[USER_REG_PC])
+					   : CALLER_POSSIBLE;
+
+	if (evidence != CALLER_PROVED)
+		route->checked_count = MIN(route->checked_count, stack->frames.count);
+	return evidence != CALLER_REFUTED;
+}
+
 /* Returns the pc without code at which it stopped, or 0. */
 static uint64_t follow(struct route *route, struct walked_stack *stack)
 {
@@ -376,7 +390,7 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 	struct walk walk;
 
 	stack->frames.count = 0;
-	stack->reached_root = false;
+	stack->reached_root = stack->ran_out = false;
 	route->certain_count = route->checked_count = SIZE_MAX;
 	start_walk(&walk, route->snapshot);
 	while (stack->frames.count < WALK_MAX_FRAMES) {
@@ -406,9 +420,7 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 			route->certain_count = stack->frames.count;
 			walk.frame.value[USER_REG_SP] += route->pushed_bytes;
 		}
-		if (rule->flags & RULE_INFERRED)
-			route->checked_count = MIN(route->checked_count, stack->frames.count);
-		else if (rule->flags & RULE_INTERRUPTED)
+		if (rule->flags & RULE_INTERRUPTED)
 			route->checked_count = SIZE_MAX;
 		if (rule->flags & RULE_LEFT_GOROUTINE) {
 			const struct goroutine_copy *copy = find_goroutine(take(managed), &frame);
@@ -423,10 +435,14 @@ static uint64_t follow(struct route *route, struct walked_stack *stack)
 			break;
 		if (!step(&walk, rule, found.expressions)) {
 			stack->reached_root = rule->flags & RULE_MAY_BE_ROOT;
+			stack->ran_out = walk.ran_out;
 			if (walk.ran_out)
 				route->checked_count = SIZE_MAX;
 			break;
 		}
+		if ((rule->flags & RULE_INFERRED) &&
+		    !accept_caller(route, rule == &spare ? NULL : found.check_caller, stack, &walk))
+			break;
 	}
 	return 0;
 }

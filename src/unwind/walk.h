@@ -33,12 +33,17 @@ struct walked_frame {
 struct walked_stack {
 	VEC(struct walked_frame) frames; /* leaf first */
 	bool reached_root;
+	bool ran_out; /* the next caller lies past the end of the copy */
 };
+
+typedef enum caller_proof caller_checker(void *context, uint64_t pc, bool is_caller,
+					 uint64_t return_address);
 
 /* A rule, and the table of operations that its expressions are numbered in. */
 struct found_rule {
 	const struct rule *rule; /* NULL: there is no code at the pc */
 	const struct intern *expressions;
+	caller_checker *check_caller; /* for an inferred rule, or NULL */
 };
 
 /* Gives the rule at a pc, or for the call before a return address, valid until the next call. */

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import require, require_commands
+from support import call_chains, require, require_commands
 
 SOURCES = Path(__file__).resolve().parents[1] / "programs/unwinding"
 FLAGS = ("-O2", "-pthread", "-fno-builtin", "-fno-optimize-sibling-calls", SOURCES / "bare.c")
@@ -62,6 +62,30 @@ def test_no_caller_is_missing_or_wrong(lab, command):
     assert profile.weight("reader", re.compile("read$"), "[sleeping]") > 0
     assert profile.weight("worker", "work", "assembly_leaf") > 0
     assert_whole(profile)
+
+
+@pytest.mark.parametrize(
+    ("seed", "flags"), [(2, ["-Os"]), (3, ["-O2", "-static"]), (4, ["-O1", "-static"])]
+)
+def test_calls_that_never_return_invent_no_caller(lab, tmp_path, seed, flags):
+    require(platform.machine() == "x86_64", "x86-64")
+    require_commands("musl-gcc")
+    source = tmp_path / "chains.c"
+    source.write_text(call_chains.program(seed))
+    lab.run("musl-gcc", *flags, *NO_TABLES, "-fno-optimize-sibling-calls", source, "-o", "chains")
+    profile = lab.record("--", "./chains").wait()
+    whole = set()
+    for stack, _ in profile.stacks:
+        own = [name for name in stack if call_chains.OWN_NAME.fullmatch(name)]
+        if "park" not in own:
+            continue
+        truth = call_chains.chain(int(stack[0].removeprefix("chain")))
+        if "[truncated]" in stack:
+            assert own == truth[-len(own) :]
+        else:
+            assert own == truth
+            whole.add(stack[0])
+    assert len(whole) >= 0.9 * call_chains.THREADS
 
 
 def test_stripped_musl(lab):

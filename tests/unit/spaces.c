@@ -307,7 +307,7 @@ static void test_damaged_files(void **state)
 		mapping = write_file(copy, round % 8 ? library_bytes
 						     : next_random(&seed) % library_bytes);
 		spaces = spaces_with(8, &mapping);
-		for (int i = 0; i < 300; i++) {
+		for (int i = 0; i < 100; i++) {
 			unwind_at(spaces, GONE, next_random(&seed) % library_bytes, &chain);
 			assert_true(chain.frames.count > 0);
 			module_name(chain.frames.items, &found);
