@@ -2,8 +2,11 @@
 
 #include <bpf/btf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -66,9 +69,29 @@ static void probe_per_cpu(const struct btf *btf, struct features *features)
 		features->hardirq_mask = HARDIRQ_MASK_MOVED;
 }
 
+/* The file is read a page at a time, and can be mapped only since 6.16. */
+static struct btf *read_types(void)
+{
+	autoclose int fd = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file))
+		return NULL;
+
+	void *data = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (data == MAP_FAILED)
+		return btf__parse_raw(BTF_PATH);
+
+	struct btf *btf = btf__new(data, file.st_size);
+
+	munmap(data, file.st_size);
+	return btf;
+}
+
 struct error *features_probe(struct features *features)
 {
-	struct btf *btf = access(BTF_PATH, R_OK) ? NULL : btf__parse_raw(BTF_PATH);
+	struct btf *btf = read_types();
 
 	if (!btf)
 		return error_hint(error_errno(errno, "cannot read the kernel's BTF at " BTF_PATH),
