@@ -12,7 +12,7 @@
 #define FIRST_SLOT_COUNT 64
 /* Instructions to decode: so many for each place, and a reserve that a file's places share. */
 #define DECODING_ALLOWANCE 1024
-#define DECODING_RESERVE (32 * (size_t)INFER_MAX_INSTRUCTIONS)
+#define DECODING_RESERVE (8 * (size_t)INFER_MAX_INSTRUCTIONS)
 
 /* Stripping moves .debug_frame into the debug file. */
 static void load_table(struct file_rules *rules, enum cfi_kind kind, int fd)

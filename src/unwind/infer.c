@@ -10,6 +10,8 @@
 
 #define FIRST_START_DISTANCE_BYTES 256
 #define MAX_START_DISTANCE_BYTES 4096
+/* Functions do not nest, so the search for a start ends when it has passed a few whole ones. */
+#define MAX_OTHER_FUNCTIONS 2
 #define MAX_UNFRAMED_INSTRUCTIONS 8
 
 #ifdef OFFCPU_X86
@@ -28,14 +30,16 @@ struct inference {
 	bool is_caller;
 	struct intern *expressions; /* NULL if the rule must do without */
 	struct rule *rule;
-	uint64_t callee;       /* of the call before a return address, if it is known */
-	size_t count;	       /* of the instructions visited */
-	bool calls_later;      /* some path from the pc makes a call */
-	bool met_switch;       /* so some code of the function was out of reach */
-	bool is_frameless;     /* some start leads to the pc without making a frame */
-	bool takes_computed;   /* a jump through a register counts as a tail call */
-	bool met_prologue;     /* of a function that starts before the pc */
-	bool is_nearest;       /* the present start is the first that can have one */
+	uint64_t callee;     /* of the call before a return address, if it is known */
+	size_t count;	     /* of the instructions visited */
+	bool calls_later;    /* some path from the pc makes a call */
+	bool met_switch;     /* so some code of the function was out of reach */
+	bool is_frameless;   /* some start leads to the pc without making a frame */
+	bool takes_computed; /* a jump through a register counts as a tail call */
+	bool met_prologue;   /* of a function that starts before the pc */
+	bool is_nearest;     /* the present start is the first that can have one */
+	bool left_function;  /* the present start makes a frame and returns */
+	size_t other_function_count;
 	struct rule at_switch; /* in that function, if it has a jump table */
 	enum caller_proof evidence;
 };
@@ -263,6 +267,8 @@ static enum verdict visit_to_pc(void *context, const struct path *path,
 	if (is_spent(inference) || (value_is_near(sp, USER_REG_SP) && sp.offset > 0))
 		return PATH_DROP;
 	inference->met_switch |= instruction->flow == FLOW_COMPUTED && sp.offset;
+	inference->left_function |= instruction->flow == FLOW_RETURN && path->saved_count &&
+				    value_is_near(sp, USER_REG_SP) && !sp.offset;
 	inference->met_prologue |= sp.offset < 0 && path->pc < inference->address &&
 				   !path->calls[0].count && !path->calls[1].count;
 	if (instruction->flow == FLOW_COMPUTED && inference->is_caller && inference->is_nearest &&
@@ -273,13 +279,18 @@ static enum verdict visit_to_pc(void *context, const struct path *path,
 	return PATH_GO_ON;
 }
 
+static bool may_look_back(const struct inference *inference)
+{
+	return !is_spent(inference) && inference->other_function_count < MAX_OTHER_FUNCTIONS;
+}
+
 /* A function starts after padding, or after an instruction that need not go on. Nearest first. */
 static bool search_from_starts_in(struct inference *inference, uint64_t at, uint64_t *end)
 {
 	VEC(uint64_t) starts = { 0 };
 	bool may_start = !at, found = false;
 
-	while (at < *end && !is_spent(inference)) {
+	while (at < *end && may_look_back(inference)) {
 		struct instruction instruction;
 
 		/* The last zeros of a gap would take the next function's first bytes as operands.
@@ -298,13 +309,15 @@ static bool search_from_starts_in(struct inference *inference, uint64_t at, uint
 		}
 		at = instruction.next;
 	}
-	while (starts.count && !found && !is_spent(inference)) {
+	while (starts.count && !found && may_look_back(inference)) {
 		struct path path;
 
 		*end = starts.items[--starts.count];
 		path_start(&path, *end);
 		inference->is_nearest = !inference->met_prologue;
 		found = paths_search(inference->code, &path, visit_to_pc, inference);
+		inference->other_function_count += inference->left_function;
+		inference->left_function = false;
 	}
 	vec_free(&starts);
 	return found;

@@ -88,6 +88,25 @@ def test_calls_that_never_return_invent_no_caller(lab, tmp_path, seed, flags):
     assert len(whole) >= 0.9 * call_chains.THREADS
 
 
+def test_unreadable_frame_keeps_those_below_it(lab, tmp_path):
+    require(platform.machine() == "x86_64", "x86-64")
+    require_commands("musl-gcc")
+    source = tmp_path / "lost.c"
+    source.write_text(
+        """#include <unistd.h>
+        __attribute__((noinline)) void inner(void) { usleep(100000); _exit(0); }
+        __attribute__((noinline)) void outer(void) { inner(); }
+        __asm__(".globl main; .type main, @function; main: and $-64, %rsp; call outer;"
+                "1: jmp 1b; .size main, . - main");
+        """
+    )
+    lab.run("musl-gcc", "-O2", "-static", *NO_TABLES, source, "-o", "lost")
+    run = lab.record("--", "./lost")
+    profile = run.wait()
+    assert profile.weight("[truncated]", "main", "outer", "inner", "usleep") >= 90_000
+    assert "without unwind tables" in " ".join(run.stderr.split())
+
+
 def test_stripped_musl(lab):
     profile = record(lab, "musl-gcc", "-static", "-s", *NO_TABLES)
     assert profile.weight("[sleeping]") >= MOMENT_US
