@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { crumbs } from "./canvas.js";
+import { crumbs, ROW_PX } from "./canvas.js";
 import { useBrowser } from "./harness.js";
 
 const open = useBrowser();
@@ -44,8 +44,48 @@ test("a finding, its cause, a site and a stall each lead to their own lines", as
   await page.click(".topic-stalls button.lead:has-text('writer (tid 1)')");
   assert.deepEqual(await sources(page), ["/src/book.c:20"]);
   assert.match(page.url(), /tid=1&from=0\.075&to=0\.75&/);
+  await page.reload();
+  assert.deepEqual(await sources(page), ["/src/book.c:20"]);
   await page.goBack();
+  assert.deepEqual(await sources(page), ["/src/book.c:22"]);
+  await page.goForward();
+  assert.deepEqual(await sources(page), ["/src/book.c:20"]);
+  assert.ok(await page.isVisible("#where"));
+  await page.check("#switch-inverted");
   assert.ok(await page.isHidden("#where"));
+});
+
+test("a zoomed frame has its own lines, in recursion and in a waker too", async (t) => {
+  const page = await open(t, "html", `${LINES}tree;walk_[@t.c:1];walk_[@t.c:2];[running] 5000\n`);
+  const linesAt = async (fragment) => {
+    await page.evaluate((hash) => (location.hash = hash), fragment);
+    return page.locator("#frame-lines button").allTextContents();
+  };
+  assert.deepEqual(await linesAt("z=tree&z=walk"), ["t.c:1"]);
+  assert.deepEqual(await linesAt("z=tree&z=walk&z=walk"), ["t.c:2"]);
+  assert.deepEqual(await linesAt("on=inverted&z=[running]&z=walk"), ["t.c:2"]);
+  assert.deepEqual(await linesAt("on=wakers&z=teller&z=serve&z=pthread_mutex_lock&z=[sleeping]&z=--&z=post"), ["book.c:22"]);
+  assert.deepEqual(await linesAt("z=writer&z=post"), ["book.c:20 68%", "book.c:21 25%", "book.c:10 7.5%"]);
+  await page.click("#show-name");
+  assert.deepEqual(await page.locator("#whole-name pre").allTextContents(), ["post", "/src/book.c:20"]);
+});
+
+test("a renamed thread shows under each name, and a deep or idle site comes into sight", async (t) => {
+  const callers = Array.from({ length: 14 }, (_, level) => `f${level}`).join(";");
+  const job = (name) => `pool|${name};${callers};fdatasync;io_schedule_[k];[uninterruptible] 500000\n`;
+  const idle = "listener;accept_all_[@net.c:9];epoll_wait;do_epoll_wait_[k];ep_poll_[k];[sleeping] 1000000\n";
+  const page = await open(t, "html", job("backup") + job("index") + idle);
+  await page.setViewportSize({ width: 1280, height: 600 });
+  for (const name of ["backup", "index"]) {
+    await lead(page, name).click();
+    const path = await crumbs(page);
+    assert.deepEqual([path[1], path.at(-1)], [name, "fdatasync"]);
+  }
+  const top = await page.locator("#graph").evaluate((graph) => graph.getBoundingClientRect().top - graph.scrollTop);
+  assert.ok(top + 17 * ROW_PX <= 600);
+  await page.click("#idle-sites button");
+  assert.deepEqual(await sources(page), ["net.c:9"]);
+  assert.deepEqual(await crumbs(page), ["all", "listener", "accept_all", "epoll_wait"]);
 });
 
 test("long names leave the findings compact, and a missing line is explained", async (t) => {

@@ -94,7 +94,7 @@ test("search counts recursion once, and says when a pattern is bad", async (t) =
 
 test("the keyboard alone moves, zooms and searches", async (t) => {
   const page = await open(t, "html", SMALL);
-  for (let i = 0; i < 20 && !(await page.locator("#graph:focus").count()); i++) await press(page, "Tab");
+  for (let i = 0; i < 40 && !(await page.locator("#graph:focus").count()); i++) await press(page, "Tab");
   await press(page, "ArrowDown", "ArrowDown", "ArrowDown");
   assert.equal(await pointedName(page), "read");
   await press(page, "ArrowLeft", "Enter");

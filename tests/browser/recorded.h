@@ -1,6 +1,8 @@
 /*
  * Turns folded stacks into a recording. Each thread's lines happen one after another, from time 0.
  * After its state, a line may have "--", a waker's frames from the root, and the waker's name.
+ * Before its state, it may have an object: "[on NAME]". A thread "pool|job" is called "job" for
+ * now.
  */
 #pragma once
 
@@ -144,14 +146,33 @@ static inline void script_add(struct script *script, char *line, uint64_t number
 	struct sample sample = { .kind = SAMPLE_WAIT, .state = STATE_RUNNING };
 	size_t state_at = 1;
 
-	sample.thread = script_thread(script, *vec_push(&words, strsep(&line, ";")));
+	char *alias = *vec_push(&words, strsep(&line, ";"));
+
+	sample.thread = script_thread(script, strsep(&alias, "|"));
+	if (alias) {
+		sample.name = recorder_string(script->recorder, alias);
+		recorder_alias(script->recorder, sample.thread, sample.name);
+	}
 	while (line)
 		vec_push(&words, strsep(&line, ";"));
 	while (state_at < words.count && state_of(words.items[state_at]) < 0)
 		state_at++;
 	if (state_at < words.count)
 		sample.state = (uint32_t)state_of(words.items[state_at]);
-	sample.stack = script_stack(script, words.items + 1, state_at - 1);
+
+	const char *last = words.items[state_at - 1];
+
+	if (text_starts(last, "[on ")) {
+		autofree char *name = xasprintf("%.*s", (int)(strlen(last) - strlen("[on ]")),
+						last + strlen("[on "));
+
+		sample.object = recorder_object(
+			script->recorder,
+			(struct object){ OBJECT_FILE,
+					 .name = recorder_string(script->recorder, name) });
+	}
+	sample.stack =
+		script_stack(script, words.items + 1, state_at - 1 - (sample.object != NO_OBJECT));
 	if (state_at + 2 < words.count) {
 		sample.waker.kind = WAKER_THREAD;
 		sample.waker.thread = script_thread(script, words.items[words.count - 1]);

@@ -26,7 +26,8 @@ test("the findings come with their stacks, and idle time is hidden and stated", 
   assert.match(await page.innerText("#causes"), /fdatasync/);
   assert.match(await page.innerText("#switches"), /Hide idle \(1.00 s, 33%\)/);
   assert.equal(await matched(page, "epoll_wait"), "No match");
-  await page.uncheck("#switch-idle");
+  await page.click("#hidden-matches:text-is('Show it in idle time')");
+  assert.ok(!(await page.isChecked("#switch-idle")));
   assert.equal(await page.textContent("#matched"), "33% matched · 1.00 s");
 });
 
@@ -44,6 +45,19 @@ test("switches change the graph, and keep the zoom", async (t) => {
   assert.deepEqual(await crumbs(page), ["all", "[sleeping]", "schedule", "read"]);
   for (const state of ["runnable", "sleeping", "uninterruptible"]) await page.uncheck(`#switch-${state}`);
   assert.ok(await page.isVisible("#nothing"));
+});
+
+test("objects part a wait when they are switched on, and a search offers them", async (t) => {
+  const line = (file, us) => `t;save;fdatasync;[on ${file}];[uninterruptible] ${us}\n`;
+  const page = await open(t, "html", line("/db/wal", 750_000) + line("/db/heap", 250_000));
+  assert.ok(await page.isHidden("#switch-idle"));
+  assert.equal(await matched(page, "/db/wal"), "No match");
+  await page.click("#hidden-matches");
+  assert.equal(await page.textContent("#matched"), "75% matched · 750 ms");
+  await click(page, 0.1, 4);
+  assert.equal((await crumbs(page)).at(-1), "[on /db/heap]");
+  await page.uncheck("#switch-objects");
+  assert.equal((await crumbs(page)).at(-1), "fdatasync");
 });
 
 test("wakers follow the state when they are switched on", async (t) => {

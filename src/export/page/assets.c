@@ -17,7 +17,9 @@ EMBED(page_header_js, "page/assets/header.js");
 EMBED(page_keys_js, "page/assets/keys.js");
 EMBED(page_lanes_js, "page/assets/lanes.js");
 EMBED(page_layout_js, "page/assets/layout.js");
+EMBED(page_lines_js, "page/assets/lines.js");
 EMBED(page_numbers_js, "page/assets/numbers.js");
+EMBED(page_offers_js, "page/assets/offers.js");
 EMBED(page_paint_js, "page/assets/paint.js");
 EMBED(page_path_js, "page/assets/path.js");
 EMBED(page_places_js, "page/assets/places.js");
@@ -48,7 +50,8 @@ void page_write_script(FILE *out)
 		page_sites_js,	  page_timeline_js, page_tooltip_js, page_tree_js,
 		page_view_js,	  page_whole_js,    page_axis_js,    page_lanes_js,
 		page_places_js,	  page_switches_js, page_toolbar_js, page_zoom_js,
-		page_path_js,	  page_where_js,    page_page_js,
+		page_path_js,	  page_where_js,    page_lines_js,   page_offers_js,
+		page_page_js,
 	};
 
 	script_write(out, modules, ARRAY_SIZE(modules));

@@ -13,6 +13,8 @@
 #define MAX_PATH_STEPS 200
 /* A command shares its line with its bar. */
 #define COMMAND_COLUMNS 76
+/* They share one line. */
+#define MAX_IDLE_SITES 3
 
 static void write_told(struct json *json, source_list *sources, const struct told *told)
 {
@@ -109,6 +111,38 @@ static void write_site(struct json *json, const struct teller *teller, source_li
 	json_end(json);
 }
 
+static bool has_own_step(const struct route *stack)
+{
+	for (uint32_t i = 0; i < stack->count; i++)
+		if (stack->steps[i].role == ROLE_OWN)
+			return true;
+	return false;
+}
+
+static void write_idle_site(struct json *json, source_list *sources, struct spot spot,
+			    size_t *count)
+{
+	if (has_own_step(spot.stack) && (*count)++ < MAX_IDLE_SITES)
+		page_spot_refer(json, NULL, sources, spot);
+}
+
+/* Where the program's own code is idle for longest: goroutines, and then threads. */
+static void write_idle_sites(struct json *json, const struct findings *findings,
+			     source_list *sources)
+{
+	size_t count = 0;
+
+	json_array(json, "idleSpots");
+	vec_each(site, &findings->tasks.sites)
+		if (site->idle)
+			write_idle_site(json, sources,
+					(struct spot){ SPOT_TASKS, .stack = &site->stack }, &count);
+	vec_each(site, &findings->sites)
+		if (site->idle)
+			write_idle_site(json, sources, spot_of_site(site), &count);
+	json_end(json);
+}
+
 void page_findings_write_about(struct json *json, const struct report *report)
 {
 	cleanup(prose_free) struct prose prose;
@@ -117,6 +151,7 @@ void page_findings_write_about(struct json *json, const struct report *report)
 
 	prose_make(report, teller.columns, teller.joint, &prose);
 	json_string(json, "idle", prose.idle);
+	write_idle_sites(json, &report->findings, &sources);
 	json_int(json, "pathNs", report->findings.path.elapsed_ns);
 	json_array(json, "sections");
 	vec_each(section, &prose.sections)

@@ -44,6 +44,8 @@ struct cell {
 struct link {
 	uint32_t label;
 	uint32_t next;
+	uint32_t file; /* a place in `files`, if `line` is not 0 */
+	uint32_t line;
 };
 
 struct labelled_row {
@@ -64,6 +66,7 @@ struct page_rows {
 	VEC(struct waker) wakers;
 	bool details_dropped;
 	VEC(struct link) links;
+	struct intern files;
 	VEC(struct labelled_row) labelled;
 };
 
@@ -83,6 +86,7 @@ void page_rows_free(struct page_rows *rows)
 	intern_free(&rows->waker_keys);
 	vec_free(&rows->wakers);
 	vec_free(&rows->links);
+	intern_free(&rows->files);
 	vec_free(&rows->labelled);
 	free(rows);
 }
@@ -113,7 +117,7 @@ static uint32_t row_id(struct page_rows *rows, const struct span *span, uint32_t
 	const struct thread *thread = &rows->recording->threads.items[span->thread];
 	const struct waker *waker = span_waker(span);
 	struct row_key key = {
-		.thread_name = thread->last.name,
+		.thread_name = span->name,
 		.pid = thread->pid,
 		.tid = tid,
 		.stack = span->stack,
@@ -213,8 +217,30 @@ static uint32_t add_chain(struct page_rows *rows, const uint32_t *labels, size_t
 
 	for (uint32_t i = 0; i < count; i++)
 		vec_push(&rows->links,
-			 (struct link){ labels[i], i + 1 < count ? first + i + 1 : rest });
+			 (struct link){ labels[i], .next = i + 1 < count ? first + i + 1 : rest });
 	return count ? first : rest;
+}
+
+/* Gives the links from `link` to the last their lines of code. They are those of `stack`. */
+static void add_lines(struct page_rows *rows, size_t link, uint32_t stack)
+{
+	const struct recording *recording = rows->recording;
+
+	for (; stack && link < rows->links.count; stack = recording_caller(recording, stack)) {
+		const struct frame *frame = recording_leaf(recording, stack);
+
+		link += !frame->name_count;
+		for (uint32_t nth = frame->name_count; nth-- && link < rows->links.count; link++) {
+			const struct frame_name *name =
+				&recording->names.items[frame->first_name + nth];
+
+			if (!name->source || !name->line)
+				continue;
+			rows->links.items[link].file = intern_string(
+				&rows->files, recording_text(recording, name->source));
+			rows->links.items[link].line = name->line;
+		}
+	}
 }
 
 /* `chains` caches the first link of each stack, and is 0 for those not yet seen. */
@@ -232,7 +258,12 @@ static uint32_t stack_chain(struct page_rows *rows, struct labeller *labeller, u
 		chains[stack] = (uint32_t)rows->links.count + fresh;
 		fresh += MAX(recording_leaf(recording, stack)->name_count, 1);
 	}
-	return add_chain(rows, labels.items, MIN(fresh, labels.count), chains[stack]);
+
+	size_t first = rows->links.count;
+	uint32_t chain = add_chain(rows, labels.items, MIN(fresh, labels.count), chains[stack]);
+
+	add_lines(rows, first, leaf);
+	return chain;
 }
 
 static uint32_t waker_chain(struct page_rows *rows, struct labeller *labeller, uint32_t *chains,
@@ -243,6 +274,8 @@ static uint32_t waker_chain(struct page_rows *rows, struct labeller *labeller, u
 	if (id && !chains[id]) {
 		labeller_add_waker(labeller, &rows->wakers.items[id - 1], &labels);
 		chains[id] = add_chain(rows, labels.items, labels.count, 0);
+		/* The first link is "--". */
+		add_lines(rows, chains[id] + 1, rows->wakers.items[id - 1].stack);
 	}
 	return chains[id];
 }
@@ -277,9 +310,16 @@ void page_rows_write_about(struct json *json, const struct page_rows *rows)
 {
 	json_uint(json, "steps", PAGE_BUCKETS >> rows->halvings);
 	json_bool(json, "detailsDropped", rows->details_dropped);
+	json_array(json, "files");
+	for (uint32_t id = 0; id < intern_count(&rows->files); id++)
+		json_string(json, NULL, intern_text(&rows->files, id));
+	json_end(json);
 }
 
-/* The count, then per link: twice its label, plus one if a `next` follows that is not adjacent. */
+/*
+ * The count, then per link: four times its label, plus one if a `next` follows that is not
+ * adjacent, plus two if a file and a line follow.
+ */
 void page_rows_write_chains(FILE *out, const struct page_rows *rows)
 {
 	page_write_number(out, rows->links.count);
@@ -287,9 +327,13 @@ void page_rows_write_chains(FILE *out, const struct page_rows *rows)
 		struct link link = rows->links.items[i];
 		bool jumps = link.next != i + 1;
 
-		page_write_number(out, 2ULL * link.label + jumps);
+		page_write_number(out, 4ULL * link.label + (link.line ? 2 : 0) + jumps);
 		if (jumps)
 			page_write_number(out, link.next);
+		if (link.line) {
+			page_write_number(out, link.file);
+			page_write_number(out, link.line);
+		}
 	}
 }
 

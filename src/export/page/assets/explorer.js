@@ -17,6 +17,8 @@ export class Explorer {
   constructor(report, layers) {
     this.report = report;
     this.layers = layers;
+    /** The layer on display. */
+    this.rows = layers[0];
     this.rank = rankLabels(report);
     this.switches = new Switches(report, layers);
     this.lanes = new Lanes(report);
@@ -65,7 +67,7 @@ export class Explorer {
       if (rows.idle[row]) idle += weight;
     }
     lanes.showTotals(byTid);
-    switches.idleText.textContent = `Hide idle (${formatWeight(idle, report.counted)}, ${formatShare(idle, total)})`;
+    switches.showIdle(idle ? `${formatWeight(idle, report.counted)}, ${formatShare(idle, total)}` : null);
     return weights;
   }
 
@@ -76,6 +78,7 @@ export class Explorer {
     if (this.weighed?.key === key) return this.weighed.tree;
     this.switches.update();
     const rows = this.layers.findLast(({ layer }, at) => at && this.switches.isOn(layer.name)) ?? this.layers[0];
+    this.rows = rows;
     this.lanes.show(rows.layer);
     this.timeline.show(rows.layer.steps);
     const { frames, leaf } = this.merge(rows);

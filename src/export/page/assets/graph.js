@@ -29,6 +29,8 @@ export class Graph {
     this.boxes = [];
     /** Where the mouse is, while it leads the cursor. @type {MouseEvent | null} */
     this.pointer = null;
+    /** How far down the graph can be scrolled even where it has no frames, in px. */
+    this.leastHeight = 0;
     this.listen();
   }
 
@@ -41,6 +43,7 @@ export class Graph {
       if (box) this.zoom(box);
     });
     element.addEventListener("blur", () => this.point(null));
+    element.addEventListener("reveal", () => this.liftFocus());
     element.addEventListener("scroll", () => this.draw());
     document.addEventListener("scroll", () => this.pointer && this.point(null));
     new ResizeObserver(() => this.refresh()).observe(element);
@@ -56,7 +59,7 @@ export class Graph {
   }
 
   refresh() {
-    byId("spacer").style.height = `${this.rowsBetween(Infinity, Infinity).rows * ROW_PX}px`;
+    byId("spacer").style.height = `${Math.max(this.leastHeight, this.rowsBetween(Infinity, Infinity).rows * ROW_PX)}px`;
     this.draw();
   }
 
@@ -73,9 +76,22 @@ export class Graph {
     if (tree !== this.tree) this.cursor = this.matches = null;
     this.tree = tree;
     this.focus = { first, stop };
+    this.leastHeight = 0;
     this.refresh();
     if (top < element.scrollTop || top > element.scrollTop + element.clientHeight / 2)
       element.scrollTop = top;
+  }
+
+  /** Scrolls callers away until the zoomed frame is within the window. The page stays where it is. */
+  liftFocus() {
+    const { element } = this;
+    const top = this.tree.depth[this.focus.first] * ROW_PX;
+    const room = innerHeight - element.getBoundingClientRect().top;
+    const scrollTop = Math.min(top, top + CONTEXT_ROWS * ROW_PX - room);
+    if (scrollTop <= element.scrollTop) return;
+    this.leastHeight = scrollTop + element.clientHeight;
+    this.refresh();
+    element.scrollTop = scrollTop;
   }
 
   /** @param {Matches | null} matches */

@@ -7,6 +7,7 @@ import { showFindings } from "./findings.js";
 import { Graph } from "./graph.js";
 import { showCaption, showKinds, showStates } from "./header.js";
 import { bindKeys } from "./keys.js";
+import { findFrameLines } from "./lines.js";
 import { viewOfPlace } from "./places.js";
 import { readAbout, readDiff } from "./profile.js";
 import { readLayers } from "./rows.js";
@@ -14,12 +15,13 @@ import { showSites } from "./sites.js";
 import { bindSearch } from "./toolbar.js";
 import { Tree } from "./tree.js";
 import { changeView, currentView, findPlacesWith, showExplorer, watchView } from "./view.js";
+import { bindWhere } from "./where.js";
 import { findZoom, spellZoom } from "./zoom.js";
 
 /** @import {About, GrowthStep, Report} from "./profile.js" */
 
-/** @param {() => Tree} currentTree */
-function startGraph(currentTree) {
+/** @param {() => Tree} currentTree @param {Explorer | null} explorer A diff has none. */
+function startGraph(currentTree, explorer) {
   const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
   /** The view's zoom that the graph last took. @type {string[] | null} */
   let zoom = null;
@@ -27,12 +29,12 @@ function startGraph(currentTree) {
     zoom = spellZoom(graph.tree, graph.focus);
     changeView({ zoom });
   });
-  const updateSearch = bindSearch(graph, searchBox);
+  const updateSearch = bindSearch(graph, searchBox, explorer);
   const update = () => {
     const tree = currentTree();
     if (tree !== graph.tree || zoom !== currentView.zoom) graph.show(tree, findZoom(tree, currentView.zoom));
     zoom = currentView.zoom;
-    showCrumbs(graph);
+    showCrumbs(graph, explorer ? findFrameLines(tree, graph.focus, explorer.rows, explorer.switches.isOn("inverted")) : []);
     updateSearch();
   };
   byId("reset").addEventListener("click", () => {
@@ -56,7 +58,7 @@ function startDiff(about, steps) {
   const tree = new Tree(about, frames, stacks);
   if (!reveal(tree.total)) return;
   showChanges(tree, steps);
-  startGraph(() => tree);
+  startGraph(() => tree, null);
 }
 
 /** @param {Report} report */
@@ -71,9 +73,11 @@ function startReport(report) {
   showSites(report);
   const explorer = new Explorer(report, layers);
   findPlacesWith((place) => viewOfPlace(report, layers, place));
-  startGraph(() => explorer.update());
+  startGraph(() => explorer.update(), explorer);
+  bindWhere(report);
   // A link is to what the graph shows, which the findings would push out of sight.
-  if (currentView.zoom.length || currentView.range || currentView.search || currentView.tid || currentView.pid) showExplorer();
+  const { zoom, range, search, tid, pid, spot } = currentView;
+  if (zoom.length || range || search || tid || pid || spot !== null) showExplorer();
 }
 
 function start() {

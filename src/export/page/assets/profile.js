@@ -38,6 +38,7 @@ import { NumberReader } from "./numbers.js";
  * @property {Lane[]} lanes
  * @property {number} sharingLane How many threads share one more lane.
  * @property {boolean} detailsDropped
+ * @property {string[]} files The source files of its frames.
  *
  * @typedef {object} Timing
  * @property {number} fromNs

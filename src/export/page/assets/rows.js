@@ -7,13 +7,14 @@ import { NumberReader } from "./numbers.js";
 /** Stacks, from their leaves, and wakers are chains of labels. Link 0 ends a chain. @param {NumberReader} numbers */
 function readLinks(numbers) {
   const label = new Uint32Array(numbers.next());
-  const next = new Uint32Array(label.length);
+  const [next, file, line] = [0, 1, 2].map(() => new Uint32Array(label.length));
   for (let link = 0; link < label.length; link++) {
     const code = numbers.next();
-    label[link] = code >>> 1;
+    label[link] = code >>> 2;
     next[link] = code & 1 ? numbers.next() : link + 1;
+    if (code & 2) [file[link], line[link]] = [numbers.next(), numbers.next()];
   }
-  return { label, next };
+  return { label, next, file, line };
 }
 
 /** A count, and then that many records. @param {NumberReader} numbers @param {number} width */

@@ -50,6 +50,10 @@ export class Matches {
     return weight;
   }
 
+  any() {
+    return [this.outermost, this.waking].some((frames) => this.weightIn(this.tree.root, frames) > 0);
+  }
+
   /** The outermost matches, heaviest first, and then those in wakers' stacks. */
   ranked() {
     const { tree } = this;

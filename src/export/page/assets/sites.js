@@ -106,9 +106,11 @@ export function showSites(report) {
   if (!sites.length) return;
   const buckets = usedBuckets(sites);
   const more = byId("more-sites");
+  // A link may be to any of them.
+  const rows = new Map(sites.map((site) => [site, makeSiteRow(report, site, buckets)]));
   let limit = FIRST_SITES;
   const fill = () => {
-    byId("site-rows").replaceChildren(...sites.slice(0, limit).map((site) => makeSiteRow(report, site, buckets)));
+    byId("site-rows").replaceChildren(...sites.slice(0, limit).flatMap((site) => rows.get(site) ?? []));
     more.hidden = sites.length <= limit;
   };
   /** @param {number} column */

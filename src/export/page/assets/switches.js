@@ -5,6 +5,7 @@ import { changeView, currentView } from "./view.js";
 
 /** @import {Report} from "./profile.js" */
 /** @import {Rows} from "./rows.js" */
+/** @import {View} from "./view.js" */
 
 /** Kernel frames start off where those of waits are more than this share of all frames. */
 const CROWDED_BY_KERNEL = 0.3;
@@ -25,6 +26,16 @@ function kernelCrowds(report, { links, paths, weight, state, idle }, withIdle) {
     }
   }
   return kernel > CROWDED_BY_KERNEL * all;
+}
+
+/** @param {Record<string, boolean>} settings @returns {Partial<View>} */
+function viewWithSwitches(settings) {
+  const switches = { ...currentView.switches };
+  const changesLayer = Object.keys(settings).some((name) => name in OTHER_LAYERS);
+  if (changesLayer) for (const other of Object.keys(OTHER_LAYERS)) delete switches[other];
+  // After these, the graph no longer shows the stack that the panel describes.
+  const spot = changesLayer || "inverted" in settings ? null : currentView.spot;
+  return { switches: { ...switches, ...settings }, spot };
 }
 
 export class Switches {
@@ -54,11 +65,18 @@ export class Switches {
     const box = Object.assign(make("input", ""), { type: "checkbox", id: `switch-${name}`, defaultChecked: atFirst });
     this.boxes.set(name, box);
     if (useful) byId("switches").append(make("label", "", box, ...text));
-    box.addEventListener("change", () => {
-      const switches = { ...currentView.switches };
-      if (name in OTHER_LAYERS) for (const other of Object.keys(OTHER_LAYERS)) delete switches[other];
-      changeView({ switches: { ...switches, [name]: box.checked } });
-    });
+    box.addEventListener("change", () => changeView(viewWithSwitches({ [name]: box.checked })));
+  }
+
+  /** The change of view that turns these over. @param {string[]} names */
+  turnOver(names) {
+    return viewWithSwitches(Object.fromEntries(names.map((name) => [name, !this.isOn(name)])));
+  }
+
+  /** The switch is out of sight while there is no idle time to hide. @param {string | null} amount */
+  showIdle(amount) {
+    this.idleText.textContent = `Hide idle (${amount})`;
+    this.idleText.parentElement?.toggleAttribute("hidden", amount === null);
   }
 
   /** A link cannot set a switch that the page does not show, as nothing could set it back. */

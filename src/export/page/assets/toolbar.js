@@ -2,28 +2,22 @@
 import { byId } from "./dom.js";
 import { formatCount } from "../../web/assets/format.js";
 import { compilePattern } from "../../web/assets/pattern.js";
-import { hasKind } from "./profile.js";
+import { findOffer } from "./offers.js";
 import { Matches } from "./search.js";
 import { changeView, currentView } from "./view.js";
 
+/** @import {Explorer} from "./explorer.js" */
 /** @import {Graph} from "./graph.js" */
 /** @import {Pattern} from "../../web/assets/pattern.js" */
 /** @import {Span} from "./tree.js" */
 
-/** Offers the frames that a switch hides from a search. @param {Graph} graph @param {Pattern | null} pattern */
-function offerHidden({ tree: { about } }, pattern) {
-  const found = [
-    ["kernel", "kernel", "Also in kernel frames"],
-    ["objects", "object", "Also in objects"],
-  ].find(
-    ([name, kind]) =>
-      document.querySelector(`#switch-${name}:not(:checked)`) &&
-      about.labelNames.some((text, label) => hasKind(about, label, kind) && pattern?.test(text)),
-  );
-  byId("hidden-matches").hidden = !found;
-  if (!found) return;
-  byId("hidden-matches").textContent = found[2];
-  byId("hidden-matches").onclick = () => changeView({ switches: { ...currentView.switches, [found[0]]: true } });
+/** @param {Graph} graph @param {Explorer | null} explorer @param {Pattern | null} pattern */
+function offerHidden({ matches }, explorer, pattern) {
+  const offer = explorer && pattern && findOffer(explorer, pattern, Boolean(matches?.any()));
+  byId("hidden-matches").hidden = !offer;
+  if (!offer) return;
+  byId("hidden-matches").textContent = offer.text;
+  byId("hidden-matches").onclick = () => changeView(offer.changes);
 }
 
 /** Scrolls the page no further than the search box and the graph need. */
@@ -32,8 +26,11 @@ function revealGraph() {
   byId("toolbar").scrollIntoView({ block: "nearest" });
 }
 
-/** Returns what to call after a change of the view. @param {Graph} graph @param {HTMLInputElement} box */
-export function bindSearch(graph, box) {
+/**
+ * Returns what to call after a change of the view.
+ * @param {Graph} graph @param {HTMLInputElement} box @param {Explorer | null} explorer A diff has none.
+ */
+export function bindSearch(graph, box, explorer) {
   let problem = "";
   let searched = { text: "", tree: graph.tree };
   /** The matches that Enter steps through. @type {Span[] | null} */
@@ -47,7 +44,7 @@ export function bindSearch(graph, box) {
     tour = null;
     stop = -1;
     graph.highlight(compiled.pattern && new Matches(graph.tree, compiled.pattern));
-    offerHidden(graph, compiled.pattern);
+    offerHidden(graph, explorer, compiled.pattern);
   };
   /** @param {boolean} backwards */
   const visit = (backwards) => {

@@ -26,6 +26,7 @@ export class Tree {
   constructor(about, { label, parent }, stacks) {
     const count = label.length;
     this.about = about;
+    this.stacks = stacks;
     this.label = label;
     this.parent = parent;
     this.depth = new Uint32Array(count);

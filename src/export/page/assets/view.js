@@ -11,6 +11,7 @@ import { byId } from "./dom.js";
  * @property {Record<string, boolean>} switches Only those that have been set.
  * @property {number | null} tid The thread that is shown alone.
  * @property {number | null} pid The process that is shown alone.
+ * @property {number | null} spot The one of the report's `spots` whose lines are above the timeline.
  *
  * Somewhere to go. Every part may be left out.
  * @typedef {object} Place
@@ -44,14 +45,16 @@ function readFragment() {
     switches: Object.fromEntries([...setTo("on"), ...setTo("off")]),
     tid: parseAmount(fields.get("tid")),
     pid: parseAmount(fields.get("pid")),
+    spot: parseAmount(fields.get("spot")),
   };
 }
 
 /** The zoom is last, so that a link that was cut short loses only its deepest frames. @param {View} view */
-function spellFragment({ zoom, range, search, switches, tid, pid }) {
+function spellFragment({ zoom, range, search, switches, tid, pid, spot }) {
   const fields = new URLSearchParams();
   /** @param {number} ns */
   const seconds = (ns) => (ns / 1e9).toFixed(9).replace(/\.?0+$/, "");
+  if (spot !== null) fields.set("spot", String(spot));
   if (pid !== null) fields.set("pid", String(pid));
   if (tid !== null) fields.set("tid", String(tid));
   if (range) fields.set("from", seconds(range.fromNs));
@@ -86,10 +89,15 @@ export function changeView(changes, amend = false) {
   for (const watcher of viewWatchers) watcher();
 }
 
-/** Scrolls to the timeline, or as far past it as the top of the graph needs. */
+/** Scrolls to a spot's lines, or else to the timeline or as far past it as the top of the graph needs. */
 export function showExplorer() {
-  byId("timeline-title").scrollIntoView();
-  scrollBy(0, Math.max(0, byId("graph").getBoundingClientRect().top - 0.6 * innerHeight));
+  if (byId("where").hidden) {
+    byId("timeline-title").scrollIntoView();
+    scrollBy(0, Math.max(0, byId("graph").getBoundingClientRect().top - 0.6 * innerHeight));
+  } else {
+    byId("where").scrollIntoView();
+  }
+  byId("graph").dispatchEvent(new Event("reveal"));
 }
 
 /** For the part that knows the stacks. @param {typeof findPlace} finder */
@@ -101,16 +109,19 @@ export function findPlacesWith(finder) {
  * Takes the graph and the timeline to a site or a stall, as one step of the history, and scrolls
  * them into sight. It undoes any earlier zoom, range, search and choice of thread, and sets the
  * switches that would hide the place.
- * @param {Place} place
+ * @param {Place} place @param {number} spot
  */
-export function goTo(place) {
+export function goTo(place, spot) {
   const { tid = null, pid = null, fromNs, toNs } = place;
   const range = fromNs === undefined || toNs === undefined ? null : { fromNs, toNs: Math.max(toNs, fromNs + 1) };
-  changeView({ zoom: [], search: "", range, tid, pid, ...findPlace(place) });
+  changeView({ zoom: [], search: "", range, tid, pid, spot, ...findPlace(place) });
   showExplorer();
 }
 
 addEventListener("popstate", () => {
+  const { spot } = currentView;
   Object.assign(currentView, readFragment());
   for (const watcher of viewWatchers) watcher();
+  // The browser puts its own scroll position back after this event.
+  if (currentView.spot !== null && currentView.spot !== spot) requestAnimationFrame(showExplorer);
 });

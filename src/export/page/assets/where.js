@@ -1,7 +1,7 @@
 // Leads from a finding or a site to its place in the graph, and to its lines of code.
 import { byId, make } from "./dom.js";
 import { formatShare } from "../../web/assets/format.js";
-import { changeView, currentView, goTo } from "./view.js";
+import { changeView, currentView, goTo, watchView } from "./view.js";
 import { makeName } from "./whole.js";
 
 /** @import {Place} from "./view.js" */
@@ -21,6 +21,9 @@ import { makeName } from "./whole.js";
 
 /** Another line of a function is named beside the first if it has this share. */
 const RIVAL_LINE_SHARE = 0.25;
+
+/** What leads to each spot. Its title heads the panel. @type {Map<number | null, HTMLElement>} */
+const leadOfSpot = new Map();
 
 /** @param {Spots} report @param {SourceLine} source */
 function spellSource({ spotTexts }, { file, line }) {
@@ -43,27 +46,24 @@ function explainGaps({ steps }) {
   return "No line of the program's own is known here. Compiled code needs -g, or its debug package.";
 }
 
-/** The graph has a waker below the wait that it ended. @param {Spots} report @param {Spot} spot @param {Spot} waiter */
-function goToSpot({ spotTexts }, spot, waiter) {
+/** The graph has a waker below the wait that it ended. @param {Spots} report @param {number} index @param {Spot} waiter */
+function goToSpot({ spots, spotTexts }, index, waiter) {
+  const spot = spots[index];
   const { place, steps } = spot.waker ? waiter : spot;
-  goTo({ ...place, stack: steps.map(({ name }) => spotTexts[name]).reverse() });
+  goTo({ ...place, stack: steps.map(({ name }) => spotTexts[name]).reverse() }, index);
   if (spot.waker) changeView({ switches: { ...currentView.switches, wakers: true } }, true);
 }
 
-/** @param {Spots} report @param {Spot} spot @param {string} title @param {HTMLElement} origin */
-function describeSpot(report, spot, title, origin) {
-  const panel = byId("where");
-  byId("where-title").textContent = title;
+/** @param {Spots} report @param {Spot} spot @param {HTMLElement} origin */
+function describeSpot(report, spot, origin) {
+  byId("where-title").textContent = byId("where-title").title = origin.title;
   byId("where-command").textContent = spot.command;
   byId("where-steps").replaceChildren(...spot.steps.map((step) => makeStepRow(report, step)));
   byId("where-note").textContent = explainGaps(spot);
   byId("where-back").onclick = () => {
-    origin.scrollIntoView({ block: "center" });
+    (origin.offsetParent ? origin : byId(origin.closest("#findings") ? "findings" : "waits")).scrollIntoView({ block: "center" });
     origin.focus();
   };
-  panel.hidden = false;
-  panel.scrollIntoView();
-  panel.focus({ preventScroll: true });
 }
 
 /** The innermost line of the program's own, as "cache.cc:41". @param {Spots} report @param {number} index */
@@ -86,12 +86,24 @@ export function makeLead(report, { spot: index, of, title }, ...children) {
   const lead = make(spot ? "button" : "p", "lead", ...children);
   lead.title = title;
   if (!spot) return lead;
+  leadOfSpot.set(index, lead);
   lead.addEventListener("click", () => {
-    goToSpot(report, spot, report.spots[of]);
-    describeSpot(report, spot, title, lead);
+    goToSpot(report, index, report.spots[of]);
+    byId("where").focus({ preventScroll: true });
   });
   return lead;
 }
 
-// Back leaves the place that the panel describes.
-addEventListener("popstate", () => (byId("where").hidden = true));
+/** Keeps the panel on the view's spot. All leads must have been made. @param {Spots} report */
+export function bindWhere(report) {
+  /** @type {HTMLElement | undefined} */
+  let described;
+  const update = () => {
+    const lead = leadOfSpot.get(currentView.spot);
+    byId("where").hidden = !lead;
+    if (lead && lead !== described) describeSpot(report, report.spots[Number(currentView.spot)], lead);
+    described = lead;
+  };
+  watchView(update);
+  update();
+}
