@@ -23,11 +23,13 @@ static uint32_t hash_bytes(const uint8_t *key, size_t size)
 	return (uint32_t)(mix(hash, word) >> 32);
 }
 
-/* Keys are short, and a call to memcmp would cost more than the comparison. */
+/* Most keys are short, and a call to memcmp would cost more than the comparison. */
 static bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size)
 {
 	uint32_t one, other;
 
+	if (size > 32)
+		return !memcmp(a, b, size);
 	for (; size >= sizeof(one); a += sizeof(one), b += sizeof(one), size -= sizeof(one)) {
 		memcpy(&one, a, sizeof(one));
 		memcpy(&other, b, sizeof(other));

@@ -13,11 +13,22 @@
 /* Past this, the namer has hung, and further places go without names. */
 #define MAX_UNNAMED_PLACES (1 << 20)
 
+#define RECENT_PLACES 1024
+#define CACHE_LINE_BYTES 64
+#define PREFETCHED_BYTES (8 * KIB)
+
+struct recent_place {
+	uint64_t module_id;
+	uint64_t address;
+	uint32_t number_plus_one;
+};
+
 /* The places that one period has been told of. */
 struct period_places {
 	uint32_t period;
 	struct intern places;
 	struct intern notes;
+	struct recent_place recent[RECENT_PLACES]; /* of native code, by address */
 };
 
 struct inspection {
@@ -99,7 +110,7 @@ static void add_text(struct buffer *buffer, const char *text)
 }
 
 /* A new place is told to the main thread, and handed to the namer. */
-static uint32_t number_place(struct inspection *inspection, struct period_places *known,
+static uint32_t intern_place(struct inspection *inspection, struct period_places *known,
 			     const struct code_place *place)
 {
 	if (!place->module)
@@ -126,6 +137,22 @@ static uint32_t number_place(struct inspection *inspection, struct period_places
 	if (progress.asked - progress.answered < MAX_UNNAMED_PLACES)
 		namer_ask(inspection->namer, place, tag_of(known->period, number));
 	return number;
+}
+
+static uint32_t number_place(struct inspection *inspection, struct period_places *known,
+			     const struct code_place *place)
+{
+	if (!place->module || place->version || place->is_interpreter)
+		return intern_place(inspection, known, place);
+
+	struct recent_place *recent = &known->recent[place->address % RECENT_PLACES];
+	uint64_t module_id = module_info(place->module)->id;
+
+	if (!recent->number_plus_one || recent->address != place->address ||
+	    recent->module_id != module_id)
+		*recent = (struct recent_place){ module_id, place->address,
+						 intern_place(inspection, known, place) + 1 };
+	return recent->number_plus_one - 1;
 }
 
 static void tell_note(struct inspection *inspection, struct period_places *known, const char *note)
@@ -178,6 +205,10 @@ static void unwind(struct inspection *inspection, const struct unwind_request *r
 						  request->stack_bytes);
 		snapshot.stack = inspection->scratch.items;
 	}
+	/* Another CPU wrote the stack, and each step of the walk would wait for its own line. */
+	for (size_t at = 0; at < MIN(snapshot.stack_bytes, PREFETCHED_BYTES);
+	     at += CACHE_LINE_BYTES)
+		__builtin_prefetch(snapshot.stack + at);
 	spaces_unwind(inspection->spaces, request->pid, &snapshot, chain);
 	tell_note(inspection, known, chain->note);
 	inspection->chain_places.count = 0;

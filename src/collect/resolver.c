@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define RUN_PLACES 12
+
 enum kernel_role {
 	ROLE_PLAIN,
 	ROLE_HOOK,	/* calls our BPF programs */
@@ -48,6 +50,9 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->kernel_frames);
 	intern_free(&resolver->kernel_parts);
 	vec_free(&resolver->place_frames);
+	memo_free(&resolver->kernel_stacks);
+	memo_free(&resolver->user_runs);
+	memo_free(&resolver->joined_stacks);
 }
 
 static struct kernel_symbols *kernel_symbols(struct resolver *resolver)
@@ -126,22 +131,33 @@ static void read_kernel_chain(struct resolver *resolver, const struct raw_stacks
 	}
 }
 
-uint32_t resolver_kernel_part(struct resolver *resolver, const struct raw_stacks *raw,
-			      bool *has_user_part)
+static uint32_t make_kernel_part(struct resolver *resolver, const struct raw_stacks *raw)
 {
 	uint32_t frames[KERNEL_STACK_MAX_FRAMES + 1];
 	struct kernel_chain kernel;
 	size_t count = 0;
 
 	read_kernel_chain(resolver, raw, &kernel);
-	*has_user_part = raw->regs->abi != USER_ABI_NONE && !kernel.in_exec;
 	if (kernel.count == KERNEL_STACK_MAX_FRAMES)
 		frames[count++] = recorder_marker(resolver->recorder, MARKER_TRUNCATED);
 	if (kernel.count && kernel_symbols_hidden(kernel_symbols(resolver)))
 		kernel.first = kernel.count - 1;
 	for (size_t i = kernel.count; i-- > kernel.first;)
 		frames[count++] = kernel_frame(resolver, kernel.indexes[i]);
-	return intern_add(&resolver->kernel_parts, frames, count * sizeof(*frames));
+	return 2 * intern_add(&resolver->kernel_parts, frames, count * sizeof(*frames)) +
+	       kernel.in_exec;
+}
+
+uint32_t resolver_kernel_part(struct resolver *resolver, const struct raw_stacks *raw,
+			      bool *has_user_part)
+{
+	uint32_t *known = memo_at(&resolver->kernel_stacks, raw->kernel,
+				  raw->kernel_frames * sizeof(*raw->kernel));
+
+	if (*known == MEMO_NONE)
+		*known = make_kernel_part(resolver, raw);
+	*has_user_part = raw->regs->abi != USER_ABI_NONE && !(*known % 2);
+	return *known / 2;
 }
 
 static uint32_t frame_at(struct resolver *resolver, uint32_t place)
@@ -167,18 +183,37 @@ static uint32_t truncated_stack(struct resolver *resolver, enum truncation cause
 	return *stack = recorder_stack(recorder, EMPTY_STACK, names.frame);
 }
 
+/* Stacks that differ near their leaves still share their outer runs. */
+static uint32_t add_run(struct resolver *resolver, uint32_t stack, const uint32_t *places,
+			size_t count)
+{
+	uint32_t key[2 + RUN_PLACES] = { stack, (uint32_t)count };
+
+	memcpy(key + 2, places, count * sizeof(*places));
+
+	uint32_t *known = memo_at(&resolver->user_runs, key, sizeof(key));
+
+	if (*known != MEMO_NONE)
+		return *known;
+	while (count--)
+		stack = recorder_stack(resolver->recorder, stack,
+				       frame_at(resolver, places[count]));
+	return *known = stack;
+}
+
 uint32_t resolver_user_stack(struct resolver *resolver, const struct chain_answer *chain)
 {
-	struct recorder *recorder = resolver->recorder;
 	uint32_t stack =
 		chain->reached_root ? EMPTY_STACK : truncated_stack(resolver, chain->truncation);
 
-	for (size_t i = chain->count; i--;)
-		stack = recorder_stack(recorder, stack, frame_at(resolver, chain->places[i]));
+	for (size_t left = chain->count, count; left; left -= count) {
+		count = MIN(left, RUN_PLACES);
+		stack = add_run(resolver, stack, chain->places + left - count, count);
+	}
 	return stack;
 }
 
-uint32_t resolver_join(struct resolver *resolver, uint32_t user_stack, uint32_t kernel_part)
+static uint32_t join(struct resolver *resolver, uint32_t user_stack, uint32_t kernel_part)
 {
 	const uint32_t *frames = intern_key(&resolver->kernel_parts, kernel_part);
 	size_t count = intern_key_size(&resolver->kernel_parts, kernel_part) / sizeof(*frames);
@@ -187,6 +222,16 @@ uint32_t resolver_join(struct resolver *resolver, uint32_t user_stack, uint32_t 
 	for (size_t i = 0; i < count; i++)
 		stack = recorder_stack(resolver->recorder, stack, frames[i]);
 	return stack ?: resolver_marker_stack(resolver, MARKER_UNKNOWN);
+}
+
+uint32_t resolver_join(struct resolver *resolver, uint32_t user_stack, uint32_t kernel_part)
+{
+	uint32_t key[] = { user_stack, kernel_part };
+	uint32_t *known = memo_at(&resolver->joined_stacks, key, sizeof(key));
+
+	if (*known == MEMO_NONE)
+		*known = join(resolver, user_stack, kernel_part);
+	return *known;
 }
 
 uint32_t resolver_interrupt_stack(struct resolver *resolver, const struct raw_stacks *raw)

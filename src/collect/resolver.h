@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/intern.h"
+#include "base/memo.h"
 #include "collect/mail.h"
 #include "recording/recorder.h"
 #include "symbols/kernel.h"
@@ -29,6 +29,10 @@ struct resolver {
 	VEC(struct kernel_frame) kernel_frames; /* for each of those addresses */
 	struct intern kernel_parts;		/* each is an array of frames, outermost first */
 	VEC(uint32_t) place_frames;
+	/* Most stacks have been seen before, and need no look-up for each frame. */
+	struct memo kernel_stacks; /* addresses: their part, doubled, plus one if in an exec */
+	struct memo user_runs;	   /* a stack and a run of places: the stack that they make */
+	struct memo joined_stacks;
 	uint32_t truncated_stacks[TRUNCATION_COUNT]; /* EMPTY_STACK until it is needed */
 };
 
