@@ -10,6 +10,9 @@
 #define TICK_NS (40 * NS_PER_MS)
 /* Under --per-thread, a new thread has no samples until the next tick. */
 #define PER_THREAD_TICK_NS (4 * NS_PER_MS)
+/* Ticks shorten until each brings about this much, which stays in the caches and is used again. */
+#define TICK_BYTES (2 * MIB)
+#define SHORTEST_TICK_NS (2 * NS_PER_MS)
 /* A record's time is taken before it is written. This is how long it may take to appear. */
 #define SETTLE_NS (2 * NS_PER_MS)
 /* Long enough for every CPU to see a cut before it comes. */
@@ -39,6 +42,10 @@ struct capture {
 	int64_t clock_offset_ns;
 	message_handler *handler;
 	void *context;
+
+	uint64_t read_ns;
+	size_t read_bytes;
+	uint64_t filling_ns; /* how long TICK_BYTES took to come, or 0 */
 
 	uint64_t reviewed_ns;
 	struct switch_counts reviewed_switches;
@@ -292,11 +299,22 @@ static void gather(struct capture *capture)
 		       &record, sizeof(record));
 }
 
+static void measure_flow(struct capture *capture)
+{
+	uint64_t now_ns = capture_now_ns(capture);
+
+	capture->read_bytes = capture->merge.bodies.count;
+	capture->filling_ns =
+		MIN(now_ns - capture->read_ns, NS_PER_S) * TICK_BYTES / MAX(capture->read_bytes, 1);
+	capture->read_ns = now_ns;
+}
+
 void capture_read_until(struct capture *capture, uint64_t until_ns, message_handler *handler,
 			void *context)
 {
 	sleep_until(capture, until_ns + SETTLE_NS);
 	gather(capture);
+	measure_flow(capture);
 	capture->handler = handler;
 	capture->context = context;
 	merge_deliver(&capture->merge, until_ns, pass_on, capture);
@@ -433,7 +451,29 @@ struct error *capture_tend(struct capture *capture)
 
 uint64_t capture_tick_ns(const struct capture *capture)
 {
-	return layout_of(capture) == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS : TICK_NS;
+	uint64_t most_ns = layout_of(capture) == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS : TICK_NS;
+
+	return MIN(most_ns, MAX(capture->filling_ns ?: most_ns, SHORTEST_TICK_NS));
+}
+
+double capture_fullness(const struct capture *capture)
+{
+	return (double)capture->read_bytes / (double)capture->sampler.backlog_bytes;
+}
+
+/* A new period would not reach the events that threads have inherited, so all are opened anew. */
+struct error *capture_set_halvings(struct capture *capture, uint32_t halvings)
+{
+	log_debug("sampling at 1/%u of the rates", 1U << halvings);
+	tracer_control(capture->tracer)->keep_halvings = halvings;
+	sampler_slow_down(&capture->sampler, halvings);
+
+	struct error *error = sample_live_threads(capture);
+
+	if (!error || layout_of(capture) == LAYOUT_CPU)
+		return error;
+	error_free(error);
+	return sampler_move_to_cpus(&capture->sampler, "the threads' events cannot be opened anew");
 }
 
 bool capture_wants_cut(struct capture *capture)

@@ -99,6 +99,7 @@ static bool decode_sample(struct decoder *decoder, const struct source *source, 
 	struct sample_message sample = {
 		.selector = (uint32_t)source->selector,
 		.generation = source->generation,
+		.halvings = (uint8_t)source->halvings,
 		.opened_for = source->opened_for,
 	};
 	__u64 kernel[KERNEL_STACK_MAX_FRAMES];

@@ -10,6 +10,7 @@ struct source {
 	int selector;	 /* or EVENT_OUTPUT */
 	uint64_t period; /* 0: each sample states its own */
 	uint32_t generation;
+	uint32_t halvings;
 	pid_t opened_for;
 	UT_hash_handle hh;
 };

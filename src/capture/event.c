@@ -69,6 +69,10 @@ static struct perf_event_attr sampling_attr(const struct sampling *sampling,
 		attr.sample_freq = sampling->frequency;
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	}
+	if (attr.freq)
+		attr.sample_freq = MAX(attr.sample_freq >> sampling->halvings, 1);
+	else if (attr.sample_period <= (uint64_t)INT64_MAX >> sampling->halvings)
+		attr.sample_period <<= sampling->halvings;
 	attr.inherit = layout == LAYOUT_THREAD;
 	attr.inherit_thread = attr.inherit && !sampling->follow_children;
 	attr.enable_on_exec = layout != LAYOUT_CPU && sampling->from_exec;

@@ -31,6 +31,7 @@ typedef VEC(struct event) event_list;
 struct sampling {
 	selector_list selectors;
 	uint32_t frequency;
+	uint32_t halvings; /* of every rate, while offcpu is behind */
 	uint32_t stack_bytes;
 	bool follow_children;
 	bool from_exec; /* the threads are a held command's */

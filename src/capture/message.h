@@ -35,6 +35,7 @@ struct sample_message {
 	uint32_t kernel_frames;
 	uint32_t user_bytes;
 	bool stack_went_ahead; /* in a RECORD_SAMPLED */
+	uint8_t halvings;      /* of its event's rate */
 	uint64_t period;
 	struct user_regs regs;
 };

@@ -236,6 +236,7 @@ static struct error *open_slot(struct rings *rings, const struct event *event,
 	descriptor->source = (struct source){ .selector = event->selector,
 					      .period = attr.freq ? 0 : attr.sample_period,
 					      .generation = setup->generation,
+					      .halvings = setup->halvings,
 					      .opened_for = slot->tid };
 	ioctl(fd, PERF_EVENT_IOC_ID, &descriptor->source.id);
 

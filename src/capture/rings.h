@@ -15,6 +15,7 @@ struct ring_setup {
 	int filter; /* the BPF program for sampling events */
 	bool filter_copies_stacks;
 	uint32_t generation;
+	uint32_t halvings;
 };
 
 struct ring_losses {

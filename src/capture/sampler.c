@@ -96,7 +96,8 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_options
 		.filter = tracer_sample_filter(tracer),
 		.filter_copies_stacks = tracer_copies_samples(tracer),
 	};
-	TRY(rings_new(MAX(BACKLOG_BYTES, cpus->count * MIB), &sampler->rings));
+	sampler->backlog_bytes = MAX(BACKLOG_BYTES, cpus->count * MIB);
+	TRY(rings_new(sampler->backlog_bytes, &sampler->rings));
 	for (;;) {
 		struct error *error = open_output(sampler, cpus);
 
@@ -191,6 +192,12 @@ void sampler_clear(struct sampler *sampler)
 {
 	rings_close_sampling(sampler->rings);
 	sampler->setup.generation++;
+}
+
+void sampler_slow_down(struct sampler *sampler, uint32_t halvings)
+{
+	sampler_clear(sampler);
+	sampler->options.sampling.halvings = sampler->setup.halvings = halvings;
 }
 
 struct error *sampler_move_to_cpus(struct sampler *sampler, const char *reason)

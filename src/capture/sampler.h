@@ -18,6 +18,7 @@ struct sampler {
 	struct rings *rings;
 	struct topology topology;
 	struct ring_setup setup;
+	size_t backlog_bytes; /* the most that may wait to be taken from the rings */
 };
 
 /* Opens the bpf-output event and the CPUs' rings. Free it even after an error. */
@@ -29,6 +30,8 @@ void sampler_free(struct sampler *sampler);
 must_check struct error *sampler_add(struct sampler *sampler, const pid_list *tids);
 /* Closes every sampling event, to make way for a new sampler_add. */
 void sampler_clear(struct sampler *sampler);
+/* Likewise, and halves the rates of the next events that many times. */
+void sampler_slow_down(struct sampler *sampler, uint32_t halvings);
 /* Changes to CPU-wide events, and tells the user why. */
 must_check struct error *sampler_move_to_cpus(struct sampler *sampler, const char *reason);
 /* Gives a ring to each CPU that has come online, and sets `changed` if there was one. */

@@ -355,6 +355,7 @@ struct collector_progress collector_progress(const struct collector *collector)
 		.threads = period->threads.alive,
 		.kept_waits = period->kept_waits,
 		.samples = period->samples,
+		.fullness = inspector_fullness(collector->inspector),
 		.unfinished_periods = collector->drafts.count - !!period->draft,
 	};
 
@@ -410,6 +411,11 @@ void collector_begin(struct collector *collector, struct recorder *recorder)
 	period->slot = 0;
 	vec_push(&collector->drafts, period->draft);
 	recorder_mark(recorder, make_mark(collector, &collector->losses_before, false));
+}
+
+void collector_note(struct collector *collector, const char *text)
+{
+	recorder_note(period_recorder(&collector->period), text);
 }
 
 static void take_answer(void *context, const struct letter *answer)

@@ -22,6 +22,7 @@ struct collector_progress {
 	size_t unfinished_periods; /* that have ended, and have not been taken */
 	bool overdue; /* a flush or an ended period waits for stacks: read again soon */
 	bool write_failed;
+	double fullness; /* of the queue of stacks to unwind, from 0 to 1 */
 };
 
 struct collector;
@@ -43,6 +44,8 @@ struct collector_progress collector_progress(const struct collector *collector);
 
 /* Starts a period, and takes over the recorder. */
 void collector_begin(struct collector *collector, struct recorder *recorder);
+/* Adds a note to the open period. */
+void collector_note(struct collector *collector, const char *text);
 /* Takes capture's records and the inspector's answers, and writes what is ready. */
 void collector_read(struct collector *collector);
 /* Adds every thread's totals, so that the file will be whole up to now. */

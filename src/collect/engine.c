@@ -135,6 +135,7 @@ void engine_begin(struct engine *engine, int fd)
 	struct recorder *recorder = recorder_new(fd);
 
 	engine->recording = true;
+	engine->noted_rates = false;
 	engine->flushed_ns = collector_start_ns(engine->collector);
 	vec_push(&engine->period_starts_unix_ns, engine_period_unix_ns(engine));
 	record_info(engine, recorder);
@@ -153,6 +154,23 @@ static void finish(struct engine *engine)
 		capture_free(take(engine->capture));
 }
 
+static struct error *govern(struct engine *engine)
+{
+	struct governor *governor = &engine->governor;
+	double fullness = MAX(capture_fullness(engine->capture),
+			      collector_progress(engine->collector).fullness);
+
+	if (governor_review(governor, engine_now_ns(engine), fullness))
+		TRY(capture_set_halvings(engine->capture, governor->halvings));
+	if (governor->halvings && !engine->noted_rates) {
+		collector_note(engine->collector,
+			       "offcpu fell behind and lowered its sampling rates for a time. "
+			       "Totals are exact, but shares of stacks are less precise.");
+		engine->noted_rates = true;
+	}
+	return NULL;
+}
+
 struct error *engine_step(struct engine *engine)
 {
 	uint64_t now_ns = engine_now_ns(engine);
@@ -166,9 +184,10 @@ struct error *engine_step(struct engine *engine)
 	    (now_ns - engine->flushed_ns >= FLUSH_NS || capture_wants_cut(engine->capture))) {
 		engine->flushed_ns = now_ns;
 		TRY(collector_flush(engine->collector));
+		TRY(govern(engine));
 	}
 	collector_read(engine->collector);
-	return NULL;
+	return engine->recording ? govern(engine) : NULL;
 }
 
 uint64_t engine_tick_ns(const struct engine *engine)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "collect/governor.h"
 
 struct engine_label {
 	const char *key;
@@ -22,7 +23,9 @@ struct engine {
 	char *target;		 /* described */
 	struct capture *capture; /* NULL once the last period has its stacks */
 	struct collector *collector;
-	bool recording; /* a period is open */
+	struct governor governor;
+	bool noted_rates; /* in the open period */
+	bool recording;	  /* a period is open */
 	bool stopped;
 	uint64_t began_ns;
 	uint64_t clock_offset_ns; /* of CLOCK_MONOTONIC from capture's clock */

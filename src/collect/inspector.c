@@ -12,6 +12,10 @@
 #define MAX_STACK_BACKLOG_BYTES (128 * MIB)
 /* In a burst, the thread starts on the requests once there are this many. */
 #define BATCH_BYTES (256 * KIB)
+/* Batches are used again, since fresh memory costs more than the unwinding of what fills it. */
+#define MAX_SPARE_BATCHES 32
+/* A search of /proc takes as long as a thousand stacks, so it is left out when this many wait. */
+#define MAX_BATCHES_FOR_SEARCH 64
 
 /* The short one is just over the second for which libdebuginfod sleeps between its checks. */
 static const uint64_t patience_ns[] = {
@@ -25,13 +29,16 @@ struct tally {
 	uint64_t bytes;
 };
 
+typedef VEC(struct buffer) batch_list;
+
 struct inspector {
 	pthread_t thread;
 	struct inspection *inspection; /* the thread's own */
 
-	pthread_mutex_t lock; /* guards the next five, and is never held during a request */
+	pthread_mutex_t lock; /* guards the next six, and is never held during a request */
 	pthread_cond_t sent;
-	struct buffer requests;
+	batch_list requests; /* oldest first */
+	batch_list spares;
 	struct buffer answers;
 	struct tally handled;
 	bool stopping;
@@ -48,19 +55,39 @@ struct inspector {
 	struct watchdog namer_watchdog;
 };
 
-/* Waits for requests. Returns false once the inspector is stopping. */
+/* Gives up the last batch, and waits for the next. Returns false once the inspector is stopping. */
 static bool take_batch(struct inspector *inspector, struct buffer *batch)
 {
-	mail_clear(batch);
+	batch_list *requests = &inspector->requests;
+
+	batch->count = 0;
 	pthread_mutex_lock(&inspector->lock);
+	if (batch->capacity <= 4 * BATCH_BYTES && inspector->spares.count < MAX_SPARE_BATCHES)
+		vec_push(&inspector->spares, *batch);
+	else
+		free(batch->items);
+	*batch = (struct buffer){ 0 };
 	while (!inspector->requests.count && !inspector->stopping)
 		pthread_cond_wait(&inspector->sent, &inspector->lock);
-	mail_swap(batch, &inspector->requests);
+	if (requests->count) {
+		*batch = requests->items[0];
+		memmove(requests->items, requests->items + 1, --requests->count * sizeof(*batch));
+	}
 
 	bool stopping = inspector->stopping;
 
 	pthread_mutex_unlock(&inspector->lock);
 	return !stopping;
+}
+
+static bool is_behind(struct inspector *inspector)
+{
+	pthread_mutex_lock(&inspector->lock);
+
+	bool behind = inspector->requests.count > MAX_BATCHES_FOR_SEARCH;
+
+	pthread_mutex_unlock(&inspector->lock);
+	return behind;
 }
 
 /* Each request's answers are posted at once, since the next request may never return. */
@@ -72,7 +99,8 @@ static void handle_batch(struct inspector *inspector, const struct buffer *batch
 
 	for (size_t offset = 0; !stopping && (request = mail_next(batch, &offset));) {
 		answers.count = 0;
-		inspection_handle(inspector->inspection, request, &answers);
+		if (request->kind != ASK_OTHER_END || !is_behind(inspector))
+			inspection_handle(inspector->inspection, request, &answers);
 		pthread_mutex_lock(&inspector->lock);
 		buffer_add(&inspector->answers, answers.items, answers.count);
 		inspector->handled.requests++;
@@ -95,11 +123,19 @@ static void *serve(void *argument)
 	return NULL;
 }
 
+static void free_batches(batch_list *batches)
+{
+	vec_each(batch, batches)
+		free(batch->items);
+	vec_free(batches);
+}
+
 static void release(struct inspector *inspector)
 {
 	pthread_cond_destroy(&inspector->sent);
 	pthread_mutex_destroy(&inspector->lock);
-	vec_free(&inspector->requests);
+	free_batches(&inspector->requests);
+	free_batches(&inspector->spares);
 	vec_free(&inspector->answers);
 	vec_free(&inspector->unsent);
 	vec_free(&inspector->received);
@@ -190,15 +226,19 @@ bool inspector_ask(struct inspector *inspector, enum letter_kind kind, const voi
 
 void inspector_send(struct inspector *inspector)
 {
+	batch_list *requests = &inspector->requests, *spares = &inspector->spares;
 	struct buffer *unsent = &inspector->unsent;
 
 	if (!unsent->count)
 		return;
 	pthread_mutex_lock(&inspector->lock);
-	if (inspector->requests.count)
-		buffer_add(&inspector->requests, unsent->items, unsent->count);
-	else
-		mail_swap(&inspector->requests, unsent);
+	if (requests->count &&
+	    requests->items[requests->count - 1].count + unsent->count < BATCH_BYTES) {
+		buffer_add(&requests->items[requests->count - 1], unsent->items, unsent->count);
+	} else {
+		vec_push(requests, *unsent);
+		*unsent = spares->count ? spares->items[--spares->count] : (struct buffer){ 0 };
+	}
 	pthread_mutex_unlock(&inspector->lock);
 	pthread_cond_signal(&inspector->sent);
 	unsent->count = 0;
@@ -231,6 +271,14 @@ uint64_t inspector_asked(const struct inspector *inspector)
 uint64_t inspector_answered(const struct inspector *inspector)
 {
 	return inspector->answered.requests;
+}
+
+double inspector_fullness(const struct inspector *inspector)
+{
+	if (inspector_has_hung(inspector))
+		return 0;
+	return (double)(inspector->asked.bytes - inspector->answered.bytes) /
+	       MAX_STACK_BACKLOG_BYTES;
 }
 
 bool inspector_has_hung(const struct inspector *inspector)

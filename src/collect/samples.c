@@ -264,6 +264,7 @@ void samples_take_event(struct period *period, const struct sample_message *samp
 		.start_ns = period_time(period, time_ns),
 		.event = sample->selector,
 		.amount = sample->period,
+		.halvings = sample->halvings,
 	};
 
 	naming_age(&thread->naming, time_ns, 0);

@@ -15,7 +15,7 @@ struct sums {
 	double estimated[STATE_COUNT];
 	double lost_ns[STATE_COUNT];
 	double estimated_waits;
-	double running_samples;
+	double running_samples; /* as many as the full rate would have given */
 	double highest_threshold_ns;
 };
 
@@ -95,7 +95,7 @@ static void sum_sample(void *context, const struct sample *sample)
 		sums->lost_ns[sample->state] += (double)sample->amount;
 	} else if (!sample->event && sample->start_ns <= thread->last.at_ns) {
 		sums->estimated[STATE_RUNNING] += (double)sample->amount;
-		sums->running_samples++;
+		sums->running_samples += 1U << sample->halvings;
 	}
 }
 

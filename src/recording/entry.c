@@ -284,6 +284,8 @@ bool entry_sample(struct codec *codec, struct sample *sample)
 		id(codec, &sample->event, (struct id_range){ 0, codec->event_count });
 		if (has_more(codec))
 			string(codec, &sample->name);
+		if (has_more(codec))
+			FIELD(sample->halvings, 31);
 	}
 	sample->woken_ns = sample->end_ns;
 	return true;

@@ -185,7 +185,8 @@ struct sample {
 	uint32_t rival; /* an object: the task that had the CPU just before this thread got it */
 	struct holder holder;
 	uint32_t event;
-	uint64_t amount; /* an event's period */
+	uint32_t halvings; /* of the event's rate, below the one that the run_info states */
+	uint64_t amount;   /* an event's period */
 };
 
 /*

@@ -263,6 +263,29 @@ FRAME void rest(long duration_ms)
 	TIMED(doze_ms(duration_ms));
 }
 
+FRAME void first_half(void)
+{
+	burn_ms(300);
+}
+
+FRAME void second_half(void)
+{
+	burn_ms(300);
+}
+
+/* Runs two equal halves when the test says so, under a frame that makes each record large. */
+FRAME void halves(long unused)
+{
+	char ballast[28000];
+
+	__asm__ volatile("" : : "r"(ballast), "r"(unused) : "memory");
+	await_start();
+	first_half();
+	await_start();
+	second_half();
+	await_start();
+}
+
 /* The first rest gives a profiler time to notice the exec. */
 static void errand(long duration_ms)
 {
@@ -315,15 +338,8 @@ static void succession(long unused)
 }
 
 const struct scenario scenarios[] = {
-	{ "crowd", crowd },
-	{ "stampede", stampede },
-	{ "flurry", flurry },
-	{ "swarm", swarm },
-	{ "blink", blink },
-	{ "maze", maze },
-	{ "steady", steady },
-	{ "errand", errand },
-	{ "succession", succession },
-	{ "broadcast", broadcast },
-	{ 0 },
+	{ "crowd", crowd },	      { "stampede", stampede },	  { "flurry", flurry },
+	{ "swarm", swarm },	      { "blink", blink },	  { "maze", maze },
+	{ "steady", steady },	      { "halves", halves },	  { "errand", errand },
+	{ "succession", succession }, { "broadcast", broadcast }, { 0 },
 };

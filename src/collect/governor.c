@@ -1,0 +1,28 @@
+#include "collect/governor.h"
+
+#define BEHIND 0.4
+#define NEARLY_EMPTY 0.1
+/* Records from before a change keep coming for this long. */
+#define EFFECT_NS (60 * NS_PER_MS)
+#define CALM_NS NS_PER_S
+
+static bool change(struct governor *governor, uint64_t now_ns, double fullness, uint32_t halvings)
+{
+	*governor = (struct governor){ halvings, now_ns, fullness, now_ns };
+	return true;
+}
+
+bool governor_review(struct governor *governor, uint64_t now_ns, double fullness)
+{
+	if (fullness < NEARLY_EMPTY) {
+		governor->changed_fullness = 0;
+		return governor->halvings && now_ns - governor->busy_ns >= CALM_NS &&
+		       change(governor, now_ns, 0, governor->halvings - 1);
+	}
+	governor->busy_ns = now_ns;
+	/* A queue that is shrinking needs only time. */
+	return fullness >= MAX(BEHIND, MIN(governor->changed_fullness, 1)) &&
+	       now_ns - governor->changed_ns >= EFFECT_NS &&
+	       governor->halvings < GOVERNOR_MAX_HALVINGS &&
+	       change(governor, now_ns, fullness, governor->halvings + 1);
+}
