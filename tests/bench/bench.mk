@@ -1,3 +1,5 @@
+include tests/bench/scale/scale.mk
+
 .PHONY: bench bench-programs bench-report
 
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,switcher floor shutter.so meter.so)
