@@ -94,11 +94,15 @@ export class Lanes {
     item?.querySelector("button")?.click();
   }
 
-  /** @param {Map<number, number>} byTid */
+  /**
+   * Samples are fitted to the total of a process's threads of one name, so one such thread's part is an estimate.
+   * @param {Map<number, number>} byTid
+   */
   showTotals(byTid) {
-    this.layer?.lanes.forEach(({ tid }, at) =>
-      this.items[at].lastElementChild?.replaceChildren(formatWeight(byTid.get(tid) ?? 0, this.report.counted)),
-    );
+    this.layer?.lanes.forEach(({ tid, pid, name }, at, lanes) => {
+      const mark = lanes.some((other) => other.tid !== tid && other.pid === pid && other.name === name) ? "~" : "";
+      this.items[at].lastElementChild?.replaceChildren(mark + formatWeight(byTid.get(tid) ?? 0, this.report.counted));
+    });
   }
 
   /**
