@@ -13,6 +13,8 @@
 /* Ticks shorten until each brings about this much, which stays in the caches and is used again. */
 #define TICK_BYTES (2 * MIB)
 #define SHORTEST_TICK_NS (2 * NS_PER_MS)
+/* However large the rings, the stacks of a larger read might not fit in the queue to unwind. */
+#define MAX_READ_BYTES (128 * MIB)
 /* A record's time is taken before it is written. This is how long it may take to appear. */
 #define SETTLE_NS (2 * NS_PER_MS)
 /* Long enough for every CPU to see a cut before it comes. */
@@ -458,7 +460,8 @@ uint64_t capture_tick_ns(const struct capture *capture)
 
 double capture_fullness(const struct capture *capture)
 {
-	return (double)capture->read_bytes / (double)capture->sampler.backlog_bytes;
+	return (double)capture->read_bytes /
+	       (double)MIN(capture->sampler.backlog_bytes, MAX_READ_BYTES);
 }
 
 /* A new period would not reach the events that threads have inherited, so all are opened anew. */

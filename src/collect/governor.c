@@ -2,6 +2,7 @@
 
 #define BEHIND 0.4
 #define NEARLY_EMPTY 0.1
+#define HALVINGS_WHEN_FULL 3
 /* Records from before a change keep coming for this long. */
 #define EFFECT_NS (60 * NS_PER_MS)
 #define CALM_NS NS_PER_S
@@ -20,9 +21,12 @@ bool governor_review(struct governor *governor, uint64_t now_ns, double fullness
 		       change(governor, now_ns, 0, governor->halvings - 1);
 	}
 	governor->busy_ns = now_ns;
+
+	uint32_t wanted = governor->halvings + (fullness >= 1 ? HALVINGS_WHEN_FULL : 1);
+
 	/* A queue that is shrinking needs only time. */
 	return fullness >= MAX(BEHIND, MIN(governor->changed_fullness, 1)) &&
 	       now_ns - governor->changed_ns >= EFFECT_NS &&
 	       governor->halvings < GOVERNOR_MAX_HALVINGS &&
-	       change(governor, now_ns, fullness, governor->halvings + 1);
+	       change(governor, now_ns, fullness, MIN(wanted, GOVERNOR_MAX_HALVINGS));
 }

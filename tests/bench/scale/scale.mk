@@ -8,7 +8,7 @@ bench-scale: $(SCALE)/scale $(SCALE)/worker
 
 $(SCALE)/scale: $(SCALE)/scale.o $(SCALE)/tape.o $(ARCHIVE)
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--wrap=decode_record,--wrap=rings_take $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
+	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--wrap=decode_record,--wrap=rings_take,--wrap=sampler_init $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
 
 $(SCALE)/worker: tests/bench/scale/worker.c
 	$(call say,CC,$<)

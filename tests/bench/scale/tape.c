@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "capture/decode.h"
 #include "capture/ring.h"
-#include "capture/rings.h"
+#include "capture/sampler.h"
 
 /* Where the fields are in a perf record: its header and its event's id come first. */
 #define OUTPUT_TIME_AT 16
@@ -50,6 +50,10 @@ void real_decode_record(void *context, const void *record,
 void keep_record(void *context, const void *record, size_t bytes) __asm__("__wrap_decode_record");
 void real_rings_take(struct rings *rings, struct merge *merge) __asm__("__real_rings_take");
 void take_played(struct rings *rings, struct merge *merge) __asm__("__wrap_rings_take");
+struct error *real_sampler_init(struct sampler *sampler, const struct sampler_options *options,
+				struct tracer *tracer) __asm__("__real_sampler_init");
+struct error *init_large_sampler(struct sampler *sampler, const struct sampler_options *options,
+				 struct tracer *tracer) __asm__("__wrap_sampler_init");
 
 static uint64_t word_at(const uint8_t *at)
 {
@@ -259,6 +263,15 @@ struct tape_tally tape_stop(void)
 	pthread_join(tape.player, NULL);
 	tape.tally.lost += tape.decoder.damaged;
 	return tape.tally;
+}
+
+/* The room for unread records goes by the number of CPUs. */
+struct error *init_large_sampler(struct sampler *sampler, const struct sampler_options *options,
+				 struct tracer *tracer)
+{
+	TRY(real_sampler_init(sampler, options, tracer));
+	sampler->backlog_bytes = TAPE_RINGS * TAPE_RING_BYTES;
+	return NULL;
 }
 
 void take_played(struct rings *rings, struct merge *merge)
