@@ -38,7 +38,7 @@ struct inference {
 	bool takes_computed; /* a jump through a register counts as a tail call */
 	bool met_prologue;   /* of a function that starts before the pc */
 	bool is_nearest;     /* the present start is the first that can have one */
-	bool left_function;  /* the present start makes a frame and returns */
+	bool left_function;  /* the present start makes a frame and returns before the pc */
 	size_t other_function_count;
 	struct rule at_switch; /* in that function, if it has a jump table */
 	enum caller_proof evidence;
@@ -268,12 +268,17 @@ static enum verdict visit_to_pc(void *context, const struct path *path,
 		return PATH_DROP;
 	inference->met_switch |= instruction->flow == FLOW_COMPUTED && sp.offset;
 	inference->left_function |= instruction->flow == FLOW_RETURN && path->saved_count &&
-				    value_is_near(sp, USER_REG_SP) && !sp.offset;
-	inference->met_prologue |= sp.offset < 0 && path->pc < inference->address &&
-				   !path->calls[0].count && !path->calls[1].count;
-	if (instruction->flow == FLOW_COMPUTED && inference->is_caller && inference->is_nearest &&
-	    inference->met_prologue && inference->at_switch.kind != RULE_TABLE)
-		describe_place(inference, path, &inference->at_switch);
+				    value_is_near(sp, USER_REG_SP) && !sp.offset &&
+				    path->pc < inference->address;
+	/* A push alone is no prologue: compilers load small constants with a push and a pop. */
+	if ((instruction->flow == FLOW_CALL || instruction->flow == FLOW_COMPUTED) &&
+	    sp.offset < 0 && path->pc < inference->address) {
+		inference->met_prologue |= !path->calls[0].count && !path->calls[1].count;
+		if (instruction->flow == FLOW_COMPUTED && inference->is_caller &&
+		    inference->is_nearest && inference->met_prologue &&
+		    inference->at_switch.kind != RULE_TABLE)
+			describe_place(inference, path, &inference->at_switch);
+	}
 	if (has_arrived(inference, path, instruction))
 		return describe_place(inference, path, inference->rule) ? PATH_FOUND : PATH_DROP;
 	return PATH_GO_ON;
