@@ -30,15 +30,16 @@ struct inference {
 	bool is_caller;
 	struct intern *expressions; /* NULL if the rule must do without */
 	struct rule *rule;
-	uint64_t callee;     /* of the call before a return address, if it is known */
-	size_t count;	     /* of the instructions visited */
-	bool calls_later;    /* some path from the pc makes a call */
-	bool met_switch;     /* so some code of the function was out of reach */
-	bool is_frameless;   /* some start leads to the pc without making a frame */
-	bool takes_computed; /* a jump through a register counts as a tail call */
-	bool met_prologue;   /* of a function that starts before the pc */
-	bool is_nearest;     /* the present start is the first that can have one */
-	bool left_function;  /* the present start makes a frame and returns before the pc */
+	uint64_t callee;	 /* of the call before a return address, if it is known */
+	size_t count;		 /* of the instructions visited */
+	bool calls_later;	 /* some path from the pc makes a call */
+	bool met_switch;	 /* so some code of the function was out of reach */
+	bool is_frameless;	 /* some start leads to the pc without making a frame */
+	bool takes_computed;	 /* a jump through a register counts as a tail call */
+	bool met_prologue;	 /* of a function that starts before the pc */
+	bool is_nearest;	 /* the present start is the first that can have one */
+	bool left_function;	 /* the present start makes a frame and returns before the pc */
+	bool is_mid_instruction; /* the pc is, so no start leads to it */
 	size_t other_function_count;
 	struct rule at_switch; /* in that function, if it has a jump table */
 	enum caller_proof evidence;
@@ -286,7 +287,8 @@ static enum verdict visit_to_pc(void *context, const struct path *path,
 
 static bool may_look_back(const struct inference *inference)
 {
-	return !is_spent(inference) && inference->other_function_count < MAX_OTHER_FUNCTIONS;
+	return !is_spent(inference) && !inference->is_mid_instruction &&
+	       inference->other_function_count < MAX_OTHER_FUNCTIONS;
 }
 
 /* A function starts after padding, or after an instruction that need not go on. Nearest first. */
@@ -307,6 +309,8 @@ static bool search_from_starts_in(struct inference *inference, uint64_t at, uint
 							    .next = at + INSTRUCTION_MIN_BYTES };
 		if (instruction.next < at)
 			break;
+		inference->is_mid_instruction |=
+			at < inference->address && inference->address < instruction.next;
 		if (instruction.flow != FLOW_PADDING) {
 			if (may_start && instruction.flow != FLOW_TRAP)
 				vec_push(&starts, at);
