@@ -219,7 +219,7 @@ static struct error *write_output(const struct output *output, const struct subj
 static struct error *finish_recording(const struct output *output, const struct subject *subject,
 				      const char *name)
 {
-	if (!subject->stamp)
+	if (!subject->report || !subject->stamp)
 		return NULL;
 
 	const struct spool *spool = &subject->report->recording->parts.items[0].spool;
