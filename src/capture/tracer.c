@@ -266,11 +266,28 @@ int tracer_open_descriptions(const struct tracer *tracer)
 	return fcntl(bpf_map__fd(tracer->bpf->maps.descriptions), F_DUPFD_CLOEXEC, 0);
 }
 
-void tracer_describe(int descriptions, uint32_t program,
+bool tracer_describe(int descriptions, uint32_t program,
 		     const struct managed_description *description)
 {
-	if (bpf_map_update_elem(descriptions, &program, description, BPF_ANY))
-		log_debug("cannot describe a runtime to the BPF programs: %s", strerror(errno));
+	int failure = bpf_map_update_elem(descriptions, &program, description, BPF_ANY) ? errno : 0;
+
+	if (failure)
+		log_debug("cannot describe a runtime to the BPF programs: %s", strerror(failure));
+	return failure != E2BIG;
+}
+
+void tracer_keep_descriptions(int descriptions, const struct intern *programs)
+{
+	uint32_t next;
+	bool more = !bpf_map_get_next_key(descriptions, NULL, &next);
+
+	while (more) {
+		uint32_t program = next;
+
+		more = !bpf_map_get_next_key(descriptions, &program, &next);
+		if (intern_find(programs, &program, sizeof(program)) == INTERN_NONE)
+			bpf_map_delete_elem(descriptions, &program);
+	}
 }
 
 int tracer_open_names(const struct tracer *tracer)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/intern.h"
 #include "bpf/address.h"
 #include "bpf/object.h"
 #include "capture/features.h"
@@ -34,9 +35,11 @@ void tracer_fit_ring(struct tracer *tracer, size_t ring_bytes);
 
 /* A new descriptor for tracer_describe, which any thread may use, even after tracer_free. */
 int tracer_open_descriptions(const struct tracer *tracer);
-/* Has the managed frames read in every process that runs the program. */
-void tracer_describe(int descriptions, uint32_t program,
+/* Has the managed frames read in every process that runs the program. False if the map is full. */
+bool tracer_describe(int descriptions, uint32_t program,
 		     const struct managed_description *description);
+/* Removes the descriptions of all programs but these. */
+void tracer_keep_descriptions(int descriptions, const struct intern *programs);
 
 /* As above, a new descriptor for tracer_name_address. */
 int tracer_open_names(const struct tracer *tracer);

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "capture/tracer.h"
+#include "collect/descriptions.h"
 #include "collect/parties.h"
 #include "collect/task_polls.h"
 #include "process/foresee.h"
@@ -46,9 +47,11 @@ struct inspection {
 	struct buffer scratch;
 };
 
-static void describe(void *context, uint32_t program, const struct managed_description *description)
+static bool describe(void *context, uint32_t program, const struct managed_description *description)
 {
-	tracer_describe(((struct inspection *)context)->descriptions, program, description);
+	struct inspection *inspection = context;
+
+	return descriptions_add(inspection->descriptions, inspection->spaces, program, description);
 }
 
 struct inspection *inspection_new(struct namer *namer, size_t descriptors, int descriptions)

@@ -100,11 +100,18 @@ static void describe(struct spaces *spaces, struct process *process)
 
 	if (!process->host.generated ||
 	    !runtimes_describe(&process->host.generated->runtimes, &description) ||
-	    description.tag == process->tag)
+	    (description.tag == process->tag && !process->is_refused))
 		return;
 	process->tag = description.tag;
-	if (process->program && spaces->describe)
-		spaces->describe(spaces->describe_context, process->program, &description);
+	process->is_refused =
+		process->program && spaces->describe &&
+		!spaces->describe(spaces->describe_context, process->program, &description);
+}
+
+void spaces_list_programs(struct spaces *spaces, struct intern *programs)
+{
+	hash_each(process, spaces->processes)
+		intern_add(programs, &process->program, sizeof(process->program));
 }
 
 void spaces_set_program(struct spaces *spaces, pid_t pid, uint32_t program)

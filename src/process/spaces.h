@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "base/intern.h"
 #include "process/mapping_info.h"
 #include "process/module.h"
 #include "unwind/walk.h"
@@ -23,10 +24,15 @@ struct spaces;
 struct spaces *spaces_new(size_t descriptors);
 void spaces_free(struct spaces *spaces);
 
-/* Gets the description of a program's managed frames, once for each process that runs it. */
-typedef void description_handler(void *context, uint32_t program,
+/*
+ * Gets the description of a program's managed frames, once for each process that runs it. One that
+ * it refuses is offered again, about once a second while the process has stacks.
+ */
+typedef bool description_handler(void *context, uint32_t program,
 				 const struct managed_description *description);
 void spaces_on_description(struct spaces *spaces, description_handler *handler, void *context);
+/* Adds the number of each program that a process runs. */
+void spaces_list_programs(struct spaces *spaces, struct intern *programs);
 
 /* Starts following a process, or corrects it, from /proc. One that is gone keeps what it had. */
 void spaces_load(struct spaces *spaces, pid_t pid);

@@ -19,6 +19,7 @@ struct process {
 	uint64_t next_detect_ns;
 	uint32_t program; /* 0 until it is known */
 	uint32_t tag;	  /* of its runtime's description, or 0 */
+	bool is_refused;  /* that description is, so far */
 	bool distrusted;
 	uint64_t next_reload_ns;
 	uint64_t next_comparison_ns;
@@ -32,7 +33,7 @@ struct spaces {
 	struct module_set modules;
 	struct copies copies;
 	uint64_t aged_ns; /* when `copies` last were */
-	void (*describe)(void *context, uint32_t program, const struct managed_description *);
+	bool (*describe)(void *context, uint32_t program, const struct managed_description *);
 	void *describe_context;
 	struct walked_stack walked;
 	struct merged_stack merged;

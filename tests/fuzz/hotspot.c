@@ -6,6 +6,7 @@
 
 #include "fuzz.h"
 #include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/places.h"
 #include "runtimes/hotspot/scopes.h"
 
 #define BASE 0x10000ULL
@@ -106,8 +107,24 @@ static size_t count_names(void *state, const struct merged_stack *stack)
 	return count;
 }
 
+/* Once the table of names is full, the stack keeps its names, and gets them again in a new one. */
+static void check_renewal(struct places *places, const struct user_snapshot *snapshot,
+			  struct merged_stack *stack)
+{
+	size_t count = count_names(places, stack);
+	uint64_t former = stack->frames.items[0].function;
+
+	vec_reserve(&places->names.texts.bytes, 129 * MIB);
+	places_begin(places, places->now_ns);
+	fuzz_require(!places->is_full && count_names(places, stack) == count);
+	vec_each(frame, &stack->frames)
+		frame->function = 0;
+	hotspot_runtime.expand(places, snapshot, stack);
+	fuzz_require(stack->frames.items[0].function > former);
+}
+
 /* Returns how many names the stack got. */
-static size_t name_stack(const uint8_t *data, size_t bytes)
+static size_t name_stack(const uint8_t *data, size_t bytes, bool with_renewal)
 {
 	struct memory memory = { { .read = read_memory, .charge = charge }, data, bytes };
 	struct user_regs regs = { .value[USER_REG_SP] = BASE };
@@ -137,6 +154,8 @@ static size_t name_stack(const uint8_t *data, size_t bytes)
 		vec_push(&stack.frames, (struct merged_frame){ frame, .is_generated = true });
 	}
 	hotspot_runtime.expand(state, &snapshot, &stack);
+	if (with_renewal)
+		check_renewal(state, &snapshot, &stack);
 
 	size_t count = count_names(state, &stack);
 
@@ -147,7 +166,7 @@ static size_t name_stack(const uint8_t *data, size_t bytes)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
-	name_stack(data, bytes);
+	name_stack(data, bytes, false);
 	return 0;
 }
 
@@ -246,7 +265,8 @@ void fuzz_make_seeds(seed_list *seeds)
 		put(&maker, STACK - 24, METHOD);
 		put(&maker, STACK - 64, METHOD + STRUCT_BYTES);
 		put(&maker, STACK - 72, METHOD + STRUCT_BYTES);
-		fuzz_require(name_stack(maker.bytes, sizeof(maker.bytes)) == 5);
+		fuzz_require(name_stack(maker.bytes, sizeof(maker.bytes), false) == 5);
+		fuzz_require(name_stack(maker.bytes, sizeof(maker.bytes), true) == 5);
 		buffer_add(seed_new(seeds), maker.bytes, sizeof(maker.bytes));
 	}
 }

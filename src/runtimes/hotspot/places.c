@@ -7,6 +7,8 @@
 
 #define MAX_KNOWN 65536
 #define MAX_BYTES (128 * MIB)
+/* By then the functions of the stacks that were read before have been named. */
+#define FORMER_NAMES_NS (10 * NS_PER_S)
 /* A place is trusted past its last reading for this part of the time that it has been the same. */
 #define TRUST_DIVISOR 32
 #define MAX_TRUST_NS (100 * NS_PER_MS)
@@ -32,12 +34,18 @@ struct known_place {
 	} former;
 };
 
+static void free_names(struct name_table *table)
+{
+	intern_free(&table->texts);
+	intern_free(&table->functions);
+}
+
 void places_free(struct places *places)
 {
 	intern_free(&places->keys);
 	vec_free(&places->known);
-	intern_free(&places->texts);
-	intern_free(&places->functions);
+	free_names(&places->names);
+	free_names(&places->former_names);
 }
 
 static uint64_t table_bytes(const struct intern *table)
@@ -46,22 +54,54 @@ static uint64_t table_bytes(const struct intern *table)
 	       table->slot_count * sizeof(*table->slots);
 }
 
+static uint64_t places_bytes(const struct places *places)
+{
+	return table_bytes(&places->keys) + table_bytes(&places->names.texts) +
+	       table_bytes(&places->names.functions) +
+	       places->known.capacity * sizeof(struct known_place);
+}
+
+static void forget_places(struct places *places)
+{
+	intern_free(&places->keys);
+	places->known.count = 0;
+}
+
+/* The methods that are still in use are read again as they are met. */
+static void renew_names(struct places *places, uint64_t now_ns)
+{
+	struct name_table *former = &places->former_names;
+
+	if (now_ns < places->former_until_ns)
+		return;
+	free_names(former);
+	if (places_bytes(places) <= MAX_BYTES)
+		return;
+	*former = places->names;
+	places->names = (struct name_table){ .numbers_before = former->numbers_before +
+							       intern_count(&former->functions) };
+	places->former_until_ns = now_ns + FORMER_NAMES_NS;
+	forget_places(places);
+}
+
+static bool charge_growth(struct places *places)
+{
+	uint64_t bytes = places_bytes(places);
+
+	if (bytes <= places->charged_bytes)
+		return true;
+	if (bytes > MAX_BYTES || !places->host->charge(places->host, bytes - places->charged_bytes))
+		return false;
+	places->charged_bytes = bytes;
+	return true;
+}
+
 void places_begin(struct places *places, uint64_t now_ns)
 {
-	uint64_t bytes = table_bytes(&places->keys) + table_bytes(&places->texts) +
-			 table_bytes(&places->functions) +
-			 places->known.capacity * sizeof(struct known_place);
-
-	if (!places->is_full && bytes > places->charged_bytes) {
-		places->is_full =
-			bytes > MAX_BYTES ||
-			!places->host->charge(places->host, bytes - places->charged_bytes);
-		places->charged_bytes = bytes;
-	}
-	if (places->known.count >= MAX_KNOWN) {
-		intern_free(&places->keys);
-		places->known.count = 0;
-	}
+	renew_names(places, now_ns);
+	places->is_full = !charge_growth(places);
+	if (places->known.count >= MAX_KNOWN)
+		forget_places(places);
 	places->now_ns = now_ns;
 	vm_forget(&places->vm);
 }
@@ -75,29 +115,34 @@ static uint32_t number(const struct places *places, struct intern *table, const 
 static struct name make_name(struct places *places, const char *function, const char *file,
 			     uint32_t line)
 {
-	return (struct name){ number(places, &places->texts, function, strlen(function)),
-			      number(places, &places->texts, file, strlen(file)), line };
+	return (struct name){ number(places, &places->names.texts, function, strlen(function)),
+			      number(places, &places->names.texts, file, strlen(file)), line };
 }
 
-/* INTERN_NONE becomes 0. */
 static uint32_t make_function(struct places *places, const struct name *names, size_t count)
 {
-	return number(places, &places->functions, names, count * sizeof(*names)) + 1;
+	uint32_t id = number(places, &places->names.functions, names, count * sizeof(*names));
+
+	return id == INTERN_NONE ? 0 : places->names.numbers_before + id + 1;
 }
 
 void places_name(const struct places *places, uint64_t function, struct source_names *found)
 {
-	if (!function || function > intern_count(&places->functions))
+	const struct name_table *table =
+		function > places->names.numbers_before ? &places->names : &places->former_names;
+	uint32_t id = (uint32_t)function - table->numbers_before - 1;
+
+	if (id >= intern_count(&table->functions))
 		return;
 
-	const struct name *names = intern_key(&places->functions, (uint32_t)function - 1);
-	size_t bytes = intern_key_size(&places->functions, (uint32_t)function - 1);
+	const struct name *names = intern_key(&table->functions, id);
+	size_t bytes = intern_key_size(&table->functions, id);
 
 	for (size_t i = 0; i < bytes / sizeof(*names); i++) {
-		const char *file = intern_text(&places->texts, names[i].file);
+		const char *file = intern_text(&table->texts, names[i].file);
 
 		vec_push(&found->all,
-			 (struct source_name){ intern_text(&places->texts, names[i].function),
+			 (struct source_name){ intern_text(&table->texts, names[i].function),
 					       *file ? file : NULL, names[i].line });
 	}
 }

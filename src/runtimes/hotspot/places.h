@@ -23,10 +23,15 @@ struct places {
 	struct reuse reuse;
 	struct intern keys;
 	VEC(struct known_place) known; /* for each key */
-	struct intern texts;
-	struct intern functions; /* each is an array of struct name */
+	/* Functions are numbered on from one table to the next. */
+	struct name_table {
+		struct intern texts;
+		struct intern functions; /* each is an array of struct name */
+		uint32_t numbers_before;
+	} names, former_names;
+	uint64_t former_until_ns;
 	uint64_t charged_bytes;
-	bool is_full; /* so new names are dropped */
+	bool is_full; /* so new names are dropped for now */
 	uint64_t now_ns;
 	uint64_t interpreter, interpreter_bytes;
 	uint64_t first_look_ns, next_look_ns; /* at the threads' own stacks */

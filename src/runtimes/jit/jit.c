@@ -31,7 +31,11 @@ struct jit {
 	struct jit_table former;
 	uint64_t numbers_before; /* those of `table` */
 	size_t survivors;
-	uint64_t thinned_ns;
+	uint64_t renewed_ns;
+	bool awaits_budget; /* `table` counts as full, but has missed nothing */
+	bool has_warned;
+	/* The files' offsets when `table` began, from which their limits count. */
+	uint64_t map_start, dump_start;
 
 	struct proc_origin origin;
 	int tmp; /* the process's /tmp, or -1; the host owns this descriptor and `dump` */
@@ -118,7 +122,8 @@ static void read_map(struct jit *jit, char *block)
 		return;
 	if (!read_tail(jit, fd, tail) || memcmp(tail, jit->map_tail, TAIL_BYTES) != 0)
 		jit->map_offset = 0;
-	for (int blocks = 0; blocks < MAX_BLOCKS_AT_ONCE && jit->map_offset < MAX_MAP_BYTES;
+	for (int blocks = 0;
+	     blocks < MAX_BLOCKS_AT_ONCE && jit->map_offset < jit->map_start + MAX_MAP_BYTES;
 	     blocks++) {
 		ssize_t got = pread(fd, block, BLOCK_BYTES, (off_t)jit->map_offset);
 		size_t bytes = (size_t)MAX(got, 0), used;
@@ -150,22 +155,23 @@ static void read_dump(struct jit *jit, char *block)
 
 		if (!used)
 			return;
-		if (used > MAX_DUMP_BYTES - jit->dump_offset)
+		if (used > jit->dump_start + MAX_DUMP_BYTES - jit->dump_offset)
 			jit->dump = -1;
 		else
 			jit->dump_offset += used;
 	}
 }
 
-static void charge_growth(struct jit *jit)
+static bool charge_growth(struct jit *jit)
 {
 	uint64_t bytes = jit_table_bytes(&jit->table);
 
 	if (bytes <= jit->charged_bytes)
-		return;
+		return true;
 	if (!jit->host->charge(jit->host, bytes - jit->charged_bytes))
-		jit_table_give_up(&jit->table);
+		return false;
 	jit->charged_bytes = bytes;
+	return true;
 }
 
 static void refresh(void *state)
@@ -177,10 +183,14 @@ static void refresh(void *state)
 		return;
 	read_map(jit, block);
 	read_dump(jit, block);
-	charge_growth(jit);
-	if (jit->table.full)
-		log_warning("a perf map or jitdump file lists too much, so its process's generated "
-			    "code has no names from now on");
+	if (!charge_growth(jit)) {
+		jit->awaits_budget = !jit->table.full;
+		jit_table_give_up(&jit->table);
+	}
+	if (jit->table.full && !jit->has_warned)
+		log_warning("a perf map or jitdump file lists too much, so some of its process's "
+			    "generated code has no names");
+	jit->has_warned |= jit->table.full;
 }
 
 static void leave(void *state)
@@ -193,17 +203,30 @@ static void leave(void *state)
 }
 
 /* A runtime that compiles for months lists far more functions than it has at any one time. */
-static void thin_out(struct jit *jit, uint64_t time_ns)
+static bool needs_thinning(const struct jit *jit)
 {
-	if (jit->table.full || time_ns < jit->thinned_ns + SETTLED_NS ||
-	    jit->table.functions.count < 2 * jit->survivors + MIN_FUNCTIONS_TO_THIN)
+	return jit->table.functions.count >= 2 * jit->survivors + MIN_FUNCTIONS_TO_THIN;
+}
+
+/* A table that has missed entries passes nothing on, since they may have replaced any of its own.
+ */
+static void renew_table(struct jit *jit, uint64_t time_ns)
+{
+	bool has_missed = jit->table.full && !jit->awaits_budget;
+
+	if (time_ns < jit->renewed_ns + SETTLED_NS || !(jit->table.full || needs_thinning(jit)) ||
+	    (jit->awaits_budget && !charge_growth(jit)))
 		return;
 	jit_table_free(&jit->former);
 	jit->former = jit->table;
 	jit->numbers_before += jit->former.functions.count;
-	jit->table = jit_table_survivors(&jit->former, time_ns - SETTLED_NS);
+	jit->table = has_missed ? (struct jit_table){ 0 }
+				: jit_table_survivors(&jit->former, time_ns - SETTLED_NS);
 	jit->survivors = jit->table.functions.count;
-	jit->thinned_ns = time_ns;
+	jit->renewed_ns = time_ns;
+	jit->awaits_budget = false;
+	jit->map_start = jit->map_offset;
+	jit->dump_start = jit->dump_offset;
 }
 
 static void expand(void *state, const struct user_snapshot *snapshot, struct merged_stack *stack)
@@ -217,7 +240,7 @@ static void expand(void *state, const struct user_snapshot *snapshot, struct mer
 			continue;
 		if (!jit->refreshed_ns || time_ns > jit->refreshed_ns + REFRESH_NS) {
 			jit->refreshed_ns = time_ns;
-			thin_out(jit, time_ns);
+			renew_table(jit, time_ns);
 			refresh(jit);
 		}
 		frame->function = jit_table_find(

@@ -12,6 +12,7 @@
 #define MAX_NAMES_BYTES (128 * MIB)
 /* Bounds a look-up in a page that has been written over and over. */
 #define MAX_STEPS 4096
+#define UNLISTED "[unknown]"
 
 #define DUMP_MAGIC 0x4a695444
 #define DUMP_ARCH_CLOCK 0x1
@@ -159,7 +160,10 @@ static void parse_record(struct jit_table *table, uint32_t kind, uint64_t time_n
 
 	uint32_t found = jit_table_find(table, address, UINT64_MAX);
 
-	if (found && is_plausible(moved_to, bytes))
+	/* Code that the table does not list still replaces what was there. */
+	if (!found)
+		add_named(table, moved_to, bytes, time_ns, UNLISTED, strlen(UNLISTED));
+	else if (is_plausible(moved_to, bytes))
 		add_function(table,
 			     (struct jit_function){ moved_to, time_ns, (uint32_t)bytes,
 						    table->functions.items[found - 1].name });

@@ -21,7 +21,7 @@ struct jit_table {
 		uint32_t function;
 		uint32_t older;
 	}) links;
-	bool full; /* for good, and it finds nothing any more */
+	bool full; /* it takes and finds nothing any more */
 };
 
 /*
