@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import itertools
+import os
 import re
 import statistics
 import subprocess
@@ -15,8 +17,10 @@ KEPT_PERIODS = 30
 LOOK_S = 0.25
 # Until then --keep has nothing to delete, and symbols are still being read.
 WARM_UP_S = 8
-# How far a tenth's median may lie above that of the first: a share of it, and an amount.
-SLACK = {"memory KiB": (0.05, 256), "descriptors": (0, 4), "disk KiB": (0.15, 64)}
+# How much a measure may rise from one tenth to the next, for each period of a tenth.
+SLACK = {"heap KiB": 1, "resident KiB": 2, "descriptors": 0.005, "disk KiB": 0.5}
+# With fewer, the slack is less than the measures' noise.
+MIN_PERIODS = 2000
 
 
 def sizes(paths):
@@ -26,12 +30,13 @@ def sizes(paths):
 
 
 def look(pid, folder):
-    """Memory is what is private to offcpu. Disk includes its nameless temporary files."""
+    """Resident memory is what is private to offcpu. Disk includes its nameless temporary files."""
     status = Path(f"/proc/{pid}/status").read_text()
     memory = sum(map(int, re.findall(r"^(?:RssAnon|VmSwap):\s+(\d+)", status, re.MULTILINE)))
     held = list(sizes(Path(f"/proc/{pid}/fd").iterdir()))
     files = [*sizes(folder.iterdir()), *(file for file in held if not file.st_nlink)]
-    return memory, len(held), sum(file.st_size for file in files) // 1024
+    heap = int.from_bytes(folder.with_name("heap").read_bytes(), sys.byteorder) // 1024
+    return heap, memory, len(held), sum(file.st_size for file in files) // 1024
 
 
 def watch(recorder, folder, seconds):
@@ -45,16 +50,21 @@ def watch(recorder, folder, seconds):
     return looks
 
 
-def growth(looks):
-    """Prints the median of each tenth, and yields a complaint for each measure that grew."""
-    for (name, (share, amount)), values in zip(
-        SLACK.items(), zip(*looks, strict=True), strict=True
-    ):
+def growth(looks, periods):
+    """Prints the floor of each tenth, and yields a complaint for each measure that keeps rising.
+
+    Queues swell with the machine's load and drain again, which leaves the floor alone. A table that
+    is loaded on first use lifts the floor once. A leak lifts it in every tenth, and so
+    also in the second half, when the caches of names and unwind rules have mostly filled.
+    """
+    for (name, slack), values in zip(SLACK.items(), zip(*looks, strict=True), strict=True):
         size = len(values) // 10
-        tenths = [statistics.median_low(values[i * size : (i + 1) * size]) for i in range(10)]
-        print(f"{name:12}", *(f"{tenth:6}" for tenth in tenths))
-        if max(tenths) > tenths[0] * (1 + share) + amount:
-            yield f"{name} grew from {tenths[0]} to {max(tenths)}"
+        floors = [min(values[i * size : (i + 1) * size]) for i in range(10)]
+        rises = [later - earlier for earlier, later in itertools.pairwise(floors[4:])]
+        rate = statistics.median(rises) / (periods / 10)
+        print(f"{name:12}", *(f"{floor:6}" for floor in floors), f"{rate:+7.3f} a period")
+        if rate > slack:
+            yield f"{name} grew by {rate:.3f} a period, from {floors[0]} to {floors[-1]}"
 
 
 def shortfalls(folder, log, periods):
@@ -86,16 +96,18 @@ def soak(build, periods, work):
         *(f"--every={PERIOD_S}", f"--keep={KEPT_PERIODS * PERIOD_S}s"),
         *(f"--output={folder}/soak.{ending}" for ending in ("data", "folded", "pb.gz")),
     )
+    gauge = {"LD_PRELOAD": str(build / "tests/soak/gauge.so"), "HEAP_GAUGE": str(work / "heap")}
+    offcpu = (build / "offcpu", *options)
     with (
         log.open("w") as stderr,
         running(sys.executable, *service, cwd=work) as target,
-        running(build / "offcpu", f"--pid={target.pid}", *options, stderr=stderr) as recorder,
+        running(*offcpu, f"--pid={target.pid}", stderr=stderr, env=os.environ | gauge) as recorder,
     ):
-        watch(recorder, folder, WARM_UP_S)
+        time.sleep(WARM_UP_S)
         looks = watch(recorder, folder, periods * PERIOD_S)
     if recorder.returncode:
         yield f"offcpu exited with status {recorder.returncode}"
-    yield from growth(looks)
+    yield from growth(looks, periods)
     yield from shortfalls(folder, log.read_text(), periods)
 
 
@@ -104,6 +116,8 @@ def main():
     parser.add_argument("--build", type=Path, default="build")
     parser.add_argument("--periods", type=int, default=6000)
     arguments = parser.parse_args()
+    if arguments.periods < MIN_PERIODS:
+        parser.error(f"it takes at least {MIN_PERIODS} periods to tell growth from noise")
     with tempfile.TemporaryDirectory(prefix="offcpu-soak-") as work:
         complaints = list(soak(arguments.build.resolve(), arguments.periods, Path(work)))
     sys.exit("\n".join(complaints) or None)
