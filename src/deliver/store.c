@@ -11,6 +11,7 @@
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"
 #define OTLP_PATH "/v1development/profiles"
+#define UTF8_BOM "\xef\xbb\xbf"
 #define DEFAULT_TIMEOUT_MS 10000
 #define MAX_TIMEOUT_MS 3600000
 #define MAX_FILE_BYTES (4 * MIB)
@@ -138,7 +139,7 @@ struct error *store_read_secrets(struct store_secrets *secrets, const char *path
 					 number);
 	}
 	TRY(read_file("--push-headers", path, &lines));
-	rest = lines;
+	rest = lines && text_starts(lines, UTF8_BOM) ? lines + strlen(UTF8_BOM) : lines;
 	for (int number = 1; rest; number++) {
 		char *value = strsep(&rest, "\n"), *name = trim(strsep(&value, ":"));
 

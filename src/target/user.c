@@ -98,11 +98,19 @@ struct error *user_find(const char *text, struct user *user)
 	return NULL;
 }
 
+static void drop_push_credentials(void)
+{
+	unsetenv("OTEL_EXPORTER_OTLP_HEADERS");
+	unsetenv("OTEL_EXPORTER_OTLP_PROFILES_HEADERS");
+}
+
 int user_become(const struct user *user)
 {
 	/* Naming oneself needs no privilege, though setgroups would. */
 	bool is_self = user->uid && user->uid == getuid() && user->gid == getgid();
 
+	if (user->uid != geteuid())
+		drop_push_credentials();
 	if ((!is_self && setgroups((size_t)user->group_count, user->groups)) ||
 	    setresgid(user->gid, user->gid, user->gid) ||
 	    setresuid(user->uid, user->uid, user->uid) || setenv("HOME", user->home, 1) ||
