@@ -83,7 +83,8 @@ static struct error *set_keep(const struct option_use *use)
 		return NULL;
 	return error_hint(
 		error_new("%s: '%s' is not a usable duration or size", use->spelling, use->text),
-		"Give it a unit, as in 30m, 7d, 500M or 2G. The most is 365d or 1024G.");
+		"Give it a unit: s, m, h or d for an age (7d, at most 365d), or K, M or G "
+		"for a size (500M, at most 1024G).");
 }
 
 static struct error *set_on_stall(const struct option_use *use)

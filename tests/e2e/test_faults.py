@@ -341,6 +341,15 @@ def test_user_gives_identity_and_environment(lab, nobody, field):
     assert int(status["CapPrm"][0], 16) == 0
 
 
+@pytest.mark.parametrize("name", ["HEADERS", "PROFILES_HEADERS"])
+def test_another_user_gets_no_push_credentials(lab, nobody, name):
+    variable = f"OTEL_EXPORTER_OTLP_{name}"
+    via = ["env", f"{variable}=key=secret"]
+    command = ("--", "sh", "-c", f'echo "[${variable}]"')
+    assert lab.offcpu(*OUTPUTS, *command, via=via).stdout == "[key=secret]\n"
+    assert lab.offcpu(*OUTPUTS, "--user", nobody.pw_name, *command, via=via).stdout == "[]\n"
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_user_is_profiled_from_the_exec(lab, nobody, layout):
     program = shutil.copy(lab.command("load")[0], lab.folder)
