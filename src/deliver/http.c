@@ -138,7 +138,17 @@ static void judge_answer(const struct http *http, long code, struct post_reply *
 {
 	struct cursor text = cursor_over(http->answer.items, http->answer.count);
 	bool succeeded = code / 100 == 2, partly = false;
+	const char *type = NULL;
 
+	http->easy_getinfo(http->handle, CURLINFO_CONTENT_TYPE, &type);
+	if (succeeded && text.left && type &&
+	    !strncasecmp(type, "text/html", strlen("text/html"))) {
+		snprintf(
+			reply->reason, sizeof(reply->reason),
+			"HTTP %ld with a web page, perhaps a login; check the URL and --push-headers",
+			code);
+		return;
+	}
 	if (!http->store->is_ingest) {
 		struct status status = read_status(text);
 
@@ -157,7 +167,14 @@ static void judge_answer(const struct http *http, long code, struct post_reply *
 	autofree char *words = xstrndup(text.left ? (const char *)text.at : "", text.left);
 
 	/* An answer about credentials may quote them in a form that cannot be recognised. */
-	if (code == 401 || code == 403 || store_is_secret(http->secrets, words))
+	if (code == 401 || code == 403) {
+		snprintf(reply->reason, sizeof(reply->reason),
+			 "HTTP %ld; give credentials in --push-headers FILE, since sudo drops "
+			 "OTEL_EXPORTER_OTLP_HEADERS",
+			 code);
+		return;
+	}
+	if (store_is_secret(http->secrets, words))
 		*words = 0;
 	words[strcspn(words, "\r\n")] = 0;
 	snprintf(reply->reason, sizeof(reply->reason), "HTTP %ld%s%s%s", code,

@@ -28,11 +28,25 @@ static const char *setting(const char *name)
 	return value && *value ? value : NULL;
 }
 
-struct error *store_init(struct store *store, const char *url)
+static char *trim(char *text)
 {
+	for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]);)
+		text[--end] = 0;
+	return text + strspn(text, " \t");
+}
+
+struct error *store_init(struct store *store, const char *given)
+{
+	autofree char *copy = xstrdup(given);
+	char *url = trim(copy);
+
+	for (char *at = url; isalpha((unsigned char)*at); at++)
+		*at = (char)tolower((unsigned char)*at);
 	*store = (struct store){ .timeout_ms = DEFAULT_TIMEOUT_MS };
 	if (!text_starts(url, "http://") && !text_starts(url, "https://"))
 		return error_new("--push: the URL must start with http:// or https://");
+	if (strpbrk(url, " \t\r\n"))
+		return error_new("--push: the URL holds white space; write a space as %%20");
 	/* A password may itself hold a slash, so the host's end cannot be relied on here. */
 	if (strchr(url, '@'))
 		return error_hint(
@@ -75,13 +89,6 @@ static struct error *read_file(const char *what, const char *path, char **text)
 
 	*text = fd < 0 ? NULL : io_read_rest(fd, MAX_FILE_BYTES, NULL);
 	return *text ? NULL : error_errno(errno, "cannot read the file that %s names", what);
-}
-
-static char *trim(char *text)
-{
-	for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]);)
-		text[--end] = 0;
-	return text + strspn(text, " \t");
 }
 
 static bool decode_percents(char *text)

@@ -152,6 +152,7 @@ def test_tls_is_verified_and_private_files_are_read(run):
         (f"me:{SECRET}@HOST", {}, "must start with http"),
         ("http://HOST", {"HEADERS": f"a=b,{SECRET}"}, "item 2"),
         ("http://HOST", {"HEADERS": f"a=b%0d%0aX:{SECRET}"}, "item 1"),
+        ("http://HOST/a b", {}, "white space"),
         ("http://HOST", {"CLIENT_KEY": SECRET}, "cannot read"),
     ],
 )
@@ -160,6 +161,12 @@ def test_bad_settings_are_refused_without_being_shown(run, url, settings, said):
         url = url.replace("HOST", f"127.0.0.1:{store.server_port}")
         stderr = push(run, url, status=125, **settings)
     assert said in stderr and SECRET not in stderr and not store.requests
+
+
+def test_a_pasted_url_works(run):
+    with Store() as store:
+        push(run, store.url.replace("http", "HTTP") + " ")
+    assert store.requests
 
 
 def test_report_gives_up_on_a_store_that_hangs(run):
