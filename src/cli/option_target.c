@@ -87,10 +87,15 @@ static struct error *set_keep(const struct option_use *use)
 		"for a size (500M, at most 1024G).");
 }
 
+/* Elsewhere a bare number is seconds. A stall of 500 of them would silently never come. */
 static struct error *set_on_stall(const struct option_use *use)
 {
 	use->options->outputs.held_back = true;
-	return option_period(use, NS_PER_MS, &use->options->stall_ns);
+	TRY(option_period(use, NS_PER_MS, &use->options->stall_ns));
+	if (isalpha((uint8_t)use->text[strlen(use->text) - 1]))
+		return NULL;
+	return error_hint(error_new("%s: '%s' has no unit", use->spelling, use->text),
+			  "Write %sms or %ss.", use->text, use->text);
 }
 
 static struct error *set_live(const struct option_use *use)

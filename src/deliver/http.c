@@ -29,9 +29,10 @@ struct post_reply http_post(struct http *http __attribute__((unused)),
 #define LIBRARY "libcurl.so.4"
 #define MAX_ANSWER_BYTES (64 * KIB)
 
-#define CURL_FUNCTIONS(each)                                                    \
-	each(easy_init) each(easy_setopt) each(easy_perform) each(easy_getinfo) \
-		each(easy_strerror) each(slist_append)
+#define CURL_FUNCTIONS(each)                                                                 \
+	each(easy_init) each(easy_setopt) each(easy_perform) each(easy_getinfo)              \
+		each(easy_strerror) each(slist_append) each(url) each(url_set) each(url_get) \
+			each(url_cleanup) each(free)
 
 struct http {
 #define DECLARE(name) __typeof__(curl_##name) *(name);
@@ -90,6 +91,30 @@ static struct error *configure(struct http *http)
 		    : NULL;
 }
 
+/* The URL stays out of the messages, in case it holds a secret. */
+static struct error *check_url(const struct http *http)
+{
+	CURLU *url = http->url();
+	char *port = NULL;
+
+	if (!url)
+		alloc_failed();
+
+	CURLUcode code = http->url_set(url, CURLUPART_URL, http->store->url, 0);
+
+	if (!code && !http->url_get(url, CURLUPART_PORT, &port, 0) && !strcmp(port, "0"))
+		code = CURLUE_BAD_PORT_NUMBER;
+	http->free(port);
+	http->url_cleanup(url);
+	if (!code)
+		return NULL;
+	return error_hint(
+		error_new("--push: the URL's %s", code == CURLUE_BAD_PORT_NUMBER
+							  ? "port is not a number from 1 to 65535"
+							  : "host or path is malformed"),
+		"Write it like http://collector:4318, or http://[::1]:4318 for IPv6.");
+}
+
 struct error *http_open(struct http **opened, const struct store *store,
 			const struct store_secrets *secrets)
 {
@@ -104,6 +129,7 @@ struct error *http_open(struct http **opened, const struct store *store,
 	CURL_FUNCTIONS(FIND)
 	http->store = store;
 	http->secrets = secrets;
+	TRY(check_url(http));
 	http->handle = http->easy_init();
 	return http->handle ? configure(http) : error_new("--push: libcurl cannot start");
 }

@@ -115,6 +115,8 @@ def test_retries_when_it_is_told_to(run):
         ((200, {}, b"\x0a\x08\x08\x01\x12\x04full"), "rejected: full"),
         ((400, {}, f"bad token {SECRET}".encode()), "HTTP 400"),
         ((307, {"Location": "/elsewhere"}, b""), "HTTP 307"),
+        ((401, {}, SECRET.encode()), "HTTP 401; give credentials in --push-headers"),
+        ((200, {"Content-Type": "text/html; charset=utf-8"}, b"<p>Log in"), "200 with a web page"),
     ],
 )
 def test_a_refusal_is_reported_and_not_retried(run, answer, said):
@@ -153,6 +155,9 @@ def test_tls_is_verified_and_private_files_are_read(run):
         ("http://HOST", {"HEADERS": f"a=b,{SECRET}"}, "item 2"),
         ("http://HOST", {"HEADERS": f"a=b%0d%0aX:{SECRET}"}, "item 1"),
         ("http://HOST/a b", {}, "white space"),
+        ("http://HOST99999", {}, "port is not a number from 1 to 65535"),
+        (f"http://HOST{SECRET}", {}, "port is not a number"),
+        ("http://[HOST", {}, "malformed"),
         ("http://HOST", {"CLIENT_KEY": SECRET}, "cannot read"),
     ],
 )
@@ -161,6 +166,19 @@ def test_bad_settings_are_refused_without_being_shown(run, url, settings, said):
         url = url.replace("HOST", f"127.0.0.1:{store.server_port}")
         stderr = push(run, url, status=125, **settings)
     assert said in stderr and SECRET not in stderr and not store.requests
+
+
+def test_a_bad_port_is_refused_before_the_command_runs(lab):
+    options = ("--push", "http://127.0.0.1:0", "--", "touch", "ran")
+    assert "port is not" in lab.offcpu(*options, env=environment(lab), status=125).stderr
+    assert not list(lab.folder.iterdir())
+
+
+def test_a_headers_file_may_start_with_a_bom(run):
+    (run.folder / "marked").write_text("X-Org: shop\r\n", encoding="utf-8-sig")
+    with Store() as store:
+        push(run, store.url, "--push-headers", "marked")
+    assert store.accepted[0].headers["X-Org"] == "shop"
 
 
 def test_a_pasted_url_works(run):
