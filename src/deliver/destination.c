@@ -96,10 +96,15 @@ static struct error *check_name(struct destination *destination)
 						       : NULL;
 }
 
+static char *directory_of(const struct destination *destination)
+{
+	return xasprintf("%.*s.", (int)(destination->name - destination->path), destination->path);
+}
+
 static struct error *open_by_path(struct destination *destination)
 {
 	const char *path = destination->path;
-	autofree char *directory = xasprintf("%.*s.", (int)(destination->name - path), path);
+	autofree char *directory = directory_of(destination);
 	bool planted;
 
 	destination->directory = directory_open(directory, &planted);
@@ -125,6 +130,29 @@ struct error *destination_open(struct destination *destination, const char *path
 	if (destination->stream < 0 || (fcntl(own, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		return unwritable(EBADF, destination, destination->name);
 	return NULL;
+}
+
+struct error *destination_reopen(struct destination *now, const struct destination *first)
+{
+	autofree char *directory = directory_of(first);
+	bool planted = false;
+
+	*now = (struct destination){ .path = xstrdup(first->path), .directory = -1, .stream = -1 };
+	now->name = now->path + (first->name - first->path);
+	if (first->stream >= 0)
+		now->stream = fcntl(first->stream, F_DUPFD_CLOEXEC, 0);
+	else
+		now->directory = directory_reopen(directory, first->directory, &planted);
+	if (now->stream >= 0 || now->directory >= 0)
+		return NULL;
+	if (planted)
+		return error_hint(
+			error_new("%s now leads through another user's symbolic link", now->path),
+			"Put a directory in the link's place, and later periods go there.");
+	if (errno == ENOENT)
+		return error_hint(error_new("the directory of %s is gone", now->path),
+				  "Make it again, and later periods go there.");
+	return unwritable(errno, now, now->name);
 }
 
 void destination_rename(struct destination *destination, const char *name)
@@ -220,6 +248,11 @@ bool destination_is_growing(const struct destination *destination, const char *n
 				  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+void destination_mark_grown(int fd)
+{
+	flock(fd, LOCK_UN);
 }
 
 struct error *destination_create(const struct destination *destination, const char *name, int *fd)

@@ -26,6 +26,12 @@ struct staged_output {
 
 /* Checks that the path can be written. Free it even after an error. */
 must_check struct error *destination_open(struct destination *destination, const char *path);
+/*
+ * Makes `now` a copy of `first`, in the directory to which the path leads at present. Free it even
+ * after an error.
+ */
+must_check struct error *destination_reopen(struct destination *now,
+					    const struct destination *first);
 /* Gives it another name in the same directory. */
 void destination_rename(struct destination *destination, const char *name);
 void destination_free(struct destination *destination);
@@ -41,6 +47,8 @@ must_check struct error *staged_close(struct staged_output *staged, struct error
 /* Makes a private file that has its name from the start. An earlier one becomes NAME.old. */
 must_check struct error *destination_create(const struct destination *destination, const char *name,
 					    int *fd);
+/* Ends destination_is_growing for the file, even if other descriptors keep it open. */
+void destination_mark_grown(int fd);
 /* Checks that NAME.old can be replaced. */
 must_check struct error *destination_check_old(const struct destination *destination);
 /* True while another run holds a file of this name from destination_create. */

@@ -68,3 +68,15 @@ int directory_open(const char *path, bool *planted)
 	*planted = walk.planted;
 	return fd;
 }
+
+int directory_reopen(const char *path, int first, bool *planted)
+{
+	struct walk walk = { 0 };
+	struct stat now, then;
+	bool same = !stat(path, &now) && !fstat(first, &then) && now.st_dev == then.st_dev &&
+		    now.st_ino == then.st_ino;
+	int fd = same ? fcntl(first, F_DUPFD_CLOEXEC, 0) : walk_path(&walk, AT_FDCWD, path);
+
+	*planted = walk.planted;
+	return fd;
+}

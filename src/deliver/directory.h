@@ -8,3 +8,8 @@
  * untrusted user: it then sets `planted`.
  */
 int directory_open(const char *path, bool *planted);
+/*
+ * The same for a path that once led to `first`. If it now leads elsewhere, no link of an untrusted
+ * user is followed, whoever we are.
+ */
+int directory_reopen(const char *path, int first, bool *planted);

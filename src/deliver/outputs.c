@@ -157,15 +157,20 @@ struct error *outputs_create_spool(const struct outputs *outputs, const char *st
 {
 	if (!outputs->recording)
 		return destination_create_scratch(fd);
-	if (!stamp)
+
+	struct destination *first = &outputs->recording->destination;
+
+	if (!stamp) {
 		avoid_other_run(outputs->recording);
+		return destination_create(first, first->name, fd);
+	}
 
 	autofree char *name = output_name(outputs->recording, stamp);
+	cleanup(destination_free) struct destination now;
+	struct error *error = destination_reopen(&now, first) ?: destination_create(&now, name, fd);
 
-	struct error *error = destination_create(&outputs->recording->destination, name, fd);
-
-	if (!error || !stamp)
-		return error;
+	if (!error)
+		return NULL;
 	/* The file is tried again when the period is written, and a failure is reported then. */
 	error_free(error);
 	return destination_create_scratch(fd);
@@ -215,19 +220,34 @@ static struct error *write_output(const struct output *output, const struct subj
 	return staged_close(&staged, error);
 }
 
-/* It has been growing in place. A period that the disk refused meanwhile gets a second try. */
+/* It has been growing in place. If it was refused, moved or deleted meanwhile, it is written anew.
+ */
 static struct error *finish_recording(const struct output *output, const struct subject *subject,
 				      const char *name)
 {
-	if (!subject->report || !subject->stamp)
-		return NULL;
-
 	const struct spool *spool = &subject->report->recording->parts.items[0].spool;
 
 	if (spool->rest < 0 && destination_names(&output->destination, name, spool->file))
 		return NULL;
 	destination_remove_if_empty(&output->destination, name);
 	return write_output(output, subject, name);
+}
+
+/* A period goes where the path leads by then, as its directory may have been replaced. */
+static struct error *deliver(const struct output *output, bool is_recording,
+			     const struct subject *subject, const char *name)
+{
+	if (!subject->report || !subject->stamp)
+		return is_recording ? NULL : write_output(output, subject, name);
+
+	cleanup(destination_free) struct destination now;
+
+	TRY(destination_reopen(&now, &output->destination));
+
+	struct output present = { output->format, now };
+
+	return is_recording ? finish_recording(&present, subject, name)
+			    : write_output(&present, subject, name);
 }
 
 /* Sets `written` to a list of the files, or leaves it NULL. */
@@ -239,9 +259,8 @@ static struct error *write_all(const struct outputs *outputs, const struct subje
 	vec_each(output, &outputs->list) {
 		const struct destination *destination = &output->destination;
 		autofree char *name = output_name(output, subject->stamp);
-		struct error *failure = output == outputs->recording
-						? finish_recording(output, subject, name)
-						: write_output(output, subject, name);
+		struct error *failure =
+			deliver(output, output == outputs->recording, subject, name);
 		bool cut_off = output == outputs->recording && subject->cut_off;
 
 		if (!failure && !cut_off && destination->stream < 0) {

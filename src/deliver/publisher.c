@@ -67,17 +67,17 @@ static struct error *write_period(struct publisher *publisher, struct spool spoo
 	return write_spool(publisher, spool, stamp);
 }
 
-/* Sets `wrote` if any period was due. */
-static struct error *write_around_stalls(struct publisher *publisher, bool *wrote)
+/* Sets `latest_unix_ns` to the start of the last period that was due, or to 0 if none was. */
+static struct error *write_around_stalls(struct publisher *publisher, uint64_t *latest_unix_ns)
 {
 	struct error *error = trigger_add(&publisher->trigger, publisher->spool,
 					  publisher->began_unix_ns, publisher->view);
 
-	*wrote = false;
+	*latest_unix_ns = 0;
 	for (const struct held_period *due; (due = trigger_release(&publisher->trigger));) {
 		error = error_first(error, write_period(publisher, spool_share(due->spool),
 							due->began_unix_ns));
-		*wrote = true;
+		*latest_unix_ns = due->began_unix_ns;
 	}
 	return error;
 }
@@ -87,18 +87,27 @@ static struct error *publish(struct publisher *publisher)
 	if (!publisher->periodic)
 		return write_spool(publisher, publisher->spool, NULL);
 
-	bool wrote = true;
+	/* --live holds the file open for some seconds more, which must not stop --keep. */
+	destination_mark_grown(publisher->spool.file);
+
+	uint64_t latest_unix_ns = publisher->began_unix_ns;
+	size_t deleted = 0;
 	struct error *error =
 		publisher->trigger.stall_ns
-			? write_around_stalls(publisher, &wrote)
+			? write_around_stalls(publisher, &latest_unix_ns)
 			: write_period(publisher, publisher->spool, publisher->began_unix_ns);
 
-	error = error_first(error, retention_apply(&publisher->retention, publisher->outputs,
-						   publisher->began_unix_ns));
+	/* Only a newer stall displaces one that was caught: quiet periods delete nothing. */
+	if (latest_unix_ns)
+		error = error_first(error,
+				    retention_apply(&publisher->retention, publisher->outputs,
+						    latest_unix_ns, &deleted));
+	if (deleted && publisher->trigger.stall_ns)
+		log_info("--keep deleted %s", units_counted(deleted, "older file").text);
 	/* A disk may get room again, but a pipe's reader does not come back. */
 	if (error && (error->code == EPIPE || error->code == EINTR))
 		return error;
-	if (wrote || error)
+	if (latest_unix_ns || error)
 		setbacks_count(&publisher->setbacks, error);
 	return NULL;
 }

@@ -84,20 +84,23 @@ static size_t count_fitting(const period_files *files, uint64_t most_bytes)
 	return fitting;
 }
 
-static struct error *delete_file(const struct period_file *file)
+static struct error *delete_file(const struct period_file *file, size_t *deleted)
 {
 	const struct destination *destination = &file->output->destination;
 	autofree char *name = output_name(file->output, file->stamp);
 
-	if (destination_is_growing(destination, name) ||
-	    !unlinkat(destination->directory, name, 0) || errno == ENOENT)
+	if (destination_is_growing(destination, name))
 		return NULL;
-	return error_errno(errno, "--keep cannot delete %s", name);
+	if (unlinkat(destination->directory, name, 0))
+		return errno == ENOENT ? NULL : error_errno(errno, "--keep cannot delete %s", name);
+	++*deleted;
+	return NULL;
 }
 
 struct error *retention_apply(const struct retention *retention, const struct outputs *outputs,
-			      uint64_t latest_unix_ns)
+			      uint64_t latest_unix_ns, size_t *deleted)
 {
+	cleanup(outputs_free) struct outputs present = { 0 };
 	autovec period_files files = { 0 };
 	struct error *error = NULL;
 	char bound[STAMP_BYTES];
@@ -106,12 +109,19 @@ struct error *retention_apply(const struct retention *retention, const struct ou
 		return NULL;
 	stamp_make(bound, retention->age_ns ? minus_or_zero(latest_unix_ns, retention->age_ns)
 					    : latest_unix_ns + NS_PER_MS);
-	vec_each(output, &outputs->list)
-		if (output->destination.stream < 0)
+	vec_each(output, &outputs->list) {
+		struct output *now =
+			vec_push(&present.list, (struct output){ .format = output->format });
+
+		error = error_first(error,
+				    destination_reopen(&now->destination, &output->destination));
+	}
+	vec_each(output, &present.list)
+		if (output->destination.directory >= 0)
 			error = error_first(error, list_periods(output, bound, &files));
 	vec_sort(&files, compare_newest_first);
 	for (size_t i = retention->age_ns ? 0 : count_fitting(&files, retention->bytes);
 	     i < files.count; i++)
-		error = error_first(error, delete_file(&files.items[i]));
+		error = error_first(error, delete_file(&files.items[i], deleted));
 	return error;
 }

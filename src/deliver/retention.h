@@ -9,7 +9,10 @@ struct retention {
 	uint64_t bytes;
 };
 
-/* Judges from the period that began at `latest_unix_ns`, and leaves that one and later ones alone.
+/*
+ * Judges from the period that began at `latest_unix_ns`, and leaves that one and later ones alone.
+ * Adds to `deleted` for each file.
  */
 must_check struct error *retention_apply(const struct retention *retention,
-					 const struct outputs *outputs, uint64_t latest_unix_ns);
+					 const struct outputs *outputs, uint64_t latest_unix_ns,
+					 size_t *deleted);

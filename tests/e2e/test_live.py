@@ -58,6 +58,13 @@ def test_a_wait_keeps_its_stack_from_period_to_period(lab):
     assert not any(b"[unsampled]" in screen for screen in summaries)
 
 
+def test_keep_deletes_periods_that_are_still_on_screen(lab):
+    options = ("-d1s", "--every=100ms", "--keep=250ms", "-op.data")
+    with Terminal(lab, "--live", "-p", sleeper(lab), *options) as terminal:
+        assert terminal.wait() == 0
+    assert 1 <= len(list(lab.folder.glob("p-*.data"))) <= 4
+
+
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGALRM, -14)])
 def test_a_signal_leaves_the_terminal_as_it_was(lab, number, status):
     with Terminal(lab, "--live", "-p", sleeper(lab), "-o", "profile.json") as terminal:

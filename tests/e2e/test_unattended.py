@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -64,6 +65,8 @@ def test_keep_by_size_deletes_whole_periods_oldest_first(lab, size, old_periods)
         ("--every=1s --keep=100", "Give it a unit"),
         ("--every=1s --keep=0s", "not a usable"),
         ("--every=1s --on-stall=2m", "limit of 60 periods"),
+        ("--every=1s --on-stall=500", "'500' has no unit"),
+        ("--every=10s --on-stall=500", "Write 500ms or 500s"),
     ],
 )
 def test_bad_options_are_refused(lab, options, complaint):
@@ -96,6 +99,53 @@ def test_stall_that_never_ends_is_caught_and_calm_is_not(lab):
     log = lab.offcpu("--every=100ms", "--on-stall=300ms", "-op.data", "--", "sleep", "0.5").stderr
     assert "no stall lasted 300 ms" in log
     assert not list(lab.folder.glob("p-*"))
+
+
+def test_quiet_periods_expire_no_stall(lab):
+    older = lab.folder / f"p-{OLD}.folded"
+    older.write_text("an earlier stall")
+    options = ("--every=100ms", "--on-stall=250ms", "--keep=500ms", "-op.folded")
+    lab.offcpu(*options, "--", "sleep", "0.2")
+    assert older.exists()
+    command = ("sh", "-c", '"$@"; sleep 0.3', "-", *lab.command("stalls locked 400"))
+    log = lab.offcpu(*options, "--thread=reader", "--", *command).stderr
+    assert any("look_up" in path.read_text() for path in lab.folder.glob("p-*.folded"))
+    assert not older.exists() and "--keep deleted 1 older file" in log
+
+
+def test_periods_follow_a_directory_that_is_replaced(lab):
+    folder, moved, elsewhere = (lab.folder / name for name in ("h", "h.old", "elsewhere"))
+    folder.mkdir()
+    elsewhere.mkdir()
+    options = ("--every=100ms", "--keep=1h", "-oh/p.data", "-oh/p.txt")
+    recorder = lab.record("-p", lab.spawn("sleep", "60").pid, *options)
+
+    def renew():
+        fresh = lab.folder / "fresh"
+        fresh.mkdir()
+        (fresh / f"p-{OLD}.txt").write_text("old")
+        fresh.rename(folder)
+        wait_until(lambda: len(stamps(folder, "p-*.txt")) >= 3, "periods reach the new directory")
+        assert OLD not in stamps(folder, "p-*.txt")
+        lab.offcpu("report", f"h/p-{stamps(folder, 'p-*.txt')[0]}.data", "-oread.txt")
+
+    folder.rename(moved)
+    wait_until(lambda: "h/p.data is gone" in recorder.stderr, "the loss is reported")
+    assert "Make it again" in recorder.stderr
+    renew()
+    shutil.rmtree(folder.rename(lab.folder / "doomed"), ignore_errors=True)
+    renew()
+
+    link = lab.folder / "link"
+    link.symlink_to(elsewhere)
+    os.lchown(link, 12345, 12345)
+    folder.rename(lab.folder / "last")
+    link.rename(folder)
+    wanted = recorder.stderr.count("wrote ") + 3
+    wait_until(lambda: recorder.stderr.count("wrote ") >= wanted, "periods pass")
+    recorder.process.send_signal(signal.SIGINT)
+    assert "another user's symbolic link" in recorder.wait(status=125).stderr
+    assert not list(elsewhere.iterdir())
 
 
 def test_full_disk_costs_periods_and_not_the_run(lab):
