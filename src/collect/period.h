@@ -42,7 +42,6 @@ uint32_t period_comm(struct period *period, const char comm[COMM_BYTES]);
 uint32_t period_alias(struct period *period, struct tracked *thread, const char comm[COMM_BYTES]);
 /* The flags of a wait that began at `start_ns`, from those of its record. */
 uint32_t period_wait_flags(const struct period *period, uint64_t start_ns, uint32_t record_flags);
-struct totals totals_at(const struct account *account, uint64_t at_ns);
 /* Takes in an account, which totals_write will use. */
 void totals_update(struct tracked *thread, const struct account *account);
 /* Records the thread's status at that time, unless the last one still holds. */

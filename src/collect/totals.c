@@ -70,7 +70,7 @@ static uint64_t woken_by(const struct account *account, uint64_t at_ns)
 	return MIN(MAX(account->woken_ns, account->since_ns), at_ns);
 }
 
-struct totals totals_at(const struct account *account, uint64_t at_ns)
+static struct totals totals_at(const struct account *account, uint64_t at_ns)
 {
 	struct totals totals = { .at_ns = MAX(at_ns, account->since_ns), .waits = account->waits };
 	uint64_t woken_ns = woken_by(account, totals.at_ns);

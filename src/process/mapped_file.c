@@ -213,6 +213,12 @@ static int copy_contents(struct mapped_file *file)
 	return !fstat(from, &status) && is_unchanged(&file->status, &status) ? take_fd(&to) : -1;
 }
 
+static struct mapped_file *share(struct mapped_file *file)
+{
+	file->users++;
+	return file;
+}
+
 struct mapped_file *mapped_file_preserve(struct mapped_file *file)
 {
 	struct budget *budget = &file->pool->budget;
@@ -223,12 +229,12 @@ struct mapped_file *mapped_file_preserve(struct mapped_file *file)
 	if (file->is_own || bytes > MAX_COPIED_BYTES ||
 	    file->status.st_mtim.tv_sec < time(NULL) - MAX_COPIED_AGE_S ||
 	    !budget_charge(budget, bytes, NEED_PRECAUTION))
-		return mapped_file_share(file);
+		return share(file);
 	fd = copy_contents(file);
 	if (fd < 0 || !budget_pin(budget, NEED_PRECAUTION)) {
 		cleanup_close(&fd);
 		budget_refund(budget, bytes);
-		return mapped_file_share(file);
+		return share(file);
 	}
 	copy = own_file(file->pool, fd);
 	copy->is_copy = true;
@@ -253,12 +259,6 @@ bool mapped_file_is_gone(struct mapped_file *file)
 	pthread_mutex_unlock(&file->pool->lock);
 	return fd >= 0 &&
 	       (fstat(fd, &status) || !status.st_nlink || !is_unchanged(&file->status, &status));
-}
-
-struct mapped_file *mapped_file_share(struct mapped_file *file)
-{
-	file->users++;
-	return file;
 }
 
 void mapped_file_release(struct mapped_file *file)

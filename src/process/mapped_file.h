@@ -32,9 +32,8 @@ struct mapped_file *mapped_file_open(struct file_pool *pool, struct file_view *v
 				     const struct mapping_info *mapping);
 /* A file with a copy of these bytes, or NULL. */
 struct mapped_file *mapped_file_from_memory(struct file_pool *pool, const void *data, size_t bytes);
-struct mapped_file *mapped_file_share(struct mapped_file *file);
 /*
- * As mapped_file_share, but gives a private copy if the file is likely to be overwritten and the
+ * One more reference to the file, or a private copy if it is likely to be overwritten and the
  * budget has room. Names are looked up late, when the process may be gone and the file rewritten.
  */
 struct mapped_file *mapped_file_preserve(struct mapped_file *file);

@@ -3,7 +3,7 @@
 export const ROW_PX = 21;
 
 /** The point at a fraction of the graph's width, in one of the rows in sight. */
-export async function pointAt(page, across, row) {
+async function pointAt(page, across, row) {
   await page.locator("#graph").evaluate((graph) => {
     graph.scrollIntoView({ block: "nearest" });
     return new Promise((done) => requestAnimationFrame(done));
