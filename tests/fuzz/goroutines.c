@@ -1,26 +1,11 @@
 /* Takes its input for a Go program's memory, finds the layout in it, and polls the goroutines. */
 #include "fuzz.h"
+#include "input_memory.h"
 #include "runtimes/go/census.h"
 
 #define BASE 0x10000
 #define CLUE_BYTES 32
 #define PAGE_BYTES 8192
-
-struct memory {
-	struct runtime_host host;
-	const uint8_t *data;
-	size_t bytes;
-};
-
-static bool read_memory(const struct runtime_host *host, uint64_t address, void *to, size_t bytes)
-{
-	const struct memory *memory = (const struct memory *)host;
-	struct cursor cursor = cursor_over(memory->data, memory->bytes);
-
-	cursor_bytes(&cursor, address - BASE);
-	cursor_copy(&cursor, to, bytes);
-	return !cursor.failed;
-}
 
 static bool charge(struct runtime_host *host, uint64_t bytes)
 {
@@ -39,7 +24,9 @@ static struct found_rule find_rule(void *context, uint64_t pc, bool is_caller)
 /* Returns how many goroutines the last poll found waiting to receive. */
 static uint64_t poll_twice(const uint8_t *data, size_t bytes)
 {
-	struct memory memory = { { .read = read_memory, .charge = charge }, data, bytes };
+	struct input_memory memory = {
+		{ .read = input_memory_read, .charge = charge }, BASE, data, bytes
+	};
 	struct go_code clues[CLUE_COUNT];
 	struct go_census census = { 0 };
 	struct go_layout layout;

@@ -5,6 +5,7 @@
 #include "runtimes/hotspot/hotspot.h"
 
 #include "fuzz.h"
+#include "input_memory.h"
 #include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/places.h"
 #include "runtimes/hotspot/scopes.h"
@@ -36,23 +37,6 @@ enum {
 	INTERPRETER = COMPILED + (1 << SEGMENT_SHIFT),
 	END = INTERPRETER + (1 << SEGMENT_SHIFT),
 };
-
-struct memory {
-	struct runtime_host host;
-	const uint8_t *data;
-	size_t bytes;
-};
-
-static bool read_memory(const struct runtime_host *host, uint64_t address, void *to, size_t bytes)
-{
-	const struct memory *memory = (const struct memory *)host;
-	uint64_t offset = address - BASE;
-
-	if (offset > memory->bytes || bytes > memory->bytes - offset)
-		return false;
-	memcpy(to, memory->data + offset, bytes);
-	return true;
-}
 
 static bool charge(struct runtime_host *host, uint64_t bytes)
 {
@@ -126,7 +110,9 @@ static void check_renewal(struct places *places, const struct user_snapshot *sna
 /* Returns how many names the stack got. */
 static size_t name_stack(const uint8_t *data, size_t bytes, bool with_renewal)
 {
-	struct memory memory = { { .read = read_memory, .charge = charge }, data, bytes };
+	struct input_memory memory = {
+		{ .read = input_memory_read, .charge = charge }, BASE, data, bytes
+	};
 	struct user_regs regs = { .value[USER_REG_SP] = BASE };
 	struct user_snapshot snapshot = {
 		.time_ns = INT64_MAX, .regs = &regs, .stack = data, .stack_bytes = bytes
@@ -134,7 +120,7 @@ static size_t name_stack(const uint8_t *data, size_t bytes, bool with_renewal)
 	struct merged_stack stack = { 0 };
 	struct header header;
 
-	if (!read_memory(&memory.host, BASE, &header, sizeof(header)))
+	if (!input_memory_read(&memory.host, BASE, &header, sizeof(header)))
 		return 0;
 
 	struct hotspot_layout layout = make_layout((uint8_t)header.version);
@@ -148,8 +134,8 @@ static size_t name_stack(const uint8_t *data, size_t bytes, bool with_renewal)
 		struct code_window code = { 0 };
 		struct rule rule;
 
-		read_memory(&memory.host, frame.pc - CODE_BEFORE_BYTES, code.bytes,
-			    sizeof(code.bytes));
+		input_memory_read(&memory.host, frame.pc - CODE_BEFORE_BYTES, code.bytes,
+				  sizeof(code.bytes));
 		hotspot_runtime.rule(state, frame.pc, frame.is_caller, &code, &rule);
 		vec_push(&stack.frames, (struct merged_frame){ frame, .is_generated = true });
 	}

@@ -1,5 +1,6 @@
 /* Takes the input for a process's memory, whose start is a stack, and names its JavaScript. */
 #include "fuzz.h"
+#include "input_memory.h"
 #include "runtimes/v8/frames.h"
 
 #define BASE 0x100000000ULL
@@ -37,23 +38,6 @@ static const struct v8_layout layout = {
 		[V8_DEOPTIMIZATION_INLININGS] = 7 },
 };
 
-struct process {
-	struct runtime_host host;
-	const uint8_t *memory;
-	size_t bytes;
-};
-
-static bool read_memory(const struct runtime_host *host, uint64_t address, void *to, size_t bytes)
-{
-	const struct process *process = (const struct process *)host;
-	uint64_t offset = address - BASE;
-
-	if (offset >= process->bytes || bytes > process->bytes - offset)
-		return false;
-	memcpy(to, process->memory + offset, bytes);
-	return true;
-}
-
 static bool charge(struct runtime_host *host, uint64_t bytes)
 {
 	(void)host;
@@ -63,7 +47,9 @@ static bool charge(struct runtime_host *host, uint64_t bytes)
 /* The frame's names, outermost first, each followed by a semicolon. */
 static char *name_frame(const uint8_t *data, size_t bytes)
 {
-	struct process process = { { .read = read_memory, .charge = charge }, data, bytes };
+	struct input_memory process = {
+		{ .read = input_memory_read, .charge = charge }, BASE, data, bytes
+	};
 	struct v8_frames frames = { .heap = { &process.host, &layout, v8_layout_describe(&layout),
 					      NULL } };
 	struct user_regs regs = { .value[USER_REG_SP] = BASE };
