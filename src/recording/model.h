@@ -220,6 +220,12 @@ struct task_kind {
 	uint32_t object;
 };
 
+static inline struct task_kind task_kind_of(const struct task_sample *tasks)
+{
+	return (struct task_kind){ tasks->thread, tasks->stack, tasks->creator,
+				   tasks->reason, tasks->state, tasks->object };
+}
+
 /* A thread's exact totals at one time. Each replaces the one before. */
 struct thread_status {
 	uint32_t name;

@@ -56,6 +56,9 @@ must_check struct error *recording_load(struct recording *recording, struct spoo
 					const char *name, bool name_is_path);
 void recording_lay_out(struct recording *recording);
 
+/* Adds a stack of one frame with this name, such as MARKER_LOST, and returns its number. */
+uint32_t recording_add_marker_stack(struct recording *recording, const char *name);
+
 /* Takes the interpreters' own frames out of all stacks. */
 void recording_hide_interpreters(struct recording *recording);
 
