@@ -1,29 +1,12 @@
 /* The findings in words, for the terminal and the page. All of it is clean text. */
 #pragma once
 
-#include "export/phrases.h"
-
-enum topic {
-	TOPIC_DEADLOCK,
-	TOPIC_STUCK,
-	TOPIC_PATH,
-	TOPIC_TASKS,
-	TOPIC_WAITS,
-	TOPIC_RUNNING,
-	TOPIC_STALLS,
-	TOPIC_COUNT,
-};
-
-struct section {
-	enum topic topic;
-	char *heading;
-	VEC(struct told) findings; /* at least one */
-};
+#include "export/section.h"
 
 struct prose {
-	VEC(struct section) sections; /* in the order of their topics */
-	char *idle;		      /* how much time is idle or hidden, and whose; or NULL */
-	const char *ending;	      /* "ended by a signal"; or NULL */
+	section_list sections; /* in the order of their topics */
+	char *idle;	       /* how much time is idle or hidden, and whose; or NULL */
+	const char *ending;    /* "ended by a signal"; or NULL */
 };
 
 /* Stacks, names and commands are shortened to suit lines of this width. They may still wrap. */
