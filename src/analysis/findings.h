@@ -54,8 +54,8 @@ struct site {
 	bool lock;
 	bool blocks_loop; /* an event loop serves nobody meanwhile */
 	bool harmless;	  /* a plain sleep that holds up no thread, nor the launched command */
-	bool estimated; /* some of its waits were sampled, so its count and quantiles are estimates
-			 */
+	/* Some of its waits were sampled, so its count and quantiles are estimates. */
+	bool estimated;
 	double ns;
 	double held_up_ns; /* the waiting of others, and the critical path, that it is blamed for */
 	double waits;
@@ -152,7 +152,8 @@ struct reason_total {
 };
 
 struct findings {
-	/* The names of the groups of threads. A * stands for a number in which their names differ.
+	/*
+	 * The names of the groups of threads. A * stands for a number in which their names differ.
 	 */
 	struct intern groups;
 	VEC(struct site) sites;	  /* most time first, as in the lists below */

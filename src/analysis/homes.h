@@ -1,4 +1,5 @@
-/* Finds the waits to which threads return between pieces of work, and those from inside the work.
+/*
+ * Finds the waits to which threads return between pieces of work, and those from inside the work.
  */
 #pragma once
 

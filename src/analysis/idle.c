@@ -2,8 +2,10 @@
 
 #include "analysis/homes.h"
 
-/* Where names tell nothing, spare workers are so many threads, which wait for so much of their
- * life. */
+/*
+ * Where names tell nothing, spare workers are so many threads, which wait for so much of their
+ * life.
+ */
 #define SPARE_THREADS 3
 #define SPARE_SHARE 0.8
 /* A wait that has not ended is like those that did, until it is this many times the longest. */

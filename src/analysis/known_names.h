@@ -59,7 +59,8 @@ uint32_t known_names_innermost_traits(const char *function);
 bool known_names_only_waits(const char *function);
 uint32_t known_names_file_traits(const char *file_name);
 
-/* Of a stack's kernel functions, the most urgent gives the reason. 0 is for those that give none.
+/*
+ * Of a stack's kernel functions, the most urgent gives the reason. 0 is for those that give none.
  */
 uint32_t known_names_urgency(const char *function);
 enum reason known_names_reason(uint32_t urgency);

@@ -62,7 +62,8 @@ struct ledger {
 	struct timeline timeline;
 };
 
-/* Hidden spans have sites of their own, which blame may lead through. Free it even after an error.
+/*
+ * Hidden spans have sites of their own, which blame may lead through. Free it even after an error.
  */
 must_check struct error *ledger_make(struct ledger *ledger, const struct profile *profile,
 				     const struct idle_judge *judge, const struct view *view);

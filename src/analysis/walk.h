@@ -21,7 +21,8 @@ struct walk_visitor {
 		      bool sampled);
 	/* If not NULL, is told which threads' time the walk went through. */
 	void (*stretch)(void *context, struct stretch stretch);
-	/* If not NULL, is told of sampled waits inside a stretch whose weight went to their wakers.
+	/*
+	 * If not NULL, is told of sampled waits inside a stretch whose weight went to their wakers.
 	 */
 	void (*detour)(void *context, uint32_t lineage, double ns);
 	void *context;

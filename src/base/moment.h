@@ -23,7 +23,8 @@ bool moment_is_meant(const char *text);
 /* `what` names the option in the error's message. The text must outlive the moment. */
 must_check struct error *moment_parse(const char *what, const char *text, struct moment *moment);
 
-/* Its Unix times, and how many they are. Without a date of its own, it takes that of `day` in UTC.
+/*
+ * Its Unix times, and how many they are. Without a date of its own, it takes that of `day` in UTC.
  */
 size_t moment_instants(const struct moment *moment, time_t day,
 		       int64_t unix_ns[MOMENT_MAX_INSTANTS]);

@@ -13,8 +13,8 @@ struct capture_options {
 enum cut_kind {
 	CUT_OPENING, /* before the first period */
 	CUT_PASSING, /* with the stacks of long waits, each given once */
-	CUT_CLOSING, /* with the stacks of all open waits, which are all kept until capture_resume
-		      */
+	/* With the stacks of all open waits, which are all kept until capture_resume. */
+	CUT_CLOSING,
 };
 
 /* Since the start. */

@@ -56,7 +56,8 @@ static struct perf_event_attr sampling_attr(const struct sampling *sampling,
 	attr.exclude_kernel = selector->user_only;
 	attr.exclude_user = selector->kernel_only;
 
-	/* With PERF_SAMPLE_PERIOD, a software event with a fixed period samples every occurrence.
+	/*
+	 * With PERF_SAMPLE_PERIOD, a software event with a fixed period samples every occurrence.
 	 */
 	if (selector->period) {
 		attr.sample_period = selector->period;

@@ -159,7 +159,8 @@ static struct error *load(struct tracer *tracer, const struct tracer_options *op
 	vec_each(id, &target->ids)
 		if (bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.wanted), id, "", BPF_ANY))
 			return explain(errno, "set up");
-	/* A tracepoint runs its programs in the order of their attachment, and this one is first.
+	/*
+	 * A tracepoint runs its programs in the order of their attachment, and this one is first.
 	 */
 	tracer->bpf->links.on_switch = bpf_program__attach(tracer->bpf->progs.on_switch);
 	if (!tracer->bpf->links.on_switch || tracer_bpf__attach(tracer->bpf))

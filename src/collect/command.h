@@ -1,4 +1,5 @@
-/* A process's program and arguments. Its threads share them, and so do its children until an exec.
+/*
+ * A process's program and arguments. Its threads share them, and so do its children until an exec.
  */
 #pragma once
 

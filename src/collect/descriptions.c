@@ -2,7 +2,8 @@
 
 #include "capture/tracer.h"
 
-/* Until room is needed, a description stays, so that a program's next run is read from its start.
+/*
+ * Until room is needed, a description stays, so that a program's next run is read from its start.
  */
 bool descriptions_add(int map, struct spaces *spaces, uint32_t program,
 		      const struct managed_description *description)

@@ -1,4 +1,5 @@
-/* The names that a thread goes by as time passes, and which of them each sample is recorded under.
+/*
+ * The names that a thread goes by as time passes, and which of them each sample is recorded under.
  */
 #pragma once
 

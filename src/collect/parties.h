@@ -3,7 +3,8 @@
 
 #include "collect/mail.h"
 
-/* Reading /proc/locks holds up everyone who takes a file lock, so one reading serves for a while.
+/*
+ * Reading /proc/locks holds up everyone who takes a file lock, so one reading serves for a while.
  */
 struct file_locks {
 	char *text;

@@ -78,7 +78,8 @@ void samples_give_up_waiting(struct period *period, struct tracked *thread);
 
 void waited_describe(struct period *period, struct tracked *thread, struct sample *sample);
 void waited_describe_open(struct period *period, const struct tracked *thread, struct sample *wait);
-/* Right after the wait is added to the draft: asks for a holder that only the inspector can find.
+/*
+ * Right after the wait is added to the draft: asks for a holder that only the inspector can find.
  */
 void waited_finish(struct period *period, const struct tracked *thread);
 void waited_finish_open(struct period *period, const struct tracked *thread);

@@ -200,7 +200,8 @@ static void end_entry(struct buffer *out, size_t start, struct cursor instructio
 	memcpy(out->items + start, &length, sizeof(length));
 }
 
-/* In the plainest form of .eh_frame, so that libdw finds just the instructions that were checked.
+/*
+ * In the plainest form of .eh_frame, so that libdw finds just the instructions that were checked.
  */
 static void add_table_of(struct buffer *out, const struct cfi_entry *entry)
 {

@@ -1,4 +1,4 @@
-/* Builds the headers of a small ELF file, so that libdw sees only the sections that we choose. */
+/* Builds the headers of a small ELF file, so that libdw sees only the chosen sections. */
 #pragma once
 
 #include <elfutils/libdw.h>

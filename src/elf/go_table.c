@@ -140,7 +140,8 @@ static uint64_t read_pointer(const struct image *image, const struct sections *s
 	return value;
 }
 
-/* Finds where Go's code starts. With cgo that is not the start of .text, where C code comes first.
+/*
+ * Finds where Go's code starts. With cgo that is not the start of .text, where C code comes first.
  */
 static bool find_text(struct go_table *table, const struct image *image,
 		      const struct sections *sections, int fd, uint64_t header_address)
@@ -401,8 +402,10 @@ static const char *read_inlined_call(const struct go_table *table, const struct 
 	return record.failed ? "" : name;
 }
 
-/* Fills in the inlined functions, the innermost first, and moves the address to the outermost call.
- * Returns how many there are, or -1 if the tree is damaged or too deep. */
+/*
+ * Fills in the inlined functions, the innermost first, and moves the address to the outermost call.
+ * Returns how many there are, or -1 if the tree is damaged or too deep.
+ */
 static int find_inlined(const struct go_table *table, const struct function *function,
 			uint64_t *address, struct source_name inlined[MAX_INLINED])
 {

@@ -15,7 +15,8 @@ static const char *name_of(const struct flame *flame, uint32_t node)
 	return flame_label_name(flame, flame->nodes.items[node].label);
 }
 
-/* A flame keeps only names, so their roles come from the recordings. Kernel names are kept apart.
+/*
+ * A flame keeps only names, so their roles come from the recordings. Kernel names are kept apart.
  */
 static void learn_roles(const struct flame *flame, const struct report *side, uint8_t (*roles)[2])
 {

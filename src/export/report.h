@@ -35,7 +35,8 @@ char *report_route(const struct report *report, const struct route *route);
 void report_write_route(struct json *json, const struct report *report, const char *key,
 			const struct route *route);
 
-/* The time since 1970 at a place on the timeline, from which the gaps between parts are left out.
+/*
+ * The time since 1970 at a place on the timeline, from which the gaps between parts are left out.
  */
 uint64_t report_unix_ns(const struct report *report, int64_t at_ns);
 /* Why the last of the recordings ended. */

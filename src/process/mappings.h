@@ -9,7 +9,8 @@ struct mapping {
 	uint64_t bias;		 /* a run-time address less the module's own */
 	struct module *module;	 /* NULL for generated code */
 	struct known_file *file; /* which of the module's identical files it maps, or NULL */
-	/* It took the place of a file's code, and is compared with the file this many more times.
+	/*
+	 * It took the place of a file's code, and is compared with the file this many more times.
 	 */
 	uint8_t comparisons_left;
 };

@@ -15,8 +15,10 @@ struct module_info {
 	bool generated;	      /* code that no file backs */
 };
 
-/* Outside this folder, use the functions. Unless one says otherwise, it is for the unwinding
- * thread. */
+/*
+ * Outside this folder, use the functions. Unless one says otherwise, it is for the unwinding
+ * thread.
+ */
 struct module {
 	struct module_info info;
 	atomic_size_t holds;
@@ -68,8 +70,10 @@ void module_hold(struct module *module);
 /* Any thread may call this. */
 void module_release(struct module *module);
 
-/* As file_names_find or file_names_find_lock, for code that is not generated. For the naming
- * thread, on a held module. */
+/*
+ * As file_names_find or file_names_find_lock, for code that is not generated. For the naming
+ * thread, on a held module.
+ */
 uint64_t module_name(const struct code_place *place, struct source_names *found);
 
 /* Reads the names that have been published for generated code since the last call. */

@@ -110,7 +110,8 @@ static void make_chain(struct lookup *lookup, const struct user_snapshot *snapsh
 			spaces_runtimes_of(spaces, lookup->process, snapshot->time_ns);
 		struct user_snapshot checked = *snapshot;
 
-		/* One executable can load different versions of a runtime in different processes.
+		/*
+		 * One executable can load different versions of a runtime in different processes.
 		 */
 		if (checked.managed && checked.managed->tag != lookup->process->tag)
 			checked.managed = NULL;

@@ -21,7 +21,8 @@ const char *frame_file_name(const struct recording *recording, const struct fram
 char *frame_text(const struct recording *recording, const struct frame *frame, uint32_t nth,
 		 bool lines)
 {
-	/* Generated code has no file to be an offset into, and its addresses differ in every run.
+	/*
+	 * Generated code has no file to be an offset into, and its addresses differ in every run.
 	 */
 	if (!frame->name_count && frame->kind == FRAME_JIT)
 		return xstrdup(MARKER_UNKNOWN);

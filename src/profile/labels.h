@@ -25,7 +25,8 @@ uint32_t labeller_thread(struct labeller *labeller, uint32_t name);
 uint32_t labeller_object(struct labeller *labeller, uint32_t name);
 uint32_t labeller_state(struct labeller *labeller, enum thread_state state);
 
-/* The nth name of a frame, or what stands in for a name: "libc.so.6+0x1f20". The caller frees it.
+/*
+ * The nth name of a frame, or what stands in for a name: "libc.so.6+0x1f20". The caller frees it.
  */
 char *frame_text(const struct recording *recording, const struct frame *frame, uint32_t nth,
 		 bool lines);

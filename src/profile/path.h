@@ -5,8 +5,8 @@
 
 struct stretch {
 	uint32_t lineage;
-	float scale; /* other than 1 if it is reached through a sampled wait, which stands for many
-		      */
+	/* Other than 1 if it is reached through a sampled wait, which stands for many. */
+	float scale;
 	int64_t from_ns;
 	int64_t to_ns;
 };

@@ -120,7 +120,8 @@ static void add_to_group(struct sums *group, const struct sums *sums)
 	group->highest_threshold_ns = MAX(group->highest_threshold_ns, sums->highest_threshold_ns);
 }
 
-/* A thread's own event misses a thread that runs only briefly, so no other's can stand in for it.
+/*
+ * A thread's own event misses a thread that runs only briefly, so no other's can stand in for it.
  */
 static bool is_sampled_alone(const struct recording *recording, const struct thread *thread)
 {

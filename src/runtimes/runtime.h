@@ -49,7 +49,8 @@ struct merged_frame {
 	bool is_opaque;		    /* its file is not ELF, or cannot be read */
 	bool is_gap;		    /* stands for native frames that were not reached */
 	bool is_claimed;	    /* its code is in a file that a runtime lives in */
-	/* Set by the runtime. Which of its functions, and where in it: below 2^56, or 0 for none.
+	/*
+	 * Set by the runtime. Which of its functions, and where in it: below 2^56, or 0 for none.
 	 */
 	uint64_t function;
 	bool is_interpreter;	       /* the runtime's own machinery, shown only with --native */

@@ -13,7 +13,8 @@
 /* One byte of a line table can be a row, for which libdw takes over 100. */
 #define MAX_LINE_TABLE_BYTES (4 * MIB)
 #define MAX_KEPT_ROWS (1U << 24)
-/* A file's allowance starts with the first, and each address that is asked about adds the second.
+/*
+ * A file's allowance starts with the first, and each address that is asked about adds the second.
  */
 #define FIRST_ALLOWANCE_NS (10 * NS_PER_S)
 #define ALLOWANCE_PER_ANSWER_NS (5 * NS_PER_MS)

@@ -138,7 +138,8 @@ uint64_t file_names_find(struct file_names *names, uint64_t address, struct sour
 	return function ? function->start : address;
 }
 
-/* Whether a variable of this size, with a futex word there, is just one of the C library's locks.
+/*
+ * Whether a variable of this size, with a futex word there, is just one of the C library's locks.
  */
 static bool is_whole_lock(uint64_t bytes, uint64_t offset)
 {

@@ -6,7 +6,8 @@
 #define MAX_LOOSE_FILES 4096
 #define MAX_COLUMNS 16
 #define RNGLISTS_HEADER_BYTES 12
-/* To dwarf_ranges the offsets 0 and 1 are no offsets, so it gets .debug_ranges from this far back.
+/*
+ * To dwarf_ranges the offsets 0 and 1 are no offsets, so it gets .debug_ranges from this far back.
  */
 #define RANGES_LEAD_BYTES 16
 

@@ -228,7 +228,8 @@ const char *symbols_find(const struct symbols *symbols, enum symbol_kind kind, u
 	return (const char *)symbols->names.items + range->value;
 }
 
-/* One unwind entry can cover several functions, but a label inside it is only a place to jump to.
+/*
+ * One unwind entry can cover several functions, but a label inside it is only a place to jump to.
  */
 const char *symbols_find_sizeless(const struct symbols *symbols, uint64_t start, uint64_t address)
 {

@@ -300,7 +300,8 @@ static bool search_from_starts_in(struct inference *inference, uint64_t at, uint
 	while (at < *end && may_look_back(inference)) {
 		struct instruction instruction;
 
-		/* The last zeros of a gap would take the next function's first bytes as operands.
+		/*
+		 * The last zeros of a gap would take the next function's first bytes as operands.
 		 */
 		if (!code_decode(inference->code, at, &instruction) ||
 		    (may_start && INSTRUCTION_MIN_BYTES == 1 &&
@@ -466,7 +467,8 @@ static enum verdict visit_unframed(void *context, const struct path *path,
 	if (inference->is_caller || !sets_frame_pointer(instruction))
 		return flow <= FLOW_PADDING || flow == FLOW_SYSTEM_CALL ? PATH_GO_ON : PATH_DROP;
 
-	/* A prologue has saved the frame pointer and the return address as a pair. Take them back.
+	/*
+	 * A prologue has saved the frame pointer and the return address as a pair. Take them back.
 	 */
 	left = *path;
 	sp = value_plus(sp, instruction->effects->offset);

@@ -328,7 +328,8 @@ static const struct rule *mend(const struct route *route, const struct walk *wal
 	if (is_cfa_lost) {
 		slot = find_saved_sp(route, walk);
 	} else {
-		/* The smallest frame, which only aligns the stack, need not be a frame pointer's.
+		/*
+		 * The smallest frame, which only aligns the stack, need not be a frame pointer's.
 		 */
 		slot = walk->floor + 8;
 		if (walk->frame.value[USER_REG_FP] == walk->floor ||

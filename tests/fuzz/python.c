@@ -77,7 +77,8 @@ static void merge(const struct head *head, const struct python_layout *layout,
 							    .sp = BASE + 64 * head->native[i].sp },
 						.is_generated = head->native[i].is_generated });
 	python_merge(layout, python, functions, &stack);
-	/* Whatever the anchors say, the functions are in order, and only the innermost are missing.
+	/*
+	 * Whatever the anchors say, the functions are in order, and only the innermost are missing.
 	 */
 	for (size_t i = stack.frames.count; i--;) {
 		while (left && !functions[left - 1])

@@ -153,7 +153,8 @@ TEST(sampled_waits_are_followed_by_their_weights)
 	uint32_t waiter = story_thread(&story, "waiter"), holder = story_thread(&story, "holder");
 	uint32_t store = story_thread(&story, "store"), outer = lock_named(&story, "outer");
 
-	/* For 60 ms the holder waits for the store in steps of 0.1 ms, of which a tenth are kept.
+	/*
+	 * For 60 ms the holder waits for the store in steps of 0.1 ms, of which a tenth are kept.
 	 */
 	story_wait(&story, store, "flush" ON_DISK, 0, 60, (struct sample){ 0 });
 	for (int i = 0; i < 60; i++) {

@@ -74,7 +74,8 @@ static void end(uint64_t when_ns)
 	struct recorder *recorder;
 
 	assert_ok(collector_end(collector, when_ns, ENDING_DURATION));
-	/* The scripted clock stands still while the inspector works, so that it never seems hung.
+	/*
+	 * The scripted clock stands still while the inspector works, so that it never seems hung.
 	 */
 	capture.now_ns += MS(20);
 	while (!(recorder = collector_take_finished(collector))) {

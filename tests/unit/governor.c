@@ -9,7 +9,8 @@ struct outcome {
 	uint32_t most_halvings;
 };
 
-/* The queue fills at `inflow`, halved as the governor says, and empties at 1, in queues a second.
+/*
+ * The queue fills at `inflow`, halved as the governor says, and empties at 1, in queues a second.
  */
 static struct outcome run(struct governor *governor, uint64_t *now_ns, double fullness,
 			  double inflow, int seconds)

@@ -41,7 +41,8 @@ static struct rule infer(const struct span *span, uint64_t address, bool is_call
 	return rule;
 }
 
-/* Where the caller's frame pointer is, from the CFA: 0 if it is in its register, 1 if it is lost.
+/*
+ * Where the caller's frame pointer is, from the CFA: 0 if it is in its register, 1 if it is lost.
  */
 static int32_t frame_pointer_slot(const struct rule *rule)
 {

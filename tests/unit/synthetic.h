@@ -19,8 +19,10 @@ static inline struct recorder *synthetic_begin(void)
 	return recorder;
 }
 
-/* From "main;serve;read@/lib/libc.so.6;ksys_read_[k]". "f+8" has an address, and "f_[j]" is
- * managed. */
+/*
+ * From "main;serve;read@/lib/libc.so.6;ksys_read_[k]". "f+8" has an address, and "f_[j]" is
+ * managed.
+ */
 static inline uint32_t synthetic_stack(struct recorder *recorder, const char *folded)
 {
 	autofree char *copy = xstrdup(folded);

@@ -143,7 +143,8 @@ static int write_paragraph(FILE *out, const char *class, const char *text, int t
 		if (out) {
 			fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, MARGIN_PX,
 				top + height);
-			/* With the space at the break, so that copied text keeps its words apart.
+			/*
+			 * With the space at the break, so that copied text keeps its words apart.
 			 */
 			svg_text_start(out, line, (size_t)(text - line));
 			fputs("</text>\n", out);

@@ -289,7 +289,8 @@ static void write_path(struct writer *writer, const struct path *path)
 		const struct thread *thread =
 			&writer->report->recording->threads.items[path->fits[step->lineage].thread];
 
-		/* What a sampled wait leads to lies within the stretch of the thread that waited.
+		/*
+		 * What a sampled wait leads to lies within the stretch of the thread that waited.
 		 */
 		if (step->from_ns < reached_ns)
 			continue;

@@ -19,7 +19,8 @@ struct rule frame_rule(const struct blob *blob, uint64_t address, bool is_caller
 bool frame_word(const struct user_snapshot *snapshot, uint64_t address, uint64_t *word);
 bool frame_read_interpreted(const struct user_snapshot *snapshot, const struct walked_frame *frame,
 			    struct interpreted_frame *found);
-/* Moves up from a frame that has made a call. False at the end of the copy or of the Java frames.
+/*
+ * Moves up from a frame that has made a call. False at the end of the copy or of the Java frames.
  */
 bool frame_step(const struct user_snapshot *snapshot, bool is_interpreted, int32_t frame_bytes,
 		struct walked_frame *frame);

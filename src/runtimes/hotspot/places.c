@@ -200,8 +200,10 @@ static bool is_trusted(struct places *places, const struct known_place *known, u
 	return known->collections == places->reuse.collections;
 }
 
-/* Samples are read late. One from after the last reading but before `since_ns` could be in
- * anything. */
+/*
+ * Samples are read late. One from after the last reading but before `since_ns` could be in
+ * anything.
+ */
 static void change_hands(const struct places *places, struct known_place *known, uint64_t since_ns)
 {
 	if (known->place.function)

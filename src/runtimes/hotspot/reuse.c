@@ -4,7 +4,8 @@
 
 #define MAX_ENTRIES 4096
 #define FIRST_WITHOUT_SWEEPER 20
-/* The sweeper keeps no count. It takes two passes to free code, which are taken to last this long.
+/*
+ * The sweeper keeps no count. It takes two passes to free code, which are taken to last this long.
  */
 #define SWEEPS_NS (500 * NS_PER_MS)
 

@@ -208,7 +208,8 @@ static bool needs_thinning(const struct jit *jit)
 	return jit->table.functions.count >= 2 * jit->survivors + MIN_FUNCTIONS_TO_THIN;
 }
 
-/* A table that has missed entries passes nothing on, since they may have replaced any of its own.
+/*
+ * A table that has missed entries passes nothing on, since they may have replaced any of its own.
  */
 static void renew_table(struct jit *jit, uint64_t time_ns)
 {

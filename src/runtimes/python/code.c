@@ -82,7 +82,8 @@ static bool read_object(struct python_code *code, const struct python_memory *me
 	autofree char *file = python_read_string(memory, file_at);
 	bool has_lines = python_read_bytes(memory, lines_at, &lines);
 
-	/* A table too long for BPF's copy has come from the process, where it may have been freed.
+	/*
+	 * A table too long for BPF's copy has come from the process, where it may have been freed.
 	 */
 	if (memory->layout->at[PY_BYTES_DATA] + lines.count > MANAGED_PIECE_MAX_BYTES)
 		has_lines &= python_code_check(&live, frame->function) == frame->check;
