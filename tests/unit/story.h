@@ -67,7 +67,8 @@ static inline void story_wait(struct story *story, uint32_t thread, const char *
 static inline void story_run(struct story *story, uint32_t thread, const char *stack,
 			     double from_ms, double to_ms)
 {
-	struct sample sample = { SAMPLE_EVENT, thread, synthetic_stack(story->recorder, stack),
+	struct sample sample = { SAMPLE_EVENT, thread,
+				 .stack = synthetic_stack(story->recorder, stack),
 				 .amount = SYNTHETIC_INTERVAL_NS };
 
 	for (sample.start_ns = MS(from_ms + 2.5); sample.start_ns < MS(to_ms);

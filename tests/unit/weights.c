@@ -45,8 +45,8 @@ static void run_for(struct life *life, uint32_t stack, int64_t ns, int samples)
 {
 	while (samples--)
 		recorder_sample(life->recorder,
-				(struct sample){ SAMPLE_EVENT, life->thread, stack,
-						 life->status.at_ns, .amount = 12345 });
+				(struct sample){ SAMPLE_EVENT, life->thread, .stack = stack,
+						 .start_ns = life->status.at_ns, .amount = 12345 });
 	life->status.at_ns += ns;
 	life->status.ns[STATE_RUNNING] += ns;
 }
