@@ -20,13 +20,13 @@ PARTS = {part.__name__: part for part in EVERY}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default="build")
-    parser.add_argument("--rounds", type=int, default=300)
+    parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
-    if options.rounds < 30:
-        parser.error("the intervals need at least 30 rounds")
+    if options.rounds < 100:
+        parser.error("the intervals need at least 100 rounds")
     for name in options.parts or PARTS:
         with (
             tempfile.TemporaryDirectory(dir="/var/tmp") as folder,

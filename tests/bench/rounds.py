@@ -1,13 +1,12 @@
 """Sets profilers against no profiler, in rounds that are too short for the machine to drift.
 
-Every profiler runs all along, stopped and behind a shutter (shutter.c). A round gives each of them,
-and two bare arms, one spell, in a random order. The second bare arm shows what noise alone does.
+Every profiler runs all along, behind a shutter (shutter.c). In a round each in turn is let out for
+one spell, which is compared with a bare spell straight after it. A pair of bare spells shows what
+noise alone does.
 """
 
 import math
 import mmap
-import random
-import signal
 import socket
 import statistics
 import subprocess
@@ -16,18 +15,21 @@ from dataclasses import dataclass
 
 from profilers import QUIET, cpu_ns
 
-SPELL_S = 0.08
-# Caches refill, and a profiler does what came due while it was stopped.
-LEAD_S = 0.01
+SPELL_S = 0.012
+# Before each spell, for the caches to refill.
+LEAD_S = 0.004
+# After each pair, for offcpu to read what it has been sent.
+TICK_S = 0.02
 # Symbols load, and the kernel's hooks for per-thread events go off.
 SETTLE_S = 2.2
-# Its own CPU time is read before its first stop, so as to include what it does once a second.
+# Its own CPU time is read before the shutter first closes.
 WATCH_S = 1.8
-BARE, BARE_AGAIN = "bare", "no profiler"
+CONTROL = "No profiler"
 # As in meter.c.
 BUCKETS, BUCKETS_PER_DOUBLING = 1024, 32
 # The share of rounds that is left out at each end, where the host took a CPU away.
 TRIMMED = 0.1
+POOLED = 10
 
 
 class Shuttered:
@@ -48,12 +50,14 @@ class Shuttered:
         assert self.line.recv(1) == command, f"{self.process.args} has ended"
 
     def open(self):
-        self.process.send_signal(signal.SIGCONT)
         self.tell(b"1")
 
     def close(self):
         self.tell(b"0")
-        self.process.send_signal(signal.SIGSTOP)
+
+    def tick(self):
+        self.line.sendall(b"t")
+        time.sleep(TICK_S)
 
     def end(self):
         self.process.kill()
@@ -86,7 +90,6 @@ def metered(lab, *argv):
 class Spell:
     counts: list
     seconds: float
-    own_cpu: float  # the profiler's, as a share of one CPU
 
     @property
     def rate(self):
@@ -102,30 +105,45 @@ class Spell:
         return 1e9 * self.seconds
 
 
-def take_spell(gauge, profiler):
-    if profiler:
-        profiler.open()
+@dataclass
+class Trial:
+    pairs: list  # of a profiled spell and a bare one
+    own_cpu: float  # the profiler's, as a share of one CPU
+
+
+def take_spell(gauge):
     time.sleep(LEAD_S)
     first, began = gauge(), time.monotonic()
     time.sleep(SPELL_S)
     last, seconds = gauge(), time.monotonic() - began
+    return first, last, seconds
+
+
+def take_pair(gauge, profiler):
+    if profiler:
+        profiler.open()
+    profiled = take_spell(gauge)
     if profiler:
         profiler.close()
-    counts = [end - start for start, end in zip(first, last, strict=True)]
-    return Spell(counts, seconds, profiler.own_cpu if profiler else 0)
+    bare = take_spell(gauge)
+    if profiler:
+        profiler.tick()
+    return [
+        Spell([end - start for start, end in zip(first, last, strict=True)], seconds)
+        for first, last, seconds in (profiled, bare)
+    ]
 
 
 def play(lab, gauge, commands, count):
-    """Returns the rounds. Each has a spell under each command's name, and the two bare ones."""
+    """Returns the control's trial, and one under each command's name."""
     profilers = {name: Shuttered(lab, *argv) for name, argv in commands.items()}
-    arms, dice = [BARE, BARE_AGAIN, *profilers], random.Random(1)
-    rounds = [dict.fromkeys(arms) for _ in range(count)]
-    for spells in rounds:
-        for name in dice.sample(arms, len(arms)):
-            spells[name] = take_spell(gauge, profilers.get(name))
+    trials = {CONTROL: Trial([], 0)} | {name: Trial([], p.own_cpu) for name, p in profilers.items()}
+    for _ in range(count):
+        for name, trial in trials.items():
+            trial.pairs.append(take_pair(gauge, profilers.get(name)))
     for profiler in profilers.values():
         profiler.end()
-    return rounds
+    return trials
 
 
 def estimate(values):
@@ -137,16 +155,20 @@ def estimate(values):
     return middle, middle - reach, middle + reach
 
 
-def ratio(rounds, name, measure):
-    """Of an arm to the bare one."""
-    logs = [
-        math.log(getattr(each[name], measure) / getattr(each[BARE], measure)) for each in rounds
-    ]
+def ratio(pairs, measure):
+    logs = [math.log(getattr(one, measure) / getattr(bare, measure)) for one, bare in pairs]
     return tuple(map(math.exp, estimate(logs)))
 
 
-def own_cpu(rounds, name):
-    return f"{rounds[0][name].own_cpu:.2%}"
+def pool(pairs):
+    """Joins pairs, since one spell has too few requests for a percentile."""
+
+    def join(spells):
+        counts = list(map(sum, zip(*(spell.counts for spell in spells), strict=True)))
+        return Spell(counts, sum(spell.seconds for spell in spells))
+
+    blocks = (pairs[at : at + POOLED] for at in range(0, len(pairs), POOLED))
+    return [list(map(join, zip(*block, strict=True))) for block in blocks]
 
 
 def shown(figures, digits=3):

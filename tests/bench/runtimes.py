@@ -7,7 +7,7 @@ numbers and pauses. For each line of input, the program prints how many turns ha
 import time
 from pathlib import Path
 
-from rounds import BARE_AGAIN, counter, own_cpu, play, print_head, print_row, ratio, shown
+from rounds import CONTROL, counter, play, print_head, print_row, ratio, shown
 
 from support.toolchains import SUFFIXES, prepare
 
@@ -23,8 +23,8 @@ def runtimes(lab, count):
         for name, load in LOADS.items():
             program, gauge = counter(lab, *command, *load)
             time.sleep(WARM_UP_S)
-            rounds = play(lab, gauge, {"offcpu": (lab.binary, "-p", program.pid)}, count)
-            kept = (shown(ratio(rounds, arm, "rate")) for arm in ("offcpu", BARE_AGAIN))
-            print_row(f"{runtime}, {name}", *kept, own_cpu(rounds, "offcpu"))
+            trials = play(lab, gauge, {"offcpu": (lab.binary, "-p", program.pid)}, count)
+            kept = (shown(ratio(trials[arm].pairs, "rate")) for arm in ("offcpu", CONTROL))
+            print_row(f"{runtime}, {name}", *kept, f"{trials['offcpu'].own_cpu:.1%}")
             program.stdin.close()
             program.wait()

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from profilers import OFFCPUTIME
 from rounds import (
-    BARE,
-    BARE_AGAIN,
+    CONTROL,
     counter,
     estimate,
     metered,
-    own_cpu,
     play,
+    pool,
     print_head,
     print_row,
     ratio,
@@ -81,15 +80,14 @@ def layers(lab, pid):
     }
 
 
-def print_service(title, rounds):
-    rate = statistics.median(each[BARE].rate for each in rounds)
-    p99_us = statistics.median(each[BARE].p99_ns for each in rounds) / 1000
+def print_service(title, trials):
+    rate = statistics.median(bare.rate for _, bare in trials[CONTROL].pairs)
+    p99_us = statistics.median(bare.p99_ns for _, bare in pool(trials[CONTROL].pairs)) / 1000
     print(f"\n{title}: {rate:,.0f} requests a second, p99 {p99_us:.0f} us")
     print_head("Profiler", "Throughput kept", "p99", "Its own CPU")
-    for name in rounds[0]:
-        if name != BARE:
-            ratios = (shown(ratio(rounds, name, measure)) for measure in ("rate", "p99_ns"))
-            print_row(name, *ratios, own_cpu(rounds, name))
+    for name, trial in trials.items():
+        ratios = ratio(trial.pairs, "rate"), ratio(pool(trial.pairs), "p99_ns")
+        print_row(name, *map(shown, ratios), f"{trial.own_cpu:.1%}")
 
 
 def services(lab, count):
@@ -107,17 +105,13 @@ def parts(lab, count):
         print_service("redis", play(lab, gauge, layers(lab, pid), count))
 
 
-def switch_ns(spell):
-    """With the profiler's own CPU time, which is spent on another CPU."""
-    return 1e9 * (1 + spell.own_cpu) / spell.rate
-
-
 def switches(lab, count):
     player, gauge = counter(lab, lab.build / "tests/bench/switcher")
     commands = layers(lab, player.pid) | {"offcputime": (OFFCPUTIME, "-p", player.pid)}
-    rounds = play(lab, gauge, commands, count)
-    print(f"\nA switch takes {statistics.median(switch_ns(r[BARE]) for r in rounds):.0f} ns.")
-    print_head("Profiler", "Added ns")
-    for name in (BARE_AGAIN, *commands):
-        added = [switch_ns(each[name]) - switch_ns(each[BARE]) for each in rounds]
-        print_row(name, shown(estimate(added), 0))
+    trials = play(lab, gauge, commands, count)
+    bare_ns = statistics.median(1e9 / bare.rate for _, bare in trials[CONTROL].pairs)
+    print(f"\nA switch takes {bare_ns:.0f} ns.")
+    print_head("Profiler", "Added ns", "Its own CPU, in ns a switch")
+    for name, trial in trials.items():
+        added = estimate([1e9 / one.rate - 1e9 / bare.rate for one, bare in trial.pairs])
+        print_row(name, shown(added, 0), round(trial.own_cpu * (bare_ns + added[0])))

@@ -1,13 +1,15 @@
 /*
- * Preloaded into a profiler, this takes its hooks and events off the machine and puts them back, in
- * about a millisecond. So profiled and bare spells can alternate faster than the machine drifts.
+ * Preloaded into a profiler, this takes its hooks and events off the machine and puts them back. So
+ * profiled and bare spells can alternate faster than the machine drifts.
  * It obeys the bytes '0' and '1' on the socket $SHUTTER_FD, and echoes each when it is done.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -22,6 +24,7 @@
 
 #include "bpf/control.h"
 
+#define NS_PER_S 1000000000ULL
 #define MAX_HOOKS 16
 #define MAX_CPUS 4096
 #define MUST(condition) ((condition) ? (void)0 : (perror("shutter: " #condition), abort()))
@@ -32,6 +35,8 @@ static struct hook {
 	union bpf_attr attr;
 } hooks[MAX_HOOKS];
 static int hook_count, last_event, cpus_map, commands;
+static _Atomic __u64 closed_at_ns; /* the last time, or 0 */
+static sem_t ticks;
 
 static long real_syscall(long number, const long a[6])
 {
@@ -112,28 +117,51 @@ static void set_hook(const struct hook *hook, bool on)
 	close(fd);
 }
 
+static __u64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/*
+ * offcpu's main thread waits here between its ticks. Its timers would run on behind the shutter,
+ * and crowd a second's work into each spell. So it gets one tick for each 't', and is measured
+ * apart.
+ */
+int ppoll(struct pollfd *files, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
+{
+	int (*next)(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *) =
+		dlsym(RTLD_NEXT, "ppoll");
+
+	if (!closed_at_ns || gettid() != getpid())
+		return next(files, count, timeout, mask);
+	sem_wait(&ticks);
+	return 0;
+}
+
 static void *obey(void *unused)
 {
-	__u64 changed_ns = 0;
 	char command;
 
 	while (read(commands, &command, 1) == 1) {
 		bool on = command == '1';
-		struct timespec now;
 
-		clock_gettime(CLOCK_MONOTONIC, &now);
-
-		__u64 now_ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
-
-		if (on && cpus_map)
-			postpone_debts(now_ns - changed_ns);
-		changed_ns = now_ns;
+		if (command == 't') {
+			sem_post(&ticks);
+			continue;
+		}
 		MUST(hook_count);
 		for (int i = 0; i < hook_count; i++)
 			set_hook(&hooks[i], on);
 		/* Descriptors of other kinds refuse these. */
 		for (int fd = 0; fd <= last_event; fd++)
 			ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		if (!on)
+			closed_at_ns = now_ns();
+		else if (cpus_map)
+			postpone_debts(now_ns() - closed_at_ns);
 		MUST(write(commands, &command, 1) == 1);
 	}
 	return unused;
@@ -148,6 +176,7 @@ __attribute__((constructor)) static void start(void)
 	MUST(number);
 	commands = (int)strtol(number, NULL, 10);
 	unsetenv("LD_PRELOAD");
+	sem_init(&ticks, 0, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	MUST(!pthread_create(&thread, NULL, obey, NULL));
