@@ -189,8 +189,8 @@ static size_t branch_target(const struct operation *operations, size_t count,
 	return at;
 }
 
-bool expression_run(const struct operation *operations, size_t count, const struct frame_state *frame,
-		    uint64_t cfa, uint64_t *result)
+bool expression_run(const struct operation *operations, size_t count,
+		    const struct frame_state *frame, uint64_t cfa, uint64_t *result)
 {
 	struct machine machine = { 0 };
 

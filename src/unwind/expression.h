@@ -11,5 +11,5 @@ struct operation {
 };
 
 /* Fails on an unknown register, memory outside the copied stack, or a malformed expression. */
-bool expression_run(const struct operation *operations, size_t count, const struct frame_state *frame,
-		    uint64_t cfa, uint64_t *result);
+bool expression_run(const struct operation *operations, size_t count,
+		    const struct frame_state *frame, uint64_t cfa, uint64_t *result);
