@@ -93,7 +93,7 @@ class Trace:
 
 def test_pprof_sample_types_agree_with_folded_stacks(lab):
     profile = lab.attach("states shift 5", "-o", PPROF)
-    wall, running = profile.weight("shift"), profile.weight("shift", "[running]")
+    wall, running = profile.whole_weight("shift"), profile.weight("shift", "[running]")
     assert running > 0
     assert pprof_top(lab)["shift"] == pytest.approx(wall, abs=50)
     assert pprof_top(lab, "-sample_index=on_cpu")["shift"] == pytest.approx(running, abs=50)
@@ -225,4 +225,4 @@ def test_flamegraph_pl_reads_folded_stacks_unchanged(lab):
         weights[name] += int(weight.replace(",", ""))
     assert weights["all"] == profile.weight()
     for name in ("impostor", "worker 3", "a:b:c"):
-        assert weights[name] == profile.weight(name) > 0
+        assert weights[name] == profile.whole_weight(name) > 0

@@ -4,7 +4,7 @@ import json
 import re
 
 FULL = 31
-BUSY = "./aside 0.05 & timeout 0.4 md5sum /dev/zero; wait"
+BUSY = "./aside 0.05 & md5sum zeros; wait"
 
 
 def embedded(page, name):
@@ -32,6 +32,8 @@ def heights(page, about):
 
 def test_a_busy_lane_has_no_gaps_and_the_path_has_its_own_lanes(lab):
     (lab.folder / "aside").symlink_to("/bin/sleep")
+    with (lab.folder / "zeros").open("wb") as zeros:
+        zeros.truncate(200 << 20)
     lab.record("-o", "out.html", "--", "sh", "-c", BUSY).wait()
     page = (lab.folder / "out.html").read_text()
     layers = heights(page, json.loads(embedded(page, "about")))

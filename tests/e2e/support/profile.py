@@ -75,6 +75,10 @@ class Profile:
             if has_in_order(stack, frames) and (*frames[-1:], "report") not in pairwise(stack)
         )
 
+    def whole_weight(self, *frames):
+        """The same with nothing left out, to compare with another output."""
+        return sum(weight for stack, weight in self.stacks if has_in_order(stack, frames))
+
     def counted_us(self, key):
         """One of the summary's times, over all threads."""
         return sum(thread[f"{key}_ns"] for thread in self.threads) / 1000
