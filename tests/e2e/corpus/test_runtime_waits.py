@@ -57,8 +57,8 @@ class TestJava:
         assert_shown(profile, "ReentrantLock.lock", "Thread.sleep", "Object.wait")
 
     def test_deadlocks_on_both_kinds_of_lock_are_stuck(self, lab, java):
-        # A monitor's waiter wakes at least once a second.
-        stuck = watch(lab, java, "deadlocks", 1.2).summary["stuck"]
+        # A monitor's waiter wakes 0.6 s into its wait and then each second. This ends in between.
+        stuck = watch(lab, java, "deadlocks", 1.6).summary["stuck"]
         for function in ("Parked.hazel", "Parked.maple"):
             assert sum(each["threads"] for each in stuck if function in each["stack"]) == 2
 
