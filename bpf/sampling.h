@@ -91,7 +91,12 @@ static __always_inline struct budget budget_for(struct cpu_state *cpu, const str
 	barrier_var(is_brief);
 	is_new >>= 63;
 	is_brief = (is_brief >> 63) & (is_new ^ 1);
-	return (struct budget){ &cpu->debts[is_new * DEBT_NEW + is_brief * DEBT_BRIEF],
+
+	__u64 kind = is_new * DEBT_NEW + is_brief * DEBT_BRIEF;
+
+	/* The sum compiles to an OR, whose bounds older verifiers lose. */
+	barrier_var(kind);
+	return (struct budget){ &cpu->debts[kind % DEBT_KINDS],
 				now_ns >> (is_brief * BRIEF_HALVINGS) };
 }
 
