@@ -151,12 +151,25 @@ static void keep_whole_clips(struct reel *reel, uint32_t types, struct intern *p
 	reel->clips.count = kept;
 }
 
+/* The kernel gives a ring all its pages at once, so writing to one never faults. */
+static void make_rings(void)
+{
+	for (size_t i = 0; i < TAPE_RINGS; i++) {
+		void *data = xcalloc(1, TAPE_RING_BYTES);
+
+		explicit_bzero(data, TAPE_RING_BYTES);
+		tape.rings[i] = (struct ring){ xcalloc(1, sizeof(struct perf_event_mmap_page)),
+					       data, TAPE_RING_BYTES };
+	}
+}
+
 size_t tape_finish(void)
 {
 	cleanup(intern_free) struct intern waited = { 0 }, sampled = { 0 };
 	size_t both = 0;
 
 	tape.finished = true;
+	make_rings();
 	keep_whole_clips(&tape.waits, 1U << RECORD_WAIT | 1U << RECORD_STACKS | 1U << RECORD_WAKER,
 			 &waited);
 	keep_whole_clips(&tape.samples, 1, &sampled);
@@ -251,9 +264,6 @@ struct error *tape_play(uint64_t waits, uint64_t samples, const volatile unsigne
 	tape.waits.per_second = waits;
 	tape.samples.per_second = samples;
 	tape.halvings = halvings;
-	for (size_t i = 0; i < TAPE_RINGS; i++)
-		tape.rings[i] = (struct ring){ xcalloc(1, sizeof(struct perf_event_mmap_page)),
-					       xcalloc(1, TAPE_RING_BYTES), TAPE_RING_BYTES };
 	return thread_start(&tape.player, "tape", play, NULL);
 }
 
