@@ -180,10 +180,12 @@ static void warn_once(struct collector *collector, bool *warned, const char *wha
 	if (*warned)
 		return;
 
-	autofree char *warning =
-		xasprintf("reading the target's files or memory hung or took too long, so %s\n"
-			  "Look for a mount that does not answer.",
-			  what);
+	const char *fix =
+		inspector_names_have_hung(collector->inspector)
+			? "Look for a mount that does not answer."
+			: "offcpu was behind with its work: lower -F, or raise --threshold.";
+	autofree char *warning = xasprintf(
+		"reading the target's files or memory hung or took too long, so %s\n%s", what, fix);
 
 	collector->warn(warning);
 	*warned = true;
