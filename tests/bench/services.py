@@ -101,8 +101,9 @@ def services(lab, count):
 
 
 def parts(lab, count):
-    with under_load(lab, redis) as (pid, gauge):
-        print_service("redis", play(lab, gauge, layers(lab, pid), count))
+    for start in (postgres, redis):
+        with under_load(lab, start) as (pid, gauge):
+            print_service(start.__name__, play(lab, gauge, layers(lab, pid), count))
 
 
 def switches(lab, count):
