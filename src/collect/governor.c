@@ -1,7 +1,8 @@
 #include "collect/governor.h"
 
 #define BEHIND 0.4
-#define NEARLY_EMPTY 0.1
+/* Well above what one tick brings to a reader that keeps up. */
+#define NEARLY_EMPTY 0.2
 #define HALVINGS_WHEN_FULL 3
 /* Records from before a change keep coming for this long. */
 #define EFFECT_NS (60 * NS_PER_MS)

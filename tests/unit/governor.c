@@ -50,11 +50,22 @@ TEST(a_queue_that_is_emptying_costs_one_halving)
 	assert_int_equal(run(&governor, &now_ns, 0.95, 0.9, 5).most_halvings, 1);
 }
 
+TEST(ordinary_ticks_do_not_hold_the_rates_down)
+{
+	struct governor governor = { .halvings = 2 };
+
+	/* On a small machine a tick aims at a twelfth of the room, and some bring twice that. */
+	for (uint64_t tick = 100; tick < 400; tick++)
+		governor_review(&governor, tick * TICK_NS, tick % 10 ? 1.0 / 12 : 2.0 / 12);
+	assert_int_equal(governor.halvings, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overload_never_fills_the_queue_and_the_rates_return_after_it),
 		cmocka_unit_test(a_queue_that_is_emptying_costs_one_halving),
+		cmocka_unit_test(ordinary_ticks_do_not_hold_the_rates_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
