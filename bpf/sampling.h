@@ -7,10 +7,11 @@
 /*
  * Each kept wait puts its CPU in debt by COST_NS, and time pays the debt off. Past the allowance,
  * T doubles with every DOUBLING_NS of debt, so it settles where one is kept every COST_NS.
+ * Lower rates raise the cost alone, so a debt means the same T before and after they change.
  */
-#define COST_NS ((__u64)config.keep_interval_ns << (control.keep_halvings & 7))
-#define ALLOWANCE_NS (192 * COST_NS)
-#define DOUBLING_NS (16 * COST_NS)
+#define COST_NS (config.keep_interval_ns << (control.keep_halvings & 7))
+#define ALLOWANCE_NS (192 * config.keep_interval_ns)
+#define DOUBLING_NS (16 * config.keep_interval_ns)
 #define MAX_DOUBLINGS 10
 #define MAX_DEBT_NS (ALLOWANCE_NS + (MAX_DOUBLINGS + 1) * DOUBLING_NS)
 /* A deep stack costs more to copy and to unwind: this many bytes count as one more wait. */
