@@ -200,6 +200,21 @@ static double stretch_limit_ns(const struct weigher *weigher, const struct group
 	return (MAX_STRETCH * sums->running_samples + STRETCH_ALLOWANCE_SAMPLES) * interval_ns;
 }
 
+/* If waits were lost, those that the samples do not account for are taken to be the lost ones. */
+static void weigh_counts(const struct sums *sums, struct thread_weights *weights)
+{
+	double lost_ns = 0;
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		lost_ns += sums->lost_ns[state];
+
+	double lost = lost_ns > 0 ? MAX(sums->left_waits - sums->estimated_waits, 0) : 0;
+
+	weights->lost_waits_per_ns = ratio(lost, lost_ns);
+	weights->waits_scale = ratio(sums->left_waits - lost, sums->estimated_waits);
+	weights->unsampled_waits = sums->estimated_waits > 0 ? 0 : sums->left_waits - lost;
+}
+
 static void weigh_group(const struct weigher *weigher, struct group *group)
 {
 	struct thread_weights *weights = &group->weights;
@@ -222,8 +237,7 @@ static void weigh_group(const struct weigher *weigher, struct group *group)
 		else
 			weights->unsampled_ns[state] = left_ns - sampled_ns;
 	}
-	weights->waits_scale = ratio(sums->left_waits, sums->estimated_waits);
-	weights->unsampled_waits = sums->estimated_waits > 0 ? 0 : sums->left_waits;
+	weigh_counts(sums, weights);
 }
 
 /* Time without a stack goes to each thread in proportion to what it has left over. */

@@ -13,6 +13,7 @@ struct thread_weights {
 	double scale[STATE_COUNT]; /* of estimates: ns for each ns, or for each unit of an event */
 	double lost_scale[STATE_COUNT];
 	double waits_scale;
+	double lost_waits_per_ns; /* of SAMPLE_LOST */
 	double unsampled_ns[STATE_COUNT];
 	double lost_ns[STATE_COUNT]; /* beyond the SAMPLE_LOST ones */
 	double unsampled_waits;

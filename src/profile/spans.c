@@ -299,11 +299,13 @@ static void stream_sample(void *context, const struct sample *sample)
 	} else if (sample->kind == SAMPLE_EVENT) {
 		stream_event(streamer, sample);
 	} else if (!streamer->view->critical_path) {
-		double scale = profile->threads[sample->thread].lost_scale[sample->state];
+		const struct thread_weights *weights = &profile->threads[sample->thread];
+		double scale = weights->lost_scale[sample->state];
+		double waits = (double)sample->amount * weights->lost_waits_per_ns;
 
 		stream_spread(streamer,
 			      (struct span){ sample->thread, profile->recording->lost_stack,
-					     .state = sample->state },
+					     .state = sample->state, .waits = waits },
 			      (struct wait_part){ sample->start_ns, sample->end_ns,
 						  (double)sample->amount * scale });
 	}

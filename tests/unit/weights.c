@@ -149,6 +149,33 @@ TEST(lost_samples_are_not_made_up_for_by_the_others)
 	assert_near(outcome.tally.lost_ns, 80 * SYNTHETIC_INTERVAL_NS, 1e-9);
 }
 
+static void count_waits(void *context, const struct span *span)
+{
+	((double *)context)[!span->wait] += span->waits;
+}
+
+TEST(lost_waits_are_not_counted_under_the_stacks_that_were_seen)
+{
+	struct life life = be_born(synthetic_begin(), 1, 1);
+	uint32_t stack = synthetic_stack(life.recorder, "seen");
+	struct sample lost = { SAMPLE_LOST, life.thread, .state = STATE_SLEEPING,
+			       .amount = 2 * NS_PER_S };
+	cleanup(outcome_free) struct outcome outcome;
+	double seen_and_lost[2] = { 0 };
+
+	for (int i = 0; i < 10000; i++)
+		wait_for(&life, stack, 400000, 0);
+	lost.start_ns = life.status.at_ns;
+	lost.end_ns = life.status.at_ns += (int64_t)lost.amount;
+	life.status.ns[STATE_SLEEPING] += lost.amount;
+	life.status.waits += 5000;
+	recorder_sample(life.recorder, lost);
+	weigh(&life, (struct mark){ .lost_records = 2000 }, &outcome);
+	assert_ok(spans_each(&outcome.profile, &VIEW_OF_EVERYTHING, count_waits, seen_and_lost));
+	assert_near(seen_and_lost[0], 10000, 0.05);
+	assert_near(seen_and_lost[0] + seen_and_lost[1], 15000, 1e-9);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -156,6 +183,7 @@ int main(void)
 		cmocka_unit_test(two_windows_add_up_to_the_whole),
 		cmocka_unit_test(a_few_samples_are_not_stretched_over_a_long_time),
 		cmocka_unit_test(lost_samples_are_not_made_up_for_by_the_others),
+		cmocka_unit_test(lost_waits_are_not_counted_under_the_stacks_that_were_seen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
