@@ -151,7 +151,9 @@ def estimate(values):
     ordered, cut = sorted(values), int(TRIMMED * len(values))
     kept = ordered[cut : len(ordered) - cut]
     spread = statistics.stdev([kept[0]] * cut + kept + [kept[-1]] * cut)
-    middle, reach = statistics.fmean(kept), 1.96 * spread * math.sqrt(len(ordered)) / len(kept)
+    # Student's t, to within 1% from 7 degrees of freedom on.
+    t = 1.96 + 2.4 / (len(kept) - 2)
+    middle, reach = statistics.fmean(kept), t * spread * math.sqrt(len(ordered)) / len(kept)
     return middle, middle - reach, middle + reach
 
 
