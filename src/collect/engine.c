@@ -165,7 +165,7 @@ static struct error *govern(struct engine *engine)
 	if (governor->halvings && !engine->noted_rates) {
 		collector_note(engine->collector,
 			       "offcpu fell behind and lowered its sampling rates for a time. "
-			       "Totals are exact, but shares of stacks are less precise.");
+			       "Total times are exact, but stacks and events are less precise.");
 		engine->noted_rates = true;
 	}
 	return NULL;

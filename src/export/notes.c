@@ -48,9 +48,6 @@ static void note_losses(const struct mark *mark, const struct tally *tally, note
 		note(notes,
 		     "The kernel skipped offcpu's hooks %s, so an exec or a switch may be placed late.",
 		     units_counted(mark->skipped_hooks, "time").text);
-	if (mark->unseen_wakeups)
-		note(notes, "The kernel did not show %s, whose waker is unknown.",
-		     units_counted(mark->unseen_wakeups, "wake-up").text);
 	if (mark->throttles)
 		note(notes, "The kernel throttled sampling %s times. Lower -F.",
 		     units_count(mark->throttles).text);
@@ -61,7 +58,7 @@ static const char *truncation_advice(const struct tally *tally)
 	static const char *const advice[TRUNCATION_COUNT] = {
 		[TRUNCATED_UNTOLD] = "Their outer callers are missing.",
 		[TRUNCATED_BY_DEPTH] =
-			"Most are deeper than the copy: lower -F, and if you gave --stack-size, leave it out.",
+			"Most are deeper than the copy: lower -F, and leave out any --stack-size or small --buffer-size.",
 		[TRUNCATED_BY_CODE] =
 			"Most end in code without unwind tables: install its debug package, or build it with -fasynchronous-unwind-tables.",
 		[TRUNCATED_BY_ABI] = "Most are of 32-bit processes, which are not unwound.",
@@ -168,6 +165,9 @@ void notes_make(const struct recording *recording, const struct view *view,
 		     mark->skipped_children == 1 ? "" : "es");
 	vec_each(text, &recording->notes)
 		note(notes, "%s", recording_text(recording, *text));
+	if (mark->unseen_wakeups)
+		note(notes, "The kernel did not show %s, whose waker is unknown.",
+		     units_counted(mark->unseen_wakeups, "wake-up").text);
 	if (!view->tasks)
 		note_stacks(tally, notes);
 	note_view(view, tally, notes);
