@@ -8,6 +8,7 @@
 #define DYING_NS ((int64_t)NS_PER_S / 2)
 /* Past this many places, new ones have no object; past as many wakings, new ones have no trail. */
 #define MAX_DETAILS 500000
+#define SPARE_VISITORS 128
 /*
  * So many of the program's own functions tell sites apart. Objects can join sites again. A sleep
  * has only its callers to be known by, and the first of them are often wrappers.
@@ -37,12 +38,6 @@ struct place_key {
 	uint32_t object;
 };
 
-/* A thread was at a site. Sites get joined, so one of its places stands for it. */
-struct presence {
-	uint32_t lineage;
-	uint32_t place;
-};
-
 struct clerk {
 	struct ledger *ledger;
 	const struct idle_judge *judge;
@@ -51,7 +46,6 @@ struct clerk {
 	struct intern site_keys;
 	struct intern place_keys;
 	struct intern waking_keys;
-	struct intern presences;
 };
 
 /* Where a thread waits for a CPU has no bearing on why. Running time goes by one function. */
@@ -201,6 +195,32 @@ static void add_to_timeline(struct clerk *clerk, const struct span *span, uint32
 				     span->name });
 }
 
+static int compare_lineages(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void drop_repeated_visitors(struct site_sums *site)
+{
+	size_t kept = 0;
+
+	vec_sort(&site->visitors, compare_lineages);
+	vec_each(lineage, &site->visitors)
+		if (!kept || *lineage != site->visitors.items[kept - 1])
+			site->visitors.items[kept++] = *lineage;
+	site->threads = site->visitors.count = kept;
+}
+
+/* One table of all pairs of a site and a thread would cost a cache miss for each span. */
+static void add_visitor(struct site_sums *site, uint32_t lineage)
+{
+	if (site->visitors.count && site->visitors.items[site->visitors.count - 1] == lineage)
+		return;
+	if (site->visitors.count >= 2 * site->threads + SPARE_VISITORS)
+		drop_repeated_visitors(site);
+	vec_push(&site->visitors, lineage);
+}
+
 static void add_whole_span(void *context, const struct span *span)
 {
 	struct clerk *clerk = context;
@@ -213,10 +233,8 @@ static void add_whole_span(void *context, const struct span *span)
 	struct site_sums *site = &clerk->ledger->sites.items[place->site];
 	const struct waker *waker = span_waker(span);
 	double waits = waits_of(span);
-	struct presence presence = { clerk->ledger->cast.lineage_of[span->thread],
-				     site->places.items[0] };
 
-	intern_add(&clerk->presences, &presence, sizeof(presence));
+	add_visitor(site, clerk->ledger->cast.lineage_of[span->thread]);
 	place->ns += span->ns;
 	place->waits += waits;
 	site->ns += span->ns;
@@ -291,6 +309,9 @@ static void absorb(struct ledger *ledger, uint32_t into, struct site_sums *other
 		ledger->places.items[*vec_push(&site->places, *id)].site = into;
 	vec_each(id, &other->wakings)
 		vec_push(&site->wakings, *id);
+	vec_each(lineage, &other->visitors)
+		add_visitor(site, *lineage);
+	vec_free(&other->visitors);
 	vec_free(&other->places);
 	vec_free(&other->wakings);
 	other->ns = other->waits = 0;
@@ -321,23 +342,16 @@ static void join_by_object(struct clerk *clerk)
 	}
 }
 
-static void count_threads(struct ledger *ledger, const struct intern *presences)
+static void count_threads(const struct ledger *ledger, struct site_sums *site)
 {
-	cleanup(intern_free) struct intern counted = { 0 };
+	drop_repeated_visitors(site);
+	vec_each(id, &site->visitors) {
+		const struct lineage *lineage = &ledger->cast.lineages.items[*id];
 
-	for (uint32_t i = 0; i < presences->keys.count; i++) {
-		const struct presence *presence = intern_key(presences, i);
-		const struct lineage *lineage = &ledger->cast.lineages.items[presence->lineage];
-		uint32_t key[] = { presence->lineage, ledger_place(ledger, presence->place)->site };
-		struct site_sums *site = &ledger->sites.items[key[1]];
-
-		if (intern_find(&counted, key, sizeof(key)) != INTERN_NONE)
-			continue;
-		intern_add(&counted, key, sizeof(key));
-		site->threads++;
 		site->threads_ns += (double)(MIN(lineage->end_ns, ledger->view->to_ns) -
 					     MAX(lineage->start_ns, ledger->view->from_ns));
 	}
+	vec_free(&site->visitors);
 }
 
 struct error *ledger_make(struct ledger *ledger, const struct profile *profile,
@@ -361,8 +375,8 @@ struct error *ledger_make(struct ledger *ledger, const struct profile *profile,
 	join_by_object(&clerk);
 	intern_free(&clerk.site_keys);
 	timeline_finish(&ledger->timeline, ledger->cast.lineages.count);
-	count_threads(ledger, &clerk.presences);
-	intern_free(&clerk.presences);
+	vec_each(site, &ledger->sites)
+		count_threads(ledger, site);
 	return error;
 }
 

@@ -35,7 +35,8 @@ struct site_sums {
 	VEC(uint32_t) places;
 	VEC(uint32_t) wakings;
 	struct holder holder;
-	double held_ns; /* the length of the wait for that holder */
+	double held_ns;		/* the length of the wait for that holder */
+	VEC(uint32_t) visitors; /* lineages, some repeated, until `threads` is final */
 	size_t threads;
 	double threads_ns;
 };
