@@ -11,7 +11,8 @@ enum origin {
 
 /* Spans that no spot can tell apart, except by their time. */
 struct alike {
-	uint32_t thread;
+	uint32_t lineage; /* NO_LINEAGE unless a spot asks for it */
+	uint32_t pid;
 	uint32_t thread_name;
 	uint32_t stack;
 	uint32_t object_name;
@@ -37,6 +38,7 @@ struct finder {
 	source_list *sources;
 	struct sought *sought; /* by source */
 	VEC(uint32_t) timed;   /* the sources that have a time */
+	VEC(bool) singled_out; /* by lineage: a spot without a time is of that thread alone */
 	struct cast cast;
 	struct intern keys;
 	VEC(double) ns; /* by key */
@@ -58,11 +60,10 @@ static bool is_of(const struct finder *finder, const struct spot *spot, const st
 		return false;
 	if (origin == ORIGIN_TASKS)
 		return true;
-	if (spot->kind == SPOT_THREAD
-		    ? finder->cast.lineage_of[key->thread] != finder->cast.lineage_of[spot->thread]
-		    : finder->cast.group_of_name[key->thread_name] != spot->group)
+	if (spot->kind == SPOT_THREAD ? key->lineage != finder->cast.lineage_of[spot->thread]
+				      : finder->cast.group_of_name[key->thread_name] != spot->group)
 		return false;
-	if (spot->pid && recording->threads.items[key->thread].pid != spot->pid)
+	if (spot->pid && key->pid != spot->pid)
 		return false;
 	if (spot->object && recording_object(recording, spot->object)->name != key->object_name)
 		return false;
@@ -80,7 +81,9 @@ static void add_span(void *context, const struct span *span)
 {
 	struct finder *finder = context;
 	const struct waker *waker = span_waker(span);
-	struct alike key = { span->thread,
+	uint32_t lineage = finder->cast.lineage_of[span->thread];
+	struct alike key = { *vec_at(&finder->singled_out, lineage) ? lineage : NO_LINEAGE,
+			     finder->report->recording->threads.items[span->thread].pid,
 			     span->name,
 			     span->stack,
 			     recording_object(finder->report->recording, span->object)->name,
@@ -97,7 +100,8 @@ static void add_span(void *context, const struct span *span)
 		struct alike cut = key;
 
 		cut.only = *index + 1;
-		if ((length_ns ? within_ns > 0 : !within_ns) && is_of(finder, spot, &key))
+		cut.lineage = lineage;
+		if ((length_ns ? within_ns > 0 : !within_ns) && is_of(finder, spot, &cut))
 			add_time(finder, cut,
 				 length_ns ? span->ns * (double)within_ns / (double)length_ns
 					   : span->ns);
@@ -231,6 +235,7 @@ static void finder_free(struct finder *finder)
 {
 	free(finder->sought);
 	vec_free(&finder->timed);
+	vec_free(&finder->singled_out);
 	cast_free(&finder->cast);
 	intern_free(&finder->keys);
 	vec_free(&finder->ns);
@@ -255,6 +260,8 @@ void sources_find(const struct report *report, source_list *sources)
 			finder.sought[index].texts[i] = text_of(&finder, spot->stack->steps[i]);
 		if (spot->stack && spot->to_ns)
 			vec_push(&finder.timed, index);
+		else if (spot->stack && spot->kind == SPOT_THREAD)
+			*vec_at(&finder.singled_out, finder.cast.lineage_of[spot->thread]) = true;
 	}
 	if (!report->view->tasks)
 		read_spans(&finder, false);
