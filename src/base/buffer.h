@@ -17,6 +17,13 @@ static inline void buffer_add(struct buffer *buffer, const void *data, size_t by
 	buffer->count += bytes;
 }
 
+/* Makes room for more bytes, and has the kernel supply its pages now. */
+static inline void buffer_warm(struct buffer *buffer, size_t bytes)
+{
+	vec_reserve(buffer, buffer->count + bytes);
+	explicit_bzero(buffer->items + buffer->count, bytes);
+}
+
 /* Unsigned LEB128. */
 static inline void buffer_varint(struct buffer *buffer, uint64_t value)
 {

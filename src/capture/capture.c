@@ -148,6 +148,8 @@ struct error *capture_open(const struct capture_options *options, const struct t
 	TRY(tracer_open(&options->tracer, target, &capture->tracer));
 	TRY(sampler_init(&capture->sampler, &options->sampler, capture->tracer));
 	TRY(adopt_targets(capture));
+	merge_warm(&capture->merge, capture_warm_bytes(capture));
+	rings_warm(capture->sampler.rings, capture_warm_bytes(capture));
 
 	sampling->follow_children = target->follow_children;
 	sampling->from_exec = target->selection == SELECT_COMMAND;
@@ -195,6 +197,13 @@ int capture_open_names(const struct capture *capture)
 enum resume_hook capture_resume_hook(const struct capture *capture)
 {
 	return tracer_resume_hook(capture->tracer);
+}
+
+size_t capture_warm_bytes(const struct capture *capture)
+{
+	size_t threads = tracer_counters(capture->tracer)->adopted;
+
+	return minus_or_zero(MIN(capture->sampler.backlog_bytes, threads * MIB), BACKLOG_BYTES) / 4;
 }
 
 size_t capture_ring_bytes(const struct capture *capture)

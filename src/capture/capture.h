@@ -42,6 +42,12 @@ uint64_t capture_now_ns(const struct capture *capture);
 const struct sampler_options *capture_sampler(const struct capture *capture);
 enum resume_hook capture_resume_hook(const struct capture *capture);
 size_t capture_ring_bytes(const struct capture *capture);
+/*
+ * How much memory each queue of records should keep ready: none, unless many CPUs may be busy. A
+ * virtual machine can supply new pages more slowly than records then come, so a queue that had to
+ * grow after a brief delay would never catch up.
+ */
+size_t capture_warm_bytes(const struct capture *capture);
 /* The path that an object_record refers to. False if newer ones have pushed it out. */
 bool capture_path(const struct capture *capture, uint64_t key, struct stored_path *path);
 /* See tracer_open_descriptions. */

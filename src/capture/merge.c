@@ -20,6 +20,19 @@ void *merge_add(struct merge *merge, enum message_kind kind, uint64_t time_ns, s
 						   .kind = kind });
 }
 
+void merge_warm(struct merge *merge, size_t bytes)
+{
+	buffer_warm(&merge->bodies, bytes);
+	merge->warm_bytes = bytes;
+}
+
+static void give_back_room(struct merge *merge)
+{
+	vec_free(&merge->entries);
+	merge->bodies.capacity = merge->warm_bytes;
+	merge->bodies.items = xreallocarray(merge->bodies.items, merge->warm_bytes, 1);
+}
+
 void merge_absorb(struct merge *merge, struct merge *later)
 {
 	uint64_t arrivals = merge->arrivals + later->arrivals;
@@ -35,8 +48,9 @@ void merge_absorb(struct merge *merge, struct merge *later)
 	vec_each(entry, &later->entries)
 		memcpy(append(merge, *entry), later->bodies.items + entry->offset, entry->bytes);
 	merge->arrivals = arrivals;
-	if (later->bodies.capacity > MAX(RESTING_BYTES, 4 * merge->bodies.count))
-		merge_free(later);
+	if (later->bodies.capacity >
+	    MAX(later->warm_bytes + RESTING_BYTES, 4 * merge->bodies.count))
+		give_back_room(later);
 	later->bodies.count = later->entries.count = later->arrivals = 0;
 }
 

@@ -14,8 +14,11 @@ struct merge {
 		enum message_kind kind;
 	}) entries;
 	uint64_t arrivals;
+	size_t warm_bytes;
 };
 
+/* Keeps this much room ready for bodies. See capture_warm_bytes. */
+void merge_warm(struct merge *merge, size_t bytes);
 /* Returns room for the body, to be filled before the next call. */
 void *merge_add(struct merge *merge, enum message_kind kind, uint64_t time_ns, size_t bytes);
 /* Moves in everything from `later`, which is left empty. The larger of the two is not copied. */

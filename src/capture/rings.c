@@ -348,6 +348,13 @@ void rings_list_threads(struct rings *rings, pid_list *tids)
 			vec_push(tids, sharers->key.tid);
 }
 
+void rings_warm(struct rings *rings, size_t bytes)
+{
+	pthread_mutex_lock(&rings->lock);
+	merge_warm(&rings->decoder.messages, bytes);
+	pthread_mutex_unlock(&rings->lock);
+}
+
 void rings_take(struct rings *rings, struct merge *merge)
 {
 	lock_as_owner(rings);

@@ -48,3 +48,5 @@ void rings_list_threads(struct rings *rings, pid_list *tids);
 void rings_take(struct rings *rings, struct merge *merge);
 /* `thorough` also asks each event, for losses that no later record has reported. */
 struct ring_losses rings_losses(struct rings *rings, bool thorough);
+/* See merge_warm. */
+void rings_warm(struct rings *rings, size_t bytes);

@@ -11,7 +11,6 @@
 #define THREAD_RING_BYTES MIB
 #define ALL_THREAD_RINGS_BYTES (32 * MIB)
 #define SMALLEST_RING_BYTES (128 * KIB)
-#define BACKLOG_BYTES (24 * MIB)
 /* Past this many, opening takes too long, and every new thread inherits too much. */
 #define AUTO_MAX_DESCRIPTORS 4096
 

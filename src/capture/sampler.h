@@ -12,6 +12,9 @@ struct sampler_options {
 	size_t descriptors;  /* the most that may be opened */
 };
 
+/* The room for unread records is 1 MiB for each CPU, and at least this. */
+#define BACKLOG_BYTES (24 * MIB)
+
 struct sampler {
 	struct sampler_options options; /* as they now stand */
 	struct tracer *tracer;

@@ -46,8 +46,8 @@ struct error *collector_open(struct capture *capture, const struct collector_opt
 	collector->watched = options->watched;
 	period->first = true;
 	period->stacks_come_first = capture_resume_hook(capture) == RESUME_NONE;
-	TRY(inspector_start(options->descriptors, capture_open_descriptions(capture),
-			    &collector->inspector));
+	TRY(inspector_start(options->descriptors, capture_warm_bytes(capture),
+			    capture_open_descriptions(capture), &collector->inspector));
 	period->threads.inspector = collector->inspector;
 	period->threads.no_arguments = target->no_arguments;
 	if (target->selection == SELECT_COMMAND) {

@@ -13,7 +13,7 @@
 /* In a burst, the thread starts on the requests once there are this many. */
 #define BATCH_BYTES (256 * KIB)
 /* Batches are used again, since fresh memory costs more than the unwinding of what fills it. */
-#define MAX_SPARE_BATCHES 32
+#define SPARE_BATCHES 32
 /* A search of /proc takes as long as a thousand stacks, so it is left out when this many wait. */
 #define MAX_BATCHES_FOR_SEARCH 64
 
@@ -34,6 +34,7 @@ typedef VEC(struct buffer) batch_list;
 struct inspector {
 	pthread_t thread;
 	struct inspection *inspection; /* the thread's own */
+	size_t most_spares;
 
 	pthread_mutex_t lock; /* guards the next six, and is never held during a request */
 	pthread_cond_t sent;
@@ -62,7 +63,7 @@ static bool take_batch(struct inspector *inspector, struct buffer *batch)
 
 	batch->count = 0;
 	pthread_mutex_lock(&inspector->lock);
-	if (batch->capacity <= 4 * BATCH_BYTES && inspector->spares.count < MAX_SPARE_BATCHES)
+	if (batch->capacity <= 4 * BATCH_BYTES && inspector->spares.count < inspector->most_spares)
 		vec_push(&inspector->spares, *batch);
 	else
 		free(batch->items);
@@ -142,7 +143,8 @@ static void release(struct inspector *inspector)
 	free(inspector);
 }
 
-struct error *inspector_start(size_t descriptors, int descriptions, struct inspector **result)
+struct error *inspector_start(size_t descriptors, size_t warm_bytes, int descriptions,
+			      struct inspector **result)
 {
 	autoclose int owned = descriptions;
 	struct namer *namer;
@@ -153,6 +155,11 @@ struct error *inspector_start(size_t descriptors, int descriptions, struct inspe
 
 	inspector->namer = namer;
 	inspector->inspection = inspection_new(namer, descriptors, take_fd(&owned));
+	inspector->most_spares = SPARE_BATCHES + warm_bytes / BATCH_BYTES;
+	/* The last request of a batch runs past its end. */
+	while (inspector->spares.count < warm_bytes / BATCH_BYTES)
+		buffer_warm(vec_push(&inspector->spares, (struct buffer){ 0 }),
+			    BATCH_BYTES + 32 * KIB);
 	pthread_mutex_init(&inspector->lock, NULL);
 	pthread_cond_init(&inspector->sent, NULL);
 

@@ -19,8 +19,8 @@ enum patience {
 
 struct inspector;
 
-/* See inspection_new. */
-must_check struct error *inspector_start(size_t descriptors, int descriptions,
+/* See inspection_new and capture_warm_bytes. */
+must_check struct error *inspector_start(size_t descriptors, size_t warm_bytes, int descriptions,
 					 struct inspector **inspector);
 /* Gives the thread a second to close its files, unless it has hung, and then leaves it behind. */
 void inspector_free(struct inspector *inspector);

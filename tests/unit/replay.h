@@ -29,6 +29,12 @@ const struct sampler_options *capture_sampler(const struct capture *capture)
 	return &capture->sampler;
 }
 
+size_t capture_warm_bytes(const struct capture *capture)
+{
+	(void)capture;
+	return 0;
+}
+
 int capture_open_names(const struct capture *capture)
 {
 	(void)capture;

@@ -176,7 +176,7 @@ static double cpu_seconds(const struct rusage *usage)
 
 static struct error *replay(struct bench *bench, double seconds, double load)
 {
-	size_t processes = tape_finish();
+	size_t processes = tape_finish(capture_warm_bytes(bench->engine.capture));
 	struct rusage before, after;
 	struct spool spool;
 

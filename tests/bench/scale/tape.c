@@ -163,13 +163,14 @@ static void make_rings(void)
 	}
 }
 
-size_t tape_finish(void)
+size_t tape_finish(size_t warm_bytes)
 {
 	cleanup(intern_free) struct intern waited = { 0 }, sampled = { 0 };
 	size_t both = 0;
 
 	tape.finished = true;
 	make_rings();
+	merge_warm(&tape.decoder.messages, warm_bytes);
 	keep_whole_clips(&tape.waits, 1U << RECORD_WAIT | 1U << RECORD_STACKS | 1U << RECORD_WAKER,
 			 &waited);
 	keep_whole_clips(&tape.samples, 1, &sampled);

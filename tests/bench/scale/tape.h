@@ -18,7 +18,7 @@ struct tape_tally {
 };
 
 /* Stops keeping records. Returns how many processes have both a wait and a sample on the tape. */
-size_t tape_finish(void);
+size_t tape_finish(size_t warm_bytes);
 /* Plays so many a second, halved as often as `halvings` says at each moment. */
 must_check struct error *tape_play(uint64_t waits, uint64_t samples,
 				   const volatile unsigned *halvings);
