@@ -11,6 +11,8 @@
 #define BUSY_TURN_SHARE 0.75
 #define LEAST_SPELLS 3
 #define UNUSUAL_FACTOR 10
+/* With this share of a site's waits, an object sets the site's median. */
+#define TYPICAL_SHARE 0.75
 /* Or one convoy would fill the list. */
 #define STALLS_OF_ONE_KIND 3
 #define STEPS_FOR_EACH 100000
@@ -215,9 +217,16 @@ static int64_t usual_wait_ns(const struct ledger *ledger, const struct place *pl
 {
 	const struct site_sums *site = &ledger->sites.items[place->site];
 	double usual_ns = (double)lengths_quantile(&site->lengths, 0.5);
+	double ns = 0, waits = 0;
 
-	if (place->waits >= LEAST_SPELLS && place->waits < site->waits / 2)
-		usual_ns = MAX(usual_ns, (place->ns - (double)length_ns) / (place->waits - 1));
+	vec_each(id, &site->places) {
+		const struct place *each = ledger_place(ledger, *id);
+
+		ns += each->object == place->object ? each->ns : 0;
+		waits += each->object == place->object ? each->waits : 0;
+	}
+	if (waits >= LEAST_SPELLS && waits < TYPICAL_SHARE * site->waits)
+		usual_ns = MAX(usual_ns, (ns - (double)length_ns) / (waits - 1));
 	return (int64_t)usual_ns;
 }
 
