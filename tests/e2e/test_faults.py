@@ -297,9 +297,11 @@ def test_killed_offcpu_leaves_a_recording_and_nothing_else(lab, target):
     watch = Watch(lab, target, "-o", "killed.data")
 
     def flushed():
-        report = (lab.binary, "report", "-o", "-", "--format", "json", "killed.data")
+        """Names may follow their stacks in a later flush."""
+        report = (lab.binary, "report", "-o", "-", "--format", "folded", "killed.data")
         done = subprocess.run(report, cwd=lab.folder, capture_output=True, check=False)
-        return done.returncode == 0 and json.loads(done.stdout)["duration_ns"] > 500_000_000
+        rows = done.stdout.splitlines()
+        return sum(int(row.split()[-1]) for row in rows if b";step;" in row) > 500_000
 
     wait_until(flushed, "the recording is flushed")
     watch.process.kill()

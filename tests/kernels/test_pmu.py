@@ -14,9 +14,9 @@ from support import LAYOUTS, about
 @scenario(
     ARM64,
     """
-    hold threads crew
-    record -p $target $layout -e cycles,page-faults/period=10/ --verbose
     # A thread gets events of its own only when offcpu has the time.
+    hold threads crew 1500
+    record -p $target $layout -e cycles,page-faults/period=10/ --verbose
     if [ $layout = --per-thread ]; then sleep 2; settle; fi
     release
     finish

@@ -28,26 +28,26 @@ FRAME void veteran(void *barrier)
 	early_work();
 }
 
-FRAME void recruit(void *unused)
+FRAME void recruit(void *delay_ms)
 {
-	(void)unused;
+	if (*(long *)delay_ms)
+		doze_ms(*(long *)delay_ms);
 	late_wait();
 	late_work();
 }
 
 /* Two veterans exist before the recording starts, and a recruit is born during it. */
-FRAME void crew(long unused)
+FRAME void crew(long delay_ms)
 {
 	pthread_barrier_t barrier;
 	pthread_t threads[3];
 
-	(void)unused;
 	pthread_barrier_init(&barrier, NULL, 3);
 	threads[0] = start_thread_named("veteran-a", veteran, &barrier);
 	threads[1] = start_thread_named("veteran-b", veteran, &barrier);
 	await_start();
 	pthread_barrier_wait(&barrier);
-	threads[2] = start_thread_named("recruit", recruit, NULL);
+	threads[2] = start_thread_named("recruit", recruit, &delay_ms);
 	for (int i = 0; i < 3; i++)
 		join_thread(threads[i]);
 }
