@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import fcntl
 import gzip
-import json
 import os
 import platform
 import pwd
