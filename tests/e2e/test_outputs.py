@@ -100,7 +100,7 @@ def test_summary_fits_a_screen(lab):
 
 
 def test_summary_names_the_busy_threads_and_the_top_wait(lab):
-    stderr = lab.launch("threads throng 20").stderr
+    stderr = lab.launch("threads throng 20", "--top=5").stderr
     waits, busiest = stderr.split("Busiest threads")
     assert "extra x20" in busiest
     assert "doze_ms < early_wait" in waits

@@ -51,7 +51,8 @@ from machines import X86
 def test_ctrl_c_writes_the_results(run, hangs):
     profile = run.profile
     assert run.measured("unanswered") > 0
-    assert run.measured("written_ms") < 2000
+    # Short of the 3 s that offcpu waits when nobody has asked it to stop. Emulation adds up to 1 s.
+    assert run.measured("written_ms") < 2900
     assert "Look for a mount that does not answer" in profile.stderr
     assert profile.weight("states", "[unread]", "ksys_read_[k]", "[sleeping]") > 0
     profile.assert_adds_up()
