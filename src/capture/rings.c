@@ -350,9 +350,9 @@ void rings_list_threads(struct rings *rings, pid_list *tids)
 
 void rings_warm(struct rings *rings, size_t bytes)
 {
-	pthread_mutex_lock(&rings->lock);
+	lock_as_owner(rings);
 	merge_warm(&rings->decoder.messages, bytes);
-	pthread_mutex_unlock(&rings->lock);
+	unlock_as_owner(rings);
 }
 
 void rings_take(struct rings *rings, struct merge *merge)
