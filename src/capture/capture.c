@@ -2,9 +2,9 @@
 
 #include <time.h>
 
-#include "base/intern.h"
 #include "base/log.h"
 #include "capture/kernel_bugs.h"
+#include "capture/upkeep.h"
 #include "target/proc.h"
 
 #define TICK_NS (40 * NS_PER_MS)
@@ -22,24 +22,12 @@
 #define LONG_WAIT_NS NS_PER_S
 #define WATCHED_WAIT_NS NS_PER_MS
 #define ADOPTION_PASSES 64
-#define REVIEW_NS (100 * NS_PER_MS)
-/*
- * What per-thread events add to a switch of their thread, and to every other switch on the
- * machine, since they turn on the scheduler's perf hooks. `auto` allows each 1%.
- */
-#define TARGET_SWITCH_NS 5000
-#define OTHER_SWITCH_NS 350
-/*
- * A thread's own event starts a whole period from its first sample, so the last part of a period
- * that each thread runs is never sampled. `auto` allows this many periods of that in all.
- */
-#define UNSAMPLED_PERIODS 2
-#define RECENT_TIDS 64
 
 struct capture {
 	const struct target *target;
 	struct tracer *tracer;
 	struct sampler sampler;
+	struct upkeep upkeep;
 	struct merge merge;
 	int64_t clock_offset_ns;
 	message_handler *handler;
@@ -49,14 +37,7 @@ struct capture {
 	size_t read_bytes;
 	uint64_t filling_ns; /* how long TICK_BYTES took to come, or 0 */
 
-	uint64_t reviewed_ns;
-	struct switch_counts reviewed_switches;
 	uint64_t cgroup_moves;
-	pid_t let_go[RECENT_TIDS]; /* the last threads that perf let go of */
-	size_t let_go_count;
-	bool events_removed;   /* a setuid exec took a live thread's events */
-	uint64_t unsampled_ns; /* at most this much running time of ended threads had no sample */
-	bool warned;
 	bool watched;
 	enum cut_kind last_cut;
 };
@@ -74,45 +55,6 @@ static void sleep_until(const struct capture *capture, uint64_t when_ns)
 	for (uint64_t left; (left = minus_or_zero(when_ns, capture_now_ns(capture)));)
 		nanosleep(&(struct timespec){ (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) },
 			  NULL);
-}
-
-static enum layout layout_of(const struct capture *capture)
-{
-	return capture->sampler.options.layout;
-}
-
-/* Lists the targets that are not yet in `known`, and adds them to it. */
-static struct error *list_new_threads(struct capture *capture, struct intern *known, pid_list *tids)
-{
-	cleanup(cut_free) struct cut scan = { 0 };
-
-	TRY(tracer_scan(capture->tracer, &scan.reports));
-	cut_index(&scan);
-	tids->count = 0;
-	vec_each(thread, &scan.threads) {
-		pid_t tid = (pid_t)thread->status->head.thread.tid;
-		uint32_t before = intern_count(known);
-
-		if (intern_add(known, &tid, sizeof(tid)) == before)
-			vec_push(tids, tid);
-	}
-	return NULL;
-}
-
-/* A thread born meanwhile inherits only if its parent's events were open, so it gets its own. */
-static struct error *sample_live_threads(struct capture *capture)
-{
-	cleanup(intern_free) struct intern known = { 0 };
-	autovec pid_list tids = { 0 };
-
-	for (int pass = 0; pass < 2; pass++) {
-		if (layout_of(capture) != LAYOUT_CPU)
-			TRY(list_new_threads(capture, &known, &tids));
-		TRY(sampler_add(&capture->sampler, &tids));
-		if (layout_of(capture) == LAYOUT_CPU)
-			break;
-	}
-	return NULL;
 }
 
 /* Scans until a pass finds nobody new: a target may fork before the iterator reaches it. */
@@ -140,7 +82,6 @@ struct error *capture_open(const struct capture_options *options, const struct t
 			   struct capture **result)
 {
 	struct capture *capture = *result = xcalloc(1, sizeof(*capture));
-	struct sampling *sampling = &capture->sampler.options.sampling;
 
 	capture->target = target;
 	capture->watched = options->watched;
@@ -150,17 +91,8 @@ struct error *capture_open(const struct capture_options *options, const struct t
 	TRY(adopt_targets(capture));
 	merge_warm(&capture->merge, capture_warm_bytes(capture));
 	rings_warm(capture->sampler.rings, capture_warm_bytes(capture));
-
-	sampling->follow_children = target->follow_children;
-	sampling->from_exec = target->selection == SELECT_COMMAND;
-	TRY(sampling->from_exec ? sampler_add(&capture->sampler, &target->ids)
-				: sample_live_threads(capture));
-	sampling->from_exec = false;
-
-	tracer_control(capture->tracer)->count_switches =
-		options->sampler.automatic && layout_of(capture) == LAYOUT_THREAD;
-	capture->reviewed_ns = capture_now_ns(capture);
-	capture->reviewed_switches = tracer_switches(capture->tracer);
+	TRY(upkeep_open(&capture->upkeep, &capture->sampler, target));
+	upkeep_begin_reviews(&capture->upkeep, capture_now_ns(capture));
 	return NULL;
 }
 
@@ -225,75 +157,13 @@ void capture_each_warning(const struct capture *capture, void (*show)(const char
 	}
 }
 
-/* A thread without events still has its exact totals, so this is no reason to stop. */
-static void give_own_events(struct capture *capture, pid_t tid)
-{
-	if (rings_have(capture->sampler.rings, (struct ring_key){ EVENT_ANY, tid }))
-		return;
-
-	struct error *error = sampler_add(&capture->sampler, &(pid_list){ &tid, 1, 1 });
-
-	if (error && !capture->warned)
-		log_warning("new threads get no on-CPU samples: %s", error->message);
-	capture->warned |= error != NULL;
-	error_free(error);
-}
-
-static bool take_let_go(struct capture *capture, pid_t tid)
-{
-	bool found = false;
-
-	for (size_t i = 0; i < RECENT_TIDS; i++) {
-		if (capture->let_go[i] == tid) {
-			capture->let_go[i] = 0;
-			found = true;
-		}
-	}
-	return found;
-}
-
-static uint64_t sampling_period_ns(const struct capture *capture)
-{
-	return NS_PER_S / capture->sampler.options.sampling.frequency;
-}
-
-static void follow_life(struct capture *capture, const struct record_head *head)
-{
-	pid_t tid = (pid_t)head->thread.tid;
-	bool born = head->type == RECORD_BIRTH, by_exec = head->flags & LIFE_EXEC;
-	bool exited = head->type == RECORD_EXIT && !by_exec;
-	bool removed = born && by_exec && take_let_go(capture, tid);
-
-	/* A thread that execs takes the tid of a main thread that has just exited. */
-	if (exited) {
-		take_let_go(capture, tid);
-		capture->unsampled_ns +=
-			MIN(((const struct exit_record *)head)->last.ns[STATE_RUNNING],
-			    sampling_period_ns(capture));
-	}
-	if (layout_of(capture) == LAYOUT_THREAD)
-		capture->events_removed |= removed;
-	if (layout_of(capture) != LAYOUT_PER_THREAD)
-		return;
-	if (removed || exited)
-		rings_close(capture->sampler.rings, (struct ring_key){ EVENT_ANY, tid });
-	if (born)
-		give_own_events(capture, tid);
-}
-
 static void pass_on(void *context, const struct message *message)
 {
 	struct capture *capture = context;
 
-	if (message->kind == MESSAGE_EVENTS_GONE) {
-		const struct task_message *task = message->body;
-
-		capture->let_go[capture->let_go_count++ % RECENT_TIDS] = task->tid;
-		return;
-	}
-	if (message->kind == MESSAGE_TRACER)
-		follow_life(capture, message->body);
-	capture->handler(capture->context, message);
+	upkeep_hear(&capture->upkeep, message);
+	if (message->kind != MESSAGE_EVENTS_GONE)
+		capture->handler(capture->context, message);
 }
 
 static void gather(struct capture *capture)
@@ -346,22 +216,6 @@ void capture_peek(struct capture *capture, message_handler *handler, void *conte
 	merge_peek(&capture->merge, handler, context);
 }
 
-/* Repairs what lost births and exits have left wrong. */
-static void match_events_to_threads(struct capture *capture, const struct cut *cut)
-{
-	cleanup(intern_free) struct intern live = { 0 };
-	autovec pid_list with_rings = { 0 };
-
-	vec_each(thread, &cut->threads)
-		intern_add(&live, &thread->status->head.thread.tid, sizeof(pid_t));
-	rings_list_threads(capture->sampler.rings, &with_rings);
-	vec_each(tid, &with_rings)
-		if (intern_find(&live, tid, sizeof(*tid)) == INTERN_NONE)
-			rings_close(capture->sampler.rings, (struct ring_key){ EVENT_ANY, *tid });
-	vec_each(thread, &cut->threads)
-		give_own_events(capture, (pid_t)thread->status->head.thread.tid);
-}
-
 struct error *capture_cut(struct capture *capture, enum cut_kind kind, uint64_t when_ns,
 			  struct cut *cut)
 {
@@ -390,8 +244,8 @@ struct error *capture_cut(struct capture *capture, enum cut_kind kind, uint64_t 
 
 	control->stacks_before_ns = 0;
 	cut_index(cut);
-	if (!error && kind == CUT_PASSING && layout_of(capture) == LAYOUT_PER_THREAD)
-		match_events_to_threads(capture, cut);
+	if (!error && kind == CUT_PASSING && capture->sampler.options.layout == LAYOUT_PER_THREAD)
+		upkeep_match_threads(&capture->upkeep, cut);
 	return error;
 }
 
@@ -400,69 +254,15 @@ void capture_resume(struct capture *capture)
 	tracer_control(capture->tracer)->keep_before_ns = 0;
 }
 
-/* Judges the time since the last review, and need not wait for the next to see it overspent. */
-static const char *reason_to_move(struct capture *capture, struct switch_counts counts,
-				  uint64_t elapsed_ns)
-{
-	uint64_t span_ns = MAX(elapsed_ns, REVIEW_NS);
-	uint64_t targets = counts.targets - capture->reviewed_switches.targets;
-	uint64_t per_cpu = (counts.machine - capture->reviewed_switches.machine) /
-			   capture->sampler.topology.online.count;
-
-	if (capture->events_removed)
-		return "a setuid program loses its per-thread events";
-	if (capture->unsampled_ns > UNSAMPLED_PERIODS * sampling_period_ns(capture))
-		return "per-thread events miss threads that end before their next sample";
-	if (targets * TARGET_SWITCH_NS > span_ns / 100)
-		return "the target switches too often for per-thread events";
-	if (per_cpu * OTHER_SWITCH_NS > span_ns / 100)
-		return "per-thread events would slow other processes";
-	return NULL;
-}
-
-static struct error *review_cost(struct capture *capture, uint64_t elapsed_ns)
-{
-	volatile struct tracer_control *control = tracer_control(capture->tracer);
-
-	control->count_switches &= layout_of(capture) == LAYOUT_THREAD;
-	if (!control->count_switches)
-		return NULL;
-
-	struct switch_counts counts = tracer_switches(capture->tracer);
-	const char *reason = reason_to_move(capture, counts, elapsed_ns);
-
-	if (elapsed_ns >= REVIEW_NS)
-		capture->reviewed_switches = counts;
-	return reason ? sampler_move_to_cpus(&capture->sampler, reason) : NULL;
-}
-
 struct error *capture_tend(struct capture *capture)
 {
-	uint64_t now_ns = capture_now_ns(capture), elapsed_ns = now_ns - capture->reviewed_ns;
-	bool new_cpus;
-
-	TRY(review_cost(capture, elapsed_ns));
-	if (elapsed_ns < REVIEW_NS && !tracer_counters(capture->tracer)->ringless_cpu)
-		return NULL;
-	capture->reviewed_ns = now_ns;
-	TRY(sampler_follow_cpus(&capture->sampler, &new_cpus));
-	if (new_cpus)
-		merge_add(&capture->merge, MESSAGE_LOST, now_ns, 0);
-
-	bool stale = layout_of(capture) == LAYOUT_THREAD
-			     ? new_cpus || capture->events_removed
-			     : new_cpus && layout_of(capture) == LAYOUT_CPU;
-
-	capture->events_removed = false;
-	if (!stale)
-		return NULL;
-	sampler_clear(&capture->sampler);
-	return sample_live_threads(capture);
+	return upkeep_tend(&capture->upkeep, capture_now_ns(capture), &capture->merge);
 }
 
 uint64_t capture_tick_ns(const struct capture *capture)
 {
-	uint64_t most_ns = layout_of(capture) == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS : TICK_NS;
+	uint64_t most_ns =
+		capture->sampler.options.layout == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS : TICK_NS;
 
 	return MIN(most_ns, MAX(capture->filling_ns ?: most_ns, SHORTEST_TICK_NS));
 }
@@ -473,19 +273,11 @@ double capture_fullness(const struct capture *capture)
 	       (double)MIN(capture->sampler.backlog_bytes, MAX_READ_BYTES);
 }
 
-/* A new period would not reach the events that threads have inherited, so all are opened anew. */
 struct error *capture_set_halvings(struct capture *capture, uint32_t halvings)
 {
 	log_debug("sampling at 1/%u of the rates", 1U << halvings);
 	tracer_control(capture->tracer)->keep_halvings = halvings;
-	sampler_slow_down(&capture->sampler, halvings);
-
-	struct error *error = sample_live_threads(capture);
-
-	if (!error || layout_of(capture) == LAYOUT_CPU)
-		return error;
-	error_free(error);
-	return sampler_move_to_cpus(&capture->sampler, "the threads' events cannot be opened anew");
+	return upkeep_slow_down(&capture->upkeep, halvings);
 }
 
 bool capture_wants_cut(struct capture *capture)

@@ -1,4 +1,4 @@
-/* Keeps the right perf events open as threads and CPUs come and go. */
+/* Opens and closes the perf events of threads and CPUs, in each layout. */
 #pragma once
 
 #include "capture/rings.h"
