@@ -66,6 +66,9 @@ static int32_t built_bytes(const struct blob *blob, const struct code_window *co
 static void correct_leaf(const struct blob *blob, uint64_t address, const struct code_window *code,
 			 struct rule *rule)
 {
+	/* The interpreter leaves a method by a jump. Its returns are from calls within a frame. */
+	if (blob->kind == BLOB_INTERPRETER)
+		return;
 	if (CODE_HAS(code, 0, RET) || CODE_HAS(code, 0, POLL_SHORT) ||
 	    CODE_HAS(code, 0, POLL_LONG) ||
 	    (CODE_HAS(code, 0, JUMP_IF_ABOVE) && CODE_HAS(code, 6, RET)))
