@@ -232,6 +232,7 @@ static void add_whole_span(void *context, const struct span *span)
 	struct place *place = &clerk->ledger->places.items[id];
 	struct site_sums *site = &clerk->ledger->sites.items[place->site];
 	const struct waker *waker = span_waker(span);
+	struct traits traits = clerk->judge->source.traits[span->stack];
 	double waits = waits_of(span);
 
 	add_visitor(site, clerk->ledger->cast.lineage_of[span->thread]);
@@ -240,9 +241,11 @@ static void add_whole_span(void *context, const struct span *span)
 	site->ns += span->ns;
 	site->waits += waits;
 	site->why_ns[span->why] += span->ns;
-	if (clerk->judge->source.traits[span->stack].bits & TRAIT_CALLBACK)
+	if (traits.bits & TRAIT_CALLBACK)
 		site->in_loop_ns += span->ns;
-	if (clerk->judge->source.traits[span->stack].bits & TRAIT_HANDLER)
+	if (traits.is_partial)
+		site->partial_ns += span->ns;
+	if (traits.bits & TRAIT_HANDLER)
 		site->in_handler_ns += span->ns;
 	site->estimated |= span->estimated;
 	if (span->wait)
@@ -296,6 +299,7 @@ static void absorb(struct ledger *ledger, uint32_t into, struct site_sums *other
 	site->ns += other->ns;
 	site->waits += other->waits;
 	site->in_loop_ns += other->in_loop_ns;
+	site->partial_ns += other->partial_ns;
 	site->in_handler_ns += other->in_handler_ns;
 	site->estimated |= other->estimated;
 	for (int why = 0; why < EVIDENCE_COUNT; why++)

@@ -29,6 +29,7 @@ struct site_sums {
 	double ns;
 	double waits;
 	double in_loop_ns;    /* in code that an event loop called */
+	double partial_ns;    /* in stacks that lack frames */
 	double in_handler_ns; /* where a client waits too */
 	double why_ns[EVIDENCE_COUNT];
 	struct lengths lengths;

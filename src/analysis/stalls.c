@@ -68,7 +68,10 @@ static int compare_spells(const void *left, const void *right)
 
 typedef VEC(struct spell) spell_list;
 
-/* A turn is an event loop's time in callbacks, with the waits in them, until it is seen outside. */
+/*
+ * A turn is an event loop's time in callbacks, with the waits in them, until it is seen outside.
+ * A sample that lacks frames could be on either side.
+ */
 static void list_turns(const struct ledger *ledger, uint32_t lineage, spell_list *turns)
 {
 	const struct lineage *life = &ledger->cast.lineages.items[lineage];
@@ -83,7 +86,7 @@ static void list_turns(const struct ledger *ledger, uint32_t lineage, spell_list
 			turn.queued_ns += event_ns(event);
 		} else if (site->in_loop_ns > site->ns / 2) {
 			turn.running_ns += event->blocked || site->hidden ? 0 : event_ns(event);
-		} else {
+		} else if (event->blocked || site->partial_ns <= site->ns / 2) {
 			turn.length_ns = event->start_ns - turn.start_ns;
 			if (has_polled && turn.length_ns > 0)
 				vec_push(turns, turn);

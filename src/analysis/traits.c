@@ -10,7 +10,8 @@ struct memo {
 
 static struct traits join(struct traits a, struct traits b)
 {
-	return (struct traits){ a.bits | b.bits, MAX(a.urgency, b.urgency) };
+	return (struct traits){ a.bits | b.bits, MAX(a.urgency, b.urgency),
+				a.is_partial || b.is_partial };
 }
 
 /* `functions` has a memo for each string and kind of frame. */
@@ -26,6 +27,7 @@ static struct traits of_frame(const struct recording *recording, const struct fr
 
 	struct traits traits = file->traits;
 
+	traits.is_partial = frame->kind == FRAME_MARKER;
 	for (uint32_t nth = 0; nth < frame->name_count; nth++) {
 		uint32_t name = recording->names.items[frame->first_name + nth].function;
 		struct memo *memo = &functions[(size_t)name * FRAME_KIND_COUNT + frame->kind];
@@ -36,7 +38,7 @@ static struct traits of_frame(const struct recording *recording, const struct fr
 			memo->known = true;
 			memo->traits.bits = known_names_traits(frame->kind, text);
 			if (frame->kind == FRAME_KERNEL)
-				memo->traits.urgency = known_names_urgency(text);
+				memo->traits.urgency = (uint16_t)known_names_urgency(text);
 		}
 		traits = join(traits, memo->traits);
 	}

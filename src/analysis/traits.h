@@ -7,7 +7,8 @@
 
 struct traits {
 	uint32_t bits;
-	uint32_t urgency; /* of the first reason that matched; 0 for none */
+	uint16_t urgency; /* of the first reason that matched; 0 for none */
+	bool is_partial;  /* a marker stands for frames that are not known */
 };
 
 /* One for each of the recording's stacks. The caller frees them. */

@@ -141,6 +141,25 @@ TEST(callbacks_that_run_for_long_block_the_loop_however_usual_that_is)
 	}
 }
 
+TEST(only_a_whole_stack_shows_that_the_loop_has_left_its_callbacks)
+{
+	for (int is_cut = 0; is_cut <= 1; is_cut++) {
+		cleanup(story_free) struct story story;
+
+		story_begin(&story);
+
+		uint32_t loop = story_thread(&story, "loop");
+
+		story_wait(&story, loop, "select;ep_poll_[k]", 0, 100, timed_out);
+		story_run(&story, loop, IN_CALLBACK, 100, 200);
+		story_run(&story, loop, is_cut ? MARKER_TRUNCATED ";compile" : "main;compile", 200,
+			  205);
+		story_run(&story, loop, IN_CALLBACK, 205, 300);
+		story_wait(&story, loop, "select;ep_poll_[k]", 300, 400, timed_out);
+		assert_int_equal(story_end(&story, 400)->stalls.count, is_cut ? 1 : 2);
+	}
+}
+
 TEST(the_idle_line_names_the_largest_sites)
 {
 	cleanup(story_free) struct story story;
@@ -205,6 +224,7 @@ int main(void)
 		cmocka_unit_test(a_sleep_matters_if_it_blocks_an_event_loop),
 		cmocka_unit_test(a_sleep_under_a_request_handler_holds_up_a_client),
 		cmocka_unit_test(callbacks_that_run_for_long_block_the_loop_however_usual_that_is),
+		cmocka_unit_test(only_a_whole_stack_shows_that_the_loop_has_left_its_callbacks),
 		cmocka_unit_test(the_idle_line_names_the_largest_sites),
 		cmocka_unit_test(a_futex_is_called_what_it_stands_for),
 	};

@@ -32,9 +32,10 @@ static inline uint32_t synthetic_stack(struct recorder *recorder, const char *fo
 		char *name = strsep(&rest, ";"), *suffix = strstr(name, "_[");
 		char *at = strchr(name, '@'), *plus = strchr(name, '+');
 		uint32_t file = at ? recorder_file(recorder, at + 1, "") : 0;
-		enum frame_kind kind = !suffix		  ? FRAME_USER
-				       : suffix[2] == 'k' ? FRAME_KERNEL
-							  : FRAME_JIT;
+		enum frame_kind kind = *name == '[' && !suffix ? FRAME_MARKER
+				       : !suffix	       ? FRAME_USER
+				       : suffix[2] == 'k'      ? FRAME_KERNEL
+							       : FRAME_JIT;
 		struct frame_names names = { .count = 1 };
 
 		names.frame =
