@@ -25,7 +25,8 @@ def test_states_and_stacks(run, hook):
     assert profile.summary["resume_hook"] == (run.kernel.resume_hook if hook == "auto" else hook)
     assert_slept(run, "_start", "main", "shift", "rest")
     # An estimate from few samples, which also share out the time that the emulator stalled.
-    computed = profile.weight("_start", "main", "compute", "[running]")
+    # The workload's clock also runs while it waits for a CPU.
+    computed = profile.weight("_start", "main", "compute")
     assert 0.3 <= computed / run.measured("compute") <= 4
     assert profile.weight("compute", "burn_ms", "[running]") >= 0.5 * 5 * 60_000
     assert profile.weight("main", "held_by_child", "vfork") == roughly(
