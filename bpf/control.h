@@ -102,6 +102,7 @@ struct cpu_state {
 	__u64 burst_due_ns;
 	__u64 deep_due_ns;
 	__u64 preempt_count_address;
+	__u64 plain_address;
 	__u64 resuming_start_ns; /* of the kept wait whose stacks the resume hook should write */
 	__u64 resuming_state;
 	__u64 resuming_reserved_ns; /* its blocked time if a reserve pays for it, or else 0 */

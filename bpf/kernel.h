@@ -16,25 +16,6 @@ static __always_inline __u32 switch_prev_state(__u64 *ctx, struct task_struct *p
 	return prev->__state;
 }
 
-/*
- * Keeps loads in order with loads, and stores with stores, as other CPUs see them. x86 does that by
- * itself. BPF has no fence, but an exchange is fully ordered. Where arm64 cannot yet compile one,
- * reading the clock orders at least the loads.
- */
-static __always_inline void memory_barrier(void)
-{
-#ifndef OFFCPU_X86
-	__u64 word = 0, *address = &word;
-
-	barrier_var(address);
-	if (config.has_exchange)
-		(void)__sync_lock_test_and_set(address, 0);
-	else
-		bpf_ktime_get_ns();
-#endif
-	compiler_barrier();
-}
-
 /* on_cpu was an int, and is a byte in newer kernels. */
 static __always_inline bool task_on_cpu(struct task_struct *task)
 {
@@ -206,14 +187,31 @@ static __always_inline __u32 interrupt_flags(__u32 preempt_count)
 #ifdef OFFCPU_X86
 
 /*
+ * A helper's call is a large part of a wake-up's cost. From 6.17 the verifier lets a `void *` that
+ * comes from a kernel structure be moved anywhere, and guards the load against faults.
+ */
+static __always_inline __u32 read_preempt_count(struct cpu_state *cpu, struct task_struct *current)
+{
+	__u32 count;
+
+	if (bpf_core_enum_value_exists(enum bpf_features, BPF_FEAT_RDONLY_CAST_TO_VOID)) {
+		void *start = current->stack;
+
+		/* Only a copy through a map makes a number of it. */
+		ONCE(cpu->plain_address) = (__u64)start;
+		return *(__u32 *)(start + (cpu->preempt_count_address - ONCE(cpu->plain_address)));
+	}
+	bpf_probe_read_kernel(&count, sizeof(count), (void *)cpu->preempt_count_address);
+	return count;
+}
+
+/*
  * preempt_count is a per-CPU variable that the verifier can find only with KALLSYMS_ALL. The run
  * queue is one too, the running task points to it, and BTF gives the distance between the two.
  * current_task, found the same way, proves the arithmetic.
  */
 static __always_inline __u32 waker_context(struct cpu_state *cpu, struct task_struct *current)
 {
-	__u32 preempt_count;
-
 	if (!bpf_core_field_exists(struct cfs_rq, rq) || !config.preempt_count_offset)
 		return WAIT_WAKER_UNSURE;
 	if (!cpu->preempt_count_address) {
@@ -225,9 +223,7 @@ static __always_inline __u32 waker_context(struct cpu_state *cpu, struct task_st
 			return WAIT_WAKER_UNSURE;
 		cpu->preempt_count_address = queue + config.preempt_count_offset;
 	}
-	bpf_probe_read_kernel(&preempt_count, sizeof(preempt_count),
-			      (void *)cpu->preempt_count_address);
-	return interrupt_flags(preempt_count);
+	return interrupt_flags(read_preempt_count(cpu, current));
 }
 
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)

@@ -60,6 +60,25 @@ struct {
 
 #define count_up(counter, amount) atomic_add(&counters.counter, amount)
 
+/*
+ * Keeps loads in order with loads, and stores with stores, as other CPUs see them. x86 does that by
+ * itself. BPF has no fence, but an exchange is fully ordered. Where arm64 cannot yet compile one,
+ * reading the clock orders at least the loads.
+ */
+static __always_inline void memory_barrier(void)
+{
+#ifndef OFFCPU_X86
+	__u64 word = 0, *address = &word;
+
+	barrier_var(address);
+	if (config.has_exchange)
+		(void)__sync_lock_test_and_set(address, 0);
+	else
+		bpf_ktime_get_ns();
+#endif
+	compiler_barrier();
+}
+
 static __always_inline struct cpu_state *this_cpu(void)
 {
 	__u32 zero = 0;

@@ -145,7 +145,7 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 	}
 	if (!thread->live) {
 		if (bits & TASK_DEAD)
-			thread_remove(task);
+			thread_remove(thread, task);
 		return;
 	}
 	/* A pending signal cancels a sleep, and up to 6.15 only the task's own state shows it. */
@@ -157,7 +157,7 @@ static __always_inline void switch_out(__u64 *ctx, struct thread *thread, struct
 		thread_end(ctx, thread, NULL, now_ns);
 		if (thread->named)
 			count_up(named_alive, -1);
-		thread_remove(task);
+		thread_remove(thread, task);
 	} else {
 		account_leave_cpu(thread, blocked_state(task, bits),
 				  task_in_iowait(task) ? WAIT_IO : 0, now_ns);

@@ -98,7 +98,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 	if (earlier && earlier->head.born_ns >= task->start_time)
 		return 0;
 	if (earlier)
-		thread_remove(task);
+		thread_remove(earlier, task);
 	if (selects_by_place()) {
 		if (!in_selected_place(task))
 			return 0;

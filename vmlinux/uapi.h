@@ -32,6 +32,8 @@ enum bpf_map_type {
 #define ENOSPC 28
 
 #define BPF_NOEXIST 1
+#define BPF_EXIST 2
+#define BPF_F_MMAPABLE 0x400
 #define BPF_F_CURRENT_CPU 0xffffffffULL
 
 /* How struct pt_regs begins. ptrace fixes this order, so it needs no relocation. */

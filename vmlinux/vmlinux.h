@@ -28,6 +28,10 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
+enum bpf_features {
+	BPF_FEAT_RDONLY_CAST_TO_VOID
+};
+
 struct upid {
 	int nr;
 	struct pid_namespace *ns;
@@ -134,6 +138,7 @@ struct task_struct {
 	struct thread_info thread_info;
 #endif
 	unsigned int __state;
+	void *stack;
 	unsigned int flags;
 	int on_cpu;
 	int exit_state;
