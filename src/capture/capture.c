@@ -8,6 +8,8 @@
 #include "target/proc.h"
 
 #define TICK_NS (40 * NS_PER_MS)
+/* Each tick starts with cold caches, which is most of offcpu's own work on a steady target. */
+#define SETTLED_TICK_NS (150 * NS_PER_MS)
 /* Under --per-thread, a new thread has no samples until the next tick. */
 #define PER_THREAD_TICK_NS (4 * NS_PER_MS)
 /* Ticks shorten until each brings about this much, which stays in the caches and is used again. */
@@ -39,6 +41,7 @@ struct capture {
 
 	uint64_t cgroup_moves;
 	bool watched;
+	bool may_settle;
 	enum cut_kind last_cut;
 };
 
@@ -85,6 +88,9 @@ struct error *capture_open(const struct capture_options *options, const struct t
 
 	capture->target = target;
 	capture->watched = options->watched;
+	/* A fixed threshold sets no limit to a burst, and a move into a cgroup needs its scan. */
+	capture->may_settle =
+		!options->watched && options->tracer.adaptive && target->selection != SELECT_CGROUP;
 	capture->clock_offset_ns = proc_clock_offset_ns();
 	TRY(tracer_open(&options->tracer, target, &capture->tracer));
 	TRY(sampler_init(&capture->sampler, &options->sampler, capture->tracer));
@@ -259,10 +265,19 @@ struct error *capture_tend(struct capture *capture)
 	return upkeep_tend(&capture->upkeep, capture_now_ns(capture), &capture->merge);
 }
 
-uint64_t capture_tick_ns(const struct capture *capture)
+static uint64_t longest_tick_ns(const struct capture *capture, bool settled)
 {
-	uint64_t most_ns =
-		capture->sampler.options.layout == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS : TICK_NS;
+	enum layout layout = capture->sampler.options.layout;
+
+	if (layout == LAYOUT_PER_THREAD)
+		return PER_THREAD_TICK_NS;
+	/* Threads' own events need their reviews. */
+	return settled && capture->may_settle && layout == LAYOUT_CPU ? SETTLED_TICK_NS : TICK_NS;
+}
+
+uint64_t capture_tick_ns(const struct capture *capture, bool settled)
+{
+	uint64_t most_ns = longest_tick_ns(capture, settled);
 
 	return MIN(most_ns, MAX(capture->filling_ns ?: most_ns, SHORTEST_TICK_NS));
 }

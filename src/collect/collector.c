@@ -125,6 +125,8 @@ struct collector_progress collector_progress(const struct collector *collector)
 		.kept_waits = period->kept_waits,
 		.samples = period->samples,
 		.fullness = inspector_fullness(collector->inspector),
+		.haste_ns = collector->has_runtime ? collector->polled_ns
+						   : inspector_haste_ns(collector->inspector),
 		.unfinished_periods = collector->drafts.count - !!period->draft,
 	};
 
@@ -155,6 +157,9 @@ static void take_answer(void *context, const struct letter *answer)
 {
 	struct collector *collector = context;
 
+	collector->has_runtime |= answer->kind == TELL_TASKS ||
+				  (answer->kind == TELL_PLACE &&
+				   ((const struct place_answer *)(answer + 1))->generated);
 	if (answer->kind == TELL_TASKS)
 		period_adopt_tasks(&collector->period,
 				   ((const struct tasks_answer *)(answer + 1))->pid);

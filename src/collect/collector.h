@@ -22,7 +22,8 @@ struct collector_progress {
 	size_t unfinished_periods; /* that have ended, and have not been taken */
 	bool overdue; /* a flush or an ended period waits for stacks: read again soon */
 	bool write_failed;
-	double fullness; /* of the queue of stacks to unwind, from 0 to 1 */
+	double fullness;   /* of the queue of stacks to unwind, from 0 to 1 */
+	uint64_t haste_ns; /* when a late read could last have cost a name */
 };
 
 struct collector;

@@ -15,6 +15,7 @@ struct collector {
 	uint64_t ready_after; /* the number of requests that load the first address spaces */
 	bool watched;
 	bool started;
+	bool has_runtime; /* whose names or tasks are read from a target's memory */
 
 	struct period period;
 	uint32_t periods;

@@ -7,12 +7,13 @@
 #include "base/limit.h"
 #include "target/proc.h"
 
-/* Leaves time for a tick and a write within the second that is promised. */
+/* Leaves time for a write within the second that is promised. */
 #define FLUSH_NS (900 * NS_PER_MS)
 /* The tick while the start, a flush or the end waits for the inspector. */
 #define EAGER_TICK_NS (2 * NS_PER_MS)
 /* And while a command starts: BPF reads its runtime's frames only once it has been recognised. */
 #define LAUNCH_NS (100 * NS_PER_MS)
+#define CALM_NS NS_PER_S
 /* For the BPF objects, the outputs and what is opened in passing. */
 #define RESERVED_DESCRIPTORS 64
 #define MAX_FILE_DESCRIPTORS 4096
@@ -190,14 +191,31 @@ struct error *engine_step(struct engine *engine)
 	return engine->recording ? govern(engine) : NULL;
 }
 
+/*
+ * Whether the targets seem to have done with new processes, files and peers. Each time that this
+ * proves wrong costs one late read, and the calm must then outlast all that came before it.
+ */
+static bool has_settled(const struct engine *engine, uint64_t now_ns, uint64_t haste_ns)
+{
+	return minus_or_zero(now_ns, haste_ns) >
+	       MAX(minus_or_zero(haste_ns, engine->began_ns), CALM_NS);
+}
+
 uint64_t engine_tick_ns(const struct engine *engine)
 {
+	struct collector_progress progress = collector_progress(engine->collector);
+	uint64_t now_ns = engine_now_ns(engine);
 	bool launching = engine->options.target->selection == SELECT_COMMAND &&
-			 engine_now_ns(engine) - engine->began_ns < LAUNCH_NS;
+			 now_ns - engine->began_ns < LAUNCH_NS;
 
-	if (launching || !engine->recording || collector_progress(engine->collector).overdue)
+	if (launching || !engine->recording || progress.overdue)
 		return EAGER_TICK_NS;
-	return capture_tick_ns(engine->capture);
+
+	bool settled =
+		!progress.unfinished_periods && has_settled(engine, now_ns, progress.haste_ns);
+
+	return MIN(capture_tick_ns(engine->capture, settled),
+		   minus_or_zero(engine->flushed_ns + FLUSH_NS, now_ns));
 }
 
 struct error *engine_end(struct engine *engine, uint64_t when_ns, enum ending ending)

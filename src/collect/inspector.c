@@ -49,6 +49,8 @@ struct inspector {
 	struct buffer received;
 	struct tally asked;
 	struct tally answered;
+	bool asked_in_haste; /* since the last poll */
+	uint64_t haste_ns;
 	bool dropped; /* a change to an address space */
 	enum patience patience;
 	struct namer *namer; /* only to watch it */
@@ -207,6 +209,7 @@ static void queue(struct inspector *inspector, enum letter_kind kind, const void
 		  size_t head_bytes, const void *tail, size_t tail_bytes)
 {
 	mail_add(&inspector->unsent, kind, head, head_bytes, tail, tail_bytes);
+	inspector->asked_in_haste |= kind <= ASK_HOLDER;
 	inspector->asked.requests++;
 	inspector->asked.bytes += sizeof(struct letter) + head_bytes + tail_bytes;
 }
@@ -262,6 +265,9 @@ void inspector_poll(struct inspector *inspector, uint64_t now_ns,
 	inspector->answered = inspector->handled;
 	pthread_mutex_unlock(&inspector->lock);
 
+	if (inspector->asked_in_haste)
+		inspector->haste_ns = now_ns;
+	inspector->asked_in_haste = false;
 	watchdog_look(&inspector->watchdog, now_ns, inspector->asked.requests,
 		      inspector->answered.requests);
 	watchdog_look(&inspector->namer_watchdog, now_ns, names.asked, names.answered);
@@ -278,6 +284,11 @@ uint64_t inspector_asked(const struct inspector *inspector)
 uint64_t inspector_answered(const struct inspector *inspector)
 {
 	return inspector->answered.requests;
+}
+
+uint64_t inspector_haste_ns(const struct inspector *inspector)
+{
+	return inspector->haste_ns;
 }
 
 double inspector_fullness(const struct inspector *inspector)

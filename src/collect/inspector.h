@@ -38,6 +38,8 @@ void inspector_poll(struct inspector *inspector, uint64_t now_ns,
 /* The numbers of requests that have been queued, and that had been answered at the last poll. */
 uint64_t inspector_asked(const struct inspector *inspector);
 uint64_t inspector_answered(const struct inspector *inspector);
+/* About when it was last asked to read something that may soon be gone. */
+uint64_t inspector_haste_ns(const struct inspector *inspector);
 /* How much of the room for stacks is taken, from 0 to 1. It is 0 for a thread that has hung. */
 double inspector_fullness(const struct inspector *inspector);
 bool inspector_has_hung(const struct inspector *inspector);

@@ -6,7 +6,10 @@
 #include "runtimes/tasks.h"
 
 enum letter_kind {
-	/* Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces. */
+	/*
+	 * Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces.
+	 * Those up to ASK_HOLDER are about something that may soon be gone.
+	 */
 	ASK_LOAD,      /* struct process_request */
 	ASK_FORK,      /* likewise */
 	ASK_EXEC,      /* likewise */
@@ -17,12 +20,12 @@ enum letter_kind {
 	ASK_FORGET,    /* requests were dropped, so no address space can be relied on */
 	ASK_FORESEE,   /* the name of a command that is about to run, and its NUL */
 	ASK_PIECES,    /* struct pieces_record */
-	ASK_UNWIND,    /* struct unwind_request */
-	ASK_FETCH,     /* struct fetch_request */
 	ASK_COMMAND,   /* struct command_request */
-	ASK_SYMBOL,    /* struct object_request, answered with TELL_NAMES */
 	ASK_OTHER_END, /* struct object_request */
 	ASK_HOLDER,    /* likewise */
+	ASK_SYMBOL,    /* likewise, answered with TELL_NAMES */
+	ASK_UNWIND,    /* struct unwind_request */
+	ASK_FETCH,     /* struct fetch_request */
 	ASK_TASKS,     /* struct tasks_request */
 	ASK_NAMES,     /* pass on the names that the namer has found */
 	ASK_FLUSH,     /* also look for the names of generated code, and free unused modules */
