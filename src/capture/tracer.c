@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "capture/kernel_bugs.h"
 #include "capture/kernel_types.h"
+#include "capture/loader.h"
 #include "capture/perf.h"
 #include "target/proc.h"
 #include "tracer.skel.h"
@@ -29,8 +30,12 @@
 #define CPU_DEEP_NS_PER_BYTE 16
 #define MACHINE_DEEP_NS_PER_BYTE 4
 
+/* These take the verifier about as long as all the others. */
+static const char *const second_share[] = { "scan_tasks", "on_switch", "on_waking", NULL };
+
 struct tracer {
 	struct tracer_bpf *bpf;
+	struct loader loader;
 	enum resume_hook resume_hook;
 	int possible_cpus;
 	bool whole_stacks;
@@ -154,8 +159,11 @@ static struct error *load(struct tracer *tracer, const struct tracer_options *op
 	if (!tracer->bpf)
 		return explain(errno, "open");
 	configure(tracer, options, target, features);
-	if (tracer_bpf__load(tracer->bpf))
-		return explain(errno, "load");
+
+	int failure = loader_load(&tracer->loader, tracer->bpf->skeleton, opening, second_share);
+
+	if (failure)
+		return explain(failure, "load");
 	vec_each(id, &target->ids)
 		if (bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.wanted), id, "", BPF_ANY))
 			return explain(errno, "set up");
@@ -168,6 +176,12 @@ static struct error *load(struct tracer *tracer, const struct tracer_options *op
 	if (target->selection == SELECT_CGROUP)
 		refresh_cgroup(tracer, target);
 	return NULL;
+}
+
+static void unload(struct tracer *tracer)
+{
+	tracer_bpf__destroy(take(tracer->bpf));
+	loader_free(&tracer->loader);
 }
 
 static struct error *choose_hook(struct tracer *tracer, enum resume_hook asked,
@@ -218,7 +232,7 @@ struct error *tracer_open(const struct tracer_options *options, const struct tar
 	if (options->resume_hook == RESUME_KPROBE)
 		return explain(errno, "attach a kprobe for");
 	log_debug("cannot attach a kprobe to %s: %s", symbol, strerror(errno));
-	tracer_bpf__destroy(tracer->bpf);
+	unload(tracer);
 	tracer->resume_hook = RESUME_NONE;
 	return load(tracer, options, target, &features, types);
 }
@@ -226,7 +240,7 @@ struct error *tracer_open(const struct tracer_options *options, const struct tar
 void tracer_free(struct tracer *tracer)
 {
 	if (tracer)
-		tracer_bpf__destroy(tracer->bpf);
+		unload(tracer);
 	free(tracer);
 }
 
@@ -351,11 +365,11 @@ struct switch_counts tracer_switches(const struct tracer *tracer)
 
 uint64_t tracer_skipped_runs(const struct tracer *tracer)
 {
-	struct bpf_program *program;
+	const struct bpf_object_skeleton *skeleton = tracer->bpf->skeleton;
 	uint64_t skipped = tracer->bpf->bss->counters.missed_switches;
 
-	bpf_object__for_each_program(program, tracer->bpf->obj)
-	{
+	for (int i = 0; i < skeleton->prog_cnt; i++) {
+		const struct bpf_program *program = *skeleton->progs[i].prog;
 		struct bpf_prog_info info = { 0 };
 		uint32_t bytes = sizeof(info);
 
