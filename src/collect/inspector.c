@@ -209,7 +209,7 @@ static void queue(struct inspector *inspector, enum letter_kind kind, const void
 		  size_t head_bytes, const void *tail, size_t tail_bytes)
 {
 	mail_add(&inspector->unsent, kind, head, head_bytes, tail, tail_bytes);
-	inspector->asked_in_haste |= kind <= ASK_HOLDER;
+	inspector->asked_in_haste |= kind >= ASK_LOAD && kind <= ASK_HOLDER;
 	inspector->asked.requests++;
 	inspector->asked.bytes += sizeof(struct letter) + head_bytes + tail_bytes;
 }

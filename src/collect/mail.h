@@ -7,15 +7,16 @@
 
 enum letter_kind {
 	/*
-	 * Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces.
-	 * Those up to ASK_HOLDER are about something that may soon be gone.
+	 * Requests, which the inspector handles in order. Those up to ASK_FORGET change spaces. The
+	 * first two can be about any process. Those from ASK_LOAD to ASK_HOLDER are about a part of
+	 * the targets that may soon be gone.
 	 */
-	ASK_LOAD,      /* struct process_request */
+	ASK_MAP,       /* struct map_message */
+	ASK_EXEC,      /* struct process_request */
+	ASK_LOAD,      /* likewise */
 	ASK_FORK,      /* likewise */
-	ASK_EXEC,      /* likewise */
 	ASK_EXIT,      /* likewise */
 	ASK_PROGRAM,   /* likewise */
-	ASK_MAP,       /* struct map_message */
 	ASK_DISTRUST,  /* records were lost */
 	ASK_FORGET,    /* requests were dropped, so no address space can be relied on */
 	ASK_FORESEE,   /* the name of a command that is about to run, and its NUL */
