@@ -10,6 +10,7 @@ from profilers import QUIET, resident_mb, running, spread, start_offcpu
 from support.servers import Postgres
 
 STARTS = 11
+COMPARISONS = 9
 
 
 def latency(lab, _):
@@ -42,22 +43,27 @@ def memory(lab, _):
             print(f"Memory, 100 threads, after {seconds} s: {resident_mb(profiler):.1f} MB")
 
 
-def accuracy(lab, _):
-    """Both profiles are of one run, so they differ only by sampling."""
-    with Postgres(lab) as server:
-        runs = (("sampled.folded",), ("exact.folded", "--threshold=0", "--buffer-size=64M"))
-        load = lab.spawn(*server.client("pgbench", "-c", 8, "-T", 7), **QUIET)
-        common = ("-p", server.pid, "--tree", "-d", 5, "--state=off", "--hide-idle", "-o")
-        time.sleep(0.5)
-        for process in [*(lab.spawn(lab.binary, *common, *run, **QUIET) for run in runs), load]:
-            process.wait()
+def sampling_errors(lab, server):
+    """Each stack's error, in points. Both profiles are of one run, so only sampling differs."""
+    runs = (("sampled.folded",), ("exact.folded", "--threshold=0", "--buffer-size=64M"))
+    load = lab.spawn(*server.client("pgbench", "-c", 8, "-T", 7), **QUIET)
+    common = ("-p", server.pid, "--tree", "-d", 5, "--state=off", "--hide-idle", "-o")
+    time.sleep(0.5)
+    for process in [*(lab.spawn(lab.binary, *common, *run, **QUIET) for run in runs), load]:
+        process.wait()
     shares = []
     for name, *_ in runs:
         rows = (line.rpartition(" ") for line in (lab.folder / name).read_text().splitlines())
         weights = Counter({stack: int(weight) for stack, _, weight in rows})
         shares.append(Counter({stack: w / weights.total() for stack, w in weights.items()}))
-    errors = [abs(shares[0][stack] - shares[1][stack]) for stack in shares[0] | shares[1]]
+    return [100 * abs(shares[0][stack] - shares[1][stack]) for stack in shares[0] | shares[1]]
+
+
+def accuracy(lab, _):
+    with Postgres(lab) as server:
+        runs = [sampling_errors(lab, server) for _ in range(COMPARISONS)]
+    misplaced, worst = spread([sum(run) / 2 for run in runs], 1), max(map(max, runs))
     print(
-        f"Sampled against exact, 5 s of pgbench: {50 * sum(errors):.1f}% of the waiting is on"
-        f" another stack; no stack is off by over {100 * max(errors):.1f} points"
+        f"Sampled against exact, 5 s of pgbench: {misplaced}% of the waiting is on another stack;"
+        f" no stack is off by over {worst:.1f} points"
     )
