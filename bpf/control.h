@@ -89,9 +89,9 @@ enum {
 
 /*
  * A busy service's brief waits are many and alike, and the time to take their stacks comes out of
- * its throughput. So their debt is paid off by a clock whose pace is halved this many times.
+ * its throughput. So their debt is paid off by a clock at this many sixteenths of the pace.
  */
-#define BRIEF_HALVINGS 2
+#define BRIEF_PACE 5ULL
 
 struct cpu_state {
 	__u64 switches;

@@ -98,7 +98,7 @@ static __always_inline struct budget budget_for(struct cpu_state *cpu, const str
 	/* The sum compiles to an OR, whose bounds older verifiers lose. */
 	barrier_var(kind);
 	return (struct budget){ &cpu->debts[kind % DEBT_KINDS],
-				now_ns >> (is_brief * BRIEF_HALVINGS) };
+				now_ns - is_brief * (16 - BRIEF_PACE) * (now_ns / 16) };
 }
 
 static __always_inline void charge(__u64 *due_ns, const struct thread *thread, __u64 now_ns,

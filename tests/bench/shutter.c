@@ -89,6 +89,8 @@ long syscall(long number, ...)
 static void postpone_debts(__u64 closed_ns)
 {
 	static struct cpu_state cpus[MAX_CPUS];
+	static __u64 switches_before;
+	__u64 switches = 0;
 	__u32 zero = 0;
 	union bpf_attr attr;
 
@@ -100,12 +102,16 @@ static void postpone_debts(__u64 closed_ns)
 	for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu--;) {
 		struct debt *debts = cpus[cpu].debts;
 
+		switches += cpus[cpu].switches;
 		debts[DEBT_ORDINARY].waits_due_ns += closed_ns;
 		debts[DEBT_ORDINARY].wakers_due_ns += closed_ns;
-		debts[DEBT_BRIEF].waits_due_ns += closed_ns >> BRIEF_HALVINGS;
-		debts[DEBT_BRIEF].wakers_due_ns += closed_ns >> BRIEF_HALVINGS;
+		debts[DEBT_BRIEF].waits_due_ns += closed_ns / 16 * BRIEF_PACE;
+		debts[DEBT_BRIEF].wakers_due_ns += closed_ns / 16 * BRIEF_PACE;
 	}
 	MUST(!bpf(BPF_MAP_UPDATE_ELEM, &attr));
+	/* Hooks that did not come back would look free. */
+	MUST(switches > switches_before);
+	switches_before = switches;
 }
 
 static void set_hook(const struct hook *hook, bool on)
@@ -153,6 +159,8 @@ static void *obey(void *unused)
 			continue;
 		}
 		MUST(hook_count);
+		if (on && cpus_map)
+			postpone_debts(now_ns() - closed_at_ns);
 		for (int i = 0; i < hook_count; i++)
 			set_hook(&hooks[i], on);
 		/* Descriptors of other kinds refuse these. */
@@ -160,8 +168,6 @@ static void *obey(void *unused)
 			ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 		if (!on)
 			closed_at_ns = now_ns();
-		else if (cpus_map)
-			postpone_debts(now_ns() - closed_at_ns);
 		MUST(write(commands, &command, 1) == 1);
 	}
 	return unused;
