@@ -3,7 +3,6 @@
 import os
 import signal
 
-from support import about
 from support.lab import wait_until
 
 LOWERED, RESTORED = "sampling at 1/2 of the rates", "sampling at 1/1 of the rates"
@@ -32,5 +31,6 @@ def test_rates_fall_and_recover_and_weights_stay_right(lab):
     lab.offcpu("report", "again.data", "--state", "running", "-o", "running.folded")
     rows = [row.rsplit(" ", 1) for row in (lab.folder / "running.folded").read_text().splitlines()]
     for half in ("first_half", "second_half"):
-        assert sum(int(us) for stack, us in rows if half in stack) == about(300_000, 0.2)
+        running = sum(int(us) for stack, us in rows if half in stack)
+        assert running == lab.about_cpu_time(300_000, 0.2)
     profile.assert_adds_up()

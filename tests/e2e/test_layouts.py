@@ -62,13 +62,13 @@ def test_brief_threads_give_their_time_to_no_other_function(lab, layout):
     accepting = profile.weight("accept_work", "[running]")
     seen = profile.weight("request_work", "[running]")
     unseen = profile.weight("[unsampled]", "[running]")
-    assert accepting <= 1.3 * 250 * 2000
-    assert seen <= 1.3 * 250 * 3000
+    for found, spent in ((accepting, 250 * 2000), (seen, 250 * 3000)):
+        assert found < spent or found == lab.about_cpu_time(spent, 0.3)
     # The kernel may swap a thread's event with its child's, so the parent can lose samples too.
-    assert accepting + seen + unseen == about(250 * 5000, 0.3)
+    assert accepting + seen + unseen == lab.about_cpu_time(250 * 5000, 0.3)
     if layout in ("--sampler=auto", "--sampler=cpu"):
-        assert accepting == about(250 * 2000, 0.3)
-        assert seen == about(250 * 3000, 0.3)
+        assert accepting == lab.about_cpu_time(250 * 2000, 0.3)
+        assert seen == lab.about_cpu_time(250 * 3000, 0.3)
 
 
 def test_auto_stays_with_threads_for_a_calm_target(lab):

@@ -139,9 +139,9 @@ def weight(stacks, *frames):
     return sum(amount for stack, amount in stacks if has_in_order(stack, frames))
 
 
-def test_forked_workers_run_and_wait_by_name(workers):
+def test_forked_workers_run_and_wait_by_name(shared_lab, workers):
     running = weight(workers.stacks, frame("answer"), frame("compute"), "[running]")
-    assert running == about(300_000, 0.3)
+    assert running == shared_lab.about_cpu_time(300_000, 0.3)
     calls = map(frame, ("<module>", "spawn_worker", "serve", "await_answer"))
     assert weight(workers.stacks, *calls, "[sleeping]") > 200_000
 
@@ -185,7 +185,7 @@ def test_samples_amid_calls_show_only_true_paths(lab):
         first = path.index(names[0]) if names and "[truncated]" in stack else 0
         assert names in (path[first : first + len(names)], ["<module>", "Item"]), stack
         named_us += amount if "repeat" in names and stack[-1] == "[running]" else 0
-    assert named_us == about(400_000, 0.2)
+    assert named_us == lab.about_cpu_time(400_000, 0.2)
 
 
 def test_whole_frames_above_a_large_c_frame_are_not_truncated(lab):

@@ -98,7 +98,8 @@ def test_waits_wakers_and_samples_of_a_new_thread(lab, option):
     assert waited == about(lab.measured("first_wait"))
     # Under --per-thread, a busy machine may open a new thread's events too late.
     for caller in ["<module>"] if option == "--per-thread" else ["<module>", "work"]:
-        assert profile.weight(frame(caller), frame("grind"), "[running]") == about(150_000, 0.4)
+        running = profile.weight(frame(caller), frame("grind"), "[running]")
+        assert running == lab.about_cpu_time(150_000, 0.4)
     assert profile.weight(frame("await_worker"), "[sleeping]", frame("hand_over")) >= 240_000
 
 

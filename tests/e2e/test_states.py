@@ -34,8 +34,9 @@ def test_stack_is_thread_then_user_then_kernel_then_state(lab):
 
 def test_threads_that_share_a_cpu_are_runnable(lab):
     profile = lab.attach("states rivals 4")
-    for state in ("running", "runnable"):
-        assert profile.weight("rival", "compete", f"[{state}]") == about(lab.measured(state), 0.3)
+    running, runnable = (profile.weight("rival", "compete", s) for s in ("[running]", "[runnable]"))
+    assert running == lab.about_cpu_time(lab.measured("running"), 0.3)
+    assert runnable == about(lab.measured("runnable"), 0.3)
     assert profile.weight("compete", "burn_ms", "[sleeping]") == 0
     profile.assert_adds_up()
 

@@ -7,7 +7,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-from .expect import PATIENCE_S, wait_until
+import pytest
+
+from .expect import PATIENCE_S, about, stolen_us, wait_until
 from .profile import Profile
 
 OUTPUTS = ("-o", "profile.folded", "-o", "profile.json")
@@ -77,6 +79,7 @@ class Lab:
         self.report = folder / "measured"
         self.env = {**os.environ, "WORKLOAD_REPORT": str(self.report), "DEBUGINFOD_URLS": ""}
         self.processes = []
+        self.stolen_before_us = stolen_us()
 
     def __repr__(self):
         return "lab"
@@ -121,6 +124,12 @@ class Lab:
         amounts = [int(amount) for key, amount in rows if key == name]
         assert amounts, f"no workload reported {name}"
         return sum(amounts)
+
+    def about_cpu_time(self, amount_us, share):
+        """A thread's own CPU clock stops while a hypervisor has its CPU, but it still runs."""
+        stolen = stolen_us() - self.stolen_before_us
+        wanted = about(amount_us, share)
+        return pytest.approx(amount_us + stolen / 2, abs=wanted.abs + stolen / 2)
 
     def start(self, scenario):
         env = {**self.env, "WORKLOAD_HELD": "1"}
