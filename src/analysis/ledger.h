@@ -76,9 +76,14 @@ static inline const struct place *ledger_place(const struct ledger *ledger, uint
 	return &ledger->places.items[place];
 }
 
+static inline bool site_is_in_loop(const struct site_sums *site)
+{
+	return site->in_loop_ns > site->ns / 2;
+}
+
 static inline bool site_blocks_loop(const struct site_sums *site)
 {
-	return !site->idle && site->in_loop_ns > site->ns / 2 && site->reason != REASON_PREEMPTED &&
+	return !site->idle && site_is_in_loop(site) && site->reason != REASON_PREEMPTED &&
 	       site->reason != REASON_WOKEN && site->reason != REASON_THROTTLED;
 }
 

@@ -68,25 +68,49 @@ static int compare_spells(const void *left, const void *right)
 
 typedef VEC(struct spell) spell_list;
 
-/*
- * A turn is an event loop's time in callbacks, with the waits in them, until it is seen outside.
- * A sample that lacks frames could be on either side.
- */
+static bool is_queued(const struct ledger *ledger, const struct event *event)
+{
+	return !event->blocked && ledger_site_at(ledger, event->place)->reason != REASON_NONE;
+}
+
+/* Of the next event in a direction, leaving out waits for a CPU. */
+static bool is_next_in_loop(const struct ledger *ledger, const event_list *events,
+			    const struct event *event, int step)
+{
+	for (size_t at = event - events->items + step; at < events->count; at += step)
+		if (!is_queued(ledger, &events->items[at]))
+			return site_is_in_loop(ledger_site_at(ledger, events->items[at].place));
+	return false;
+}
+
+/* A lone sample that lacks frames is taken to be where its neighbours are. */
+static bool is_in_loop(const struct ledger *ledger, const event_list *events,
+		       const struct event *event)
+{
+	const struct site_sums *site = ledger_site_at(ledger, event->place);
+
+	return site_is_in_loop(site) || (!event->blocked && site->partial_ns > site->ns / 2 &&
+					 is_next_in_loop(ledger, events, event, -1) &&
+					 is_next_in_loop(ledger, events, event, 1));
+}
+
+/* A turn is an event loop's time in callbacks, with the waits in them, until it is seen outside. */
 static void list_turns(const struct ledger *ledger, uint32_t lineage, spell_list *turns)
 {
 	const struct lineage *life = &ledger->cast.lineages.items[lineage];
+	const event_list *events = &ledger->timeline.lineages.items[lineage];
 	struct spell turn = { 0 };
 	/* A script that starts and only computes has no loop yet. An older thread may have one. */
 	bool has_polled = life->start_ns <= 0;
 
-	vec_each(event, &ledger->timeline.lineages.items[lineage]) {
+	vec_each(event, events) {
 		const struct site_sums *site = ledger_site_at(ledger, event->place);
 
-		if (!event->blocked && site->reason != REASON_NONE) {
+		if (is_queued(ledger, event)) {
 			turn.queued_ns += event_ns(event);
-		} else if (site->in_loop_ns > site->ns / 2) {
+		} else if (is_in_loop(ledger, events, event)) {
 			turn.running_ns += event->blocked || site->hidden ? 0 : event_ns(event);
-		} else if (event->blocked || site->partial_ns <= site->ns / 2) {
+		} else {
 			turn.length_ns = event->start_ns - turn.start_ns;
 			if (has_polled && turn.length_ns > 0)
 				vec_push(turns, turn);

@@ -141,9 +141,17 @@ TEST(callbacks_that_run_for_long_block_the_loop_however_usual_that_is)
 	}
 }
 
-TEST(only_a_whole_stack_shows_that_the_loop_has_left_its_callbacks)
+TEST(a_lone_truncated_sample_does_not_split_a_stall)
 {
-	for (int is_cut = 0; is_cut <= 1; is_cut++) {
+	static const struct {
+		const char *stack;
+		int length_ms;
+		size_t stalls;
+	} middles[] = { { MARKER_TRUNCATED ";compile", 5, 1 },
+			{ MARKER_TRUNCATED ";compile", 80, 2 },
+			{ "main;compile", 5, 2 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(middles); i++) {
 		cleanup(story_free) struct story story;
 
 		story_begin(&story);
@@ -152,11 +160,10 @@ TEST(only_a_whole_stack_shows_that_the_loop_has_left_its_callbacks)
 
 		story_wait(&story, loop, "select;ep_poll_[k]", 0, 100, timed_out);
 		story_run(&story, loop, IN_CALLBACK, 100, 200);
-		story_run(&story, loop, is_cut ? MARKER_TRUNCATED ";compile" : "main;compile", 200,
-			  205);
-		story_run(&story, loop, IN_CALLBACK, 205, 300);
-		story_wait(&story, loop, "select;ep_poll_[k]", 300, 400, timed_out);
-		assert_int_equal(story_end(&story, 400)->stalls.count, is_cut ? 1 : 2);
+		story_run(&story, loop, middles[i].stack, 200, 200 + middles[i].length_ms);
+		story_run(&story, loop, IN_CALLBACK, 200 + middles[i].length_ms, 350);
+		story_wait(&story, loop, "select;ep_poll_[k]", 350, 400, timed_out);
+		assert_int_equal(story_end(&story, 400)->stalls.count, middles[i].stalls);
 	}
 }
 
@@ -224,7 +231,7 @@ int main(void)
 		cmocka_unit_test(a_sleep_matters_if_it_blocks_an_event_loop),
 		cmocka_unit_test(a_sleep_under_a_request_handler_holds_up_a_client),
 		cmocka_unit_test(callbacks_that_run_for_long_block_the_loop_however_usual_that_is),
-		cmocka_unit_test(only_a_whole_stack_shows_that_the_loop_has_left_its_callbacks),
+		cmocka_unit_test(a_lone_truncated_sample_does_not_split_a_stall),
 		cmocka_unit_test(the_idle_line_names_the_largest_sites),
 		cmocka_unit_test(a_futex_is_called_what_it_stands_for),
 	};
