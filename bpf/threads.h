@@ -126,11 +126,14 @@ static __always_inline struct thread *thread_insert(struct task_struct *task)
 
 	if (config.has_exchange)
 		holder = __sync_val_compare_and_swap(&seat->holder, 0, address);
-	if (!holder)
+	if (!holder) {
 		bpf_map_update_elem(&seated, &number, &blank_thread, BPF_EXIST);
-	else if (holder != address &&
-		 !bpf_map_update_elem(&threads, &address, &blank_thread, BPF_NOEXIST))
+	} else if (holder != address) {
+		/* Counted first, so that the loser of a race finds the winner's entry. */
 		atomic_add(&seat->others, 1);
+		if (bpf_map_update_elem(&threads, &address, &blank_thread, BPF_NOEXIST))
+			atomic_add(&seat->others, -1);
+	}
 	return thread_find(task);
 }
 

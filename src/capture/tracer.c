@@ -99,8 +99,12 @@ static void configure(struct tracer *tracer, const struct tracer_options *option
 		.follow_children = target->follow_children,
 		.no_arguments = target->no_arguments,
 		.has_prev_state = features->has_prev_state,
+#ifdef OFFCPU_X86
+		.has_exchange = true,
+#else
 		/* BTF does not show it, but both came in 5.18. */
 		.has_exchange = features->has_prev_state,
+#endif
 	};
 
 	if (getrandom(&config.seed, sizeof(config.seed), GRND_NONBLOCK) < 0)
