@@ -42,6 +42,7 @@ struct capture {
 	uint64_t cgroup_moves;
 	bool watched;
 	bool may_settle;
+	bool settled;
 	enum cut_kind last_cut;
 };
 
@@ -188,12 +189,16 @@ static void gather(struct capture *capture)
 
 static void measure_flow(struct capture *capture)
 {
-	uint64_t now_ns = capture_now_ns(capture);
+	uint64_t now_ns = capture_now_ns(capture), tick_ns = capture_tick_ns(capture);
+	size_t bytes = capture->merge.bodies.count;
 
-	capture->read_bytes = capture->merge.bodies.count;
-	capture->filling_ns =
-		MIN(now_ns - capture->read_ns, NS_PER_S) * TICK_BYTES / MAX(capture->read_bytes, 1);
+	/* What piles up during a long tick does not show that offcpu is behind. */
+	capture->read_bytes = bytes * TICK_NS / MAX(tick_ns, TICK_NS);
+	capture->filling_ns = MIN(now_ns - capture->read_ns, NS_PER_S) * TICK_BYTES / MAX(bytes, 1);
 	capture->read_ns = now_ns;
+	/* The next burst might not fit. */
+	if (bytes > capture->sampler.backlog_bytes / 4)
+		capture->may_settle = false;
 }
 
 void capture_read_until(struct capture *capture, uint64_t until_ns, message_handler *handler,
@@ -265,19 +270,20 @@ struct error *capture_tend(struct capture *capture)
 	return upkeep_tend(&capture->upkeep, capture_now_ns(capture), &capture->merge);
 }
 
-static uint64_t longest_tick_ns(const struct capture *capture, bool settled)
+void capture_set_settled(struct capture *capture, bool settled)
 {
-	enum layout layout = capture->sampler.options.layout;
-
-	if (layout == LAYOUT_PER_THREAD)
-		return PER_THREAD_TICK_NS;
 	/* Threads' own events need their reviews. */
-	return settled && capture->may_settle && layout == LAYOUT_CPU ? SETTLED_TICK_NS : TICK_NS;
+	settled &= capture->may_settle && capture->sampler.options.layout == LAYOUT_CPU;
+	if (settled != capture->settled)
+		log_debug("reading the rings %s often", settled ? "less" : "more");
+	capture->settled = settled;
 }
 
-uint64_t capture_tick_ns(const struct capture *capture, bool settled)
+uint64_t capture_tick_ns(const struct capture *capture)
 {
-	uint64_t most_ns = longest_tick_ns(capture, settled);
+	uint64_t most_ns = capture->sampler.options.layout == LAYOUT_PER_THREAD ? PER_THREAD_TICK_NS
+			   : capture->settled					? SETTLED_TICK_NS
+										: TICK_NS;
 
 	return MIN(most_ns, MAX(capture->filling_ns ?: most_ns, SHORTEST_TICK_NS));
 }

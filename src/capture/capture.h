@@ -73,7 +73,9 @@ void capture_resume(struct capture *capture);
 
 /* Adapts the events to what has changed. Call it at least every capture_tick_ns. */
 must_check struct error *capture_tend(struct capture *capture);
-uint64_t capture_tick_ns(const struct capture *capture, bool settled);
+uint64_t capture_tick_ns(const struct capture *capture);
+/* Says whether records can wait to be read. If so, the tick may grow. */
+void capture_set_settled(struct capture *capture, bool settled);
 /* How much of the room for unread records was taken at the last read, from 0 to 1. */
 double capture_fullness(const struct capture *capture);
 /* Halves the rates of on-CPU samples and, unless the threshold is fixed, of kept waits so often. */

@@ -126,7 +126,8 @@ struct collector_progress collector_progress(const struct collector *collector)
 		.samples = period->samples,
 		.fullness = inspector_fullness(collector->inspector),
 		.haste_ns = collector->has_runtime ? collector->polled_ns
-						   : inspector_haste_ns(collector->inspector),
+						   : MAX(collector->mapped_ns,
+							 inspector_haste_ns(collector->inspector)),
 		.unfinished_periods = collector->drafts.count - !!period->draft,
 	};
 

@@ -22,6 +22,7 @@ struct collector {
 	VEC(struct draft *) drafts; /* oldest first; the open period's is the last */
 	uint64_t delivered_ns;	    /* all records up to this time have been taken */
 	uint64_t polled_ns;
+	uint64_t mapped_ns; /* when a target last mapped code */
 	uint64_t tasks_offered_ns;
 	uint64_t tasks_request; /* the number of that request */
 	bool keeping_all;	/* a closing cut has made capture keep every wait that was open */

@@ -15,7 +15,7 @@
 #define LAUNCH_NS (100 * NS_PER_MS)
 #define CALM_NS NS_PER_S
 /* For the BPF objects, the outputs and what is opened in passing. */
-#define RESERVED_DESCRIPTORS 64
+#define RESERVED_DESCRIPTORS 96
 #define MAX_FILE_DESCRIPTORS 4096
 
 /* Raises the limit as far as it goes, and returns how many are free for files and events. */
@@ -172,6 +172,19 @@ static struct error *govern(struct engine *engine)
 	return NULL;
 }
 
+/*
+ * Whether the targets seem to have done with new processes, files and peers. Each time that this
+ * proves wrong costs one late read, and the calm must then outlast all that came before it.
+ */
+static bool has_settled(const struct engine *engine, uint64_t now_ns)
+{
+	struct collector_progress progress = collector_progress(engine->collector);
+
+	return engine->recording && !progress.unfinished_periods &&
+	       minus_or_zero(now_ns, progress.haste_ns) >
+		       MAX(minus_or_zero(progress.haste_ns, engine->began_ns), CALM_NS);
+}
+
 struct error *engine_step(struct engine *engine)
 {
 	uint64_t now_ns = engine_now_ns(engine);
@@ -188,33 +201,19 @@ struct error *engine_step(struct engine *engine)
 		TRY(govern(engine));
 	}
 	collector_read(engine->collector);
+	capture_set_settled(engine->capture, has_settled(engine, now_ns));
 	return engine->recording ? govern(engine) : NULL;
-}
-
-/*
- * Whether the targets seem to have done with new processes, files and peers. Each time that this
- * proves wrong costs one late read, and the calm must then outlast all that came before it.
- */
-static bool has_settled(const struct engine *engine, uint64_t now_ns, uint64_t haste_ns)
-{
-	return minus_or_zero(now_ns, haste_ns) >
-	       MAX(minus_or_zero(haste_ns, engine->began_ns), CALM_NS);
 }
 
 uint64_t engine_tick_ns(const struct engine *engine)
 {
-	struct collector_progress progress = collector_progress(engine->collector);
 	uint64_t now_ns = engine_now_ns(engine);
 	bool launching = engine->options.target->selection == SELECT_COMMAND &&
 			 now_ns - engine->began_ns < LAUNCH_NS;
 
-	if (launching || !engine->recording || progress.overdue)
+	if (launching || !engine->recording || collector_progress(engine->collector).overdue)
 		return EAGER_TICK_NS;
-
-	bool settled =
-		!progress.unfinished_periods && has_settled(engine, now_ns, progress.haste_ns);
-
-	return MIN(capture_tick_ns(engine->capture, settled),
+	return MIN(capture_tick_ns(engine->capture),
 		   minus_or_zero(engine->flushed_ns + FLUSH_NS, now_ns));
 }
 

@@ -97,6 +97,8 @@ void intake_message(void *context, const struct message *message)
 	case MESSAGE_MAP:
 		inspector_ask(inspector, ASK_MAP, map, sizeof(*map), map->path,
 			      strlen(map->path) + 1);
+		if (tracked_has_process(&collector->period.threads, map->pid))
+			collector->mapped_ns = message->time_ns;
 		break;
 	case MESSAGE_EXEC:
 		inspector_tell_process(inspector, ASK_EXEC,

@@ -100,6 +100,11 @@ void tracked_expect(struct tracked_table *table, pid_t pid)
 	add_process(table, pid)->parent_pid = proc_read_task(pid, &task) ? task.parent_pid : 0;
 }
 
+bool tracked_has_process(struct tracked_table *table, pid_t pid)
+{
+	return find_process(table, pid);
+}
+
 struct tracked *tracked_by_key(struct tracked_table *table, uint64_t key)
 {
 	struct tracked *thread;

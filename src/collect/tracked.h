@@ -89,6 +89,7 @@ void tracked_take_command(struct tracked_table *table, const struct letter *answ
 			  uint64_t now_ns);
 /* Follows a process that has no profiled thread yet. */
 void tracked_expect(struct tracked_table *table, pid_t pid);
+bool tracked_has_process(struct tracked_table *table, pid_t pid);
 struct tracked *tracked_by_key(struct tracked_table *table, uint64_t key);
 struct tracked *tracked_by_tid(struct tracked_table *table, pid_t tid);
 

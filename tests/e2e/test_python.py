@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.expect import about
 from support.lab import Target
 from support.profile import has_in_order, parse_folded
 from support.toolchains import executable
