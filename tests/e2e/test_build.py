@@ -12,7 +12,7 @@ from support import require_commands
 TOP = Path(__file__).resolve().parents[2]
 COMPILERS = sorted(Path("/usr/bin").glob("clang-[0-9][0-9]"))
 ATOMIC_OPCODES = (0xC3, 0xDB)
-ADD, EXCHANGE = 0x00, 0xE1
+ADD, EXCHANGES = 0x00, {0xE1, 0xF1}
 
 
 def atomic_operations(path):
@@ -26,8 +26,8 @@ def atomic_operations(path):
 
 
 def test_bpf_object_has_only_plain_additions(build):
-    """arm64 refuses other atomics before 5.18. The exchange is used only from then on."""
-    assert set(atomic_operations(build / "bpf/tracer.bpf.o")) - {EXCHANGE} == {ADD}
+    """arm64 refuses other atomics before 5.18. The exchanges are used only from then on."""
+    assert set(atomic_operations(build / "bpf/tracer.bpf.o")) - EXCHANGES == {ADD}
 
 
 @pytest.mark.parametrize("clang", COMPILERS or ["clang"], ids=str)
