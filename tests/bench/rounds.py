@@ -1,12 +1,13 @@
 """Sets profilers against no profiler, in rounds that are too short for the machine to drift.
 
-Every profiler runs all along, behind a shutter (shutter.c). In a round each in turn is let out for
-one spell, which is compared with a bare spell straight after it. A pair of bare spells shows what
-noise alone does.
+Every profiler runs all along, behind a shutter (shutter.c). In a round each is let out for one
+spell, which is compared with a bare spell straight after it. A pair of bare spells shows what noise
+alone does.
 """
 
 import math
 import mmap
+import random
 import socket
 import statistics
 import subprocess
@@ -20,6 +21,8 @@ SPELL_S = 0.012
 LEAD_S = 0.004
 # After each pair, for offcpu to read what it has been sent.
 TICK_S = 0.02
+# The longest pause before a pair. Regular rounds could keep step with the load's timers.
+JITTER_S = 0.02
 # Symbols load, and the kernel's hooks for per-thread events go off.
 SETTLE_S = 2.2
 # Its own CPU time is read before the shutter first closes.
@@ -139,8 +142,9 @@ def play(lab, gauge, commands, count):
     profilers = {name: Shuttered(lab, *argv) for name, argv in commands.items()}
     trials = {CONTROL: Trial([], 0)} | {name: Trial([], p.own_cpu) for name, p in profilers.items()}
     for _ in range(count):
-        for name, trial in trials.items():
-            trial.pairs.append(take_pair(gauge, profilers.get(name)))
+        for name in random.sample(list(trials), len(trials)):
+            time.sleep(random.uniform(0, JITTER_S))
+            trials[name].pairs.append(take_pair(gauge, profilers.get(name)))
     for profiler in profilers.values():
         profiler.end()
     return trials
