@@ -10,8 +10,10 @@
 #define MAX_PUSHED_BYTES 16
 /* What runtime.asmcgocall takes of the thread's stack, at most. A Go caller there adds more. */
 #define MAX_SWITCH_BYTES 80
-/* How far above the stack pointer a copy of a lost CFA is looked for, and may point. */
+/* How far above the stack pointer a copy of a lost CFA is looked for. */
 #define MAX_SCANNED_BYTES 2048
+/* How far it may point: past up to 2 KiB that align the frame, and the saved registers. */
+#define MAX_POINTED_BYTES (2048 + 128)
 #define ZEROED_PAGE_BYTES 4096
 /* A larger step past the end of the copy is more likely to be a wrong one. */
 #define MAX_FRAME_BYTES MIB
@@ -304,7 +306,7 @@ static uint64_t find_saved_sp(const struct route *route, const struct walk *walk
 	for (uint64_t at = walk->floor;
 	     at - walk->floor < MAX_SCANNED_BYTES && frame_read(&walk->frame, at, &saved);
 	     at += 8) {
-		if (saved - at < MAX_SCANNED_BYTES && holds_return_address(route, walk, saved))
+		if (saved - at < MAX_POINTED_BYTES && holds_return_address(route, walk, saved))
 			return saved;
 	}
 	return 0;

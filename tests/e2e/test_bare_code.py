@@ -143,3 +143,11 @@ def test_openssl_assembly(lab):
     hashing = re.compile("^sha512_block_data_order")
     require(profile.weight(hashing), "a node with OpenSSL's symbols")
     assert profile.weight("_start", "SHA512_Final", hashing) >= 0.95 * profile.weight(hashing)
+
+
+def test_a_frame_like_openssls_at_its_worst_alignment(lab):
+    require(platform.machine() == "x86_64", "x86-64")
+    require_commands("gcc")
+    lab.run("gcc", "-O0", SOURCES / "realigned.c", "-o", "app")
+    profile = lab.record("-F", 1000, "--", "./app").wait()
+    assert profile.weight("_start", "main", "realigned") == profile.weight("realigned") > 0
